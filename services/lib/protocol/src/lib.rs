@@ -1,0 +1,47 @@
+//! The words that every part of Refold shares: values, records, events and deliveries. No I/O.
+
+mod change;
+mod day;
+mod delivery;
+mod draft;
+mod event;
+mod facts;
+mod invalid;
+mod lines;
+mod name;
+pub mod outbox;
+pub mod packed;
+#[cfg(feature = "postgres")]
+mod postgres;
+mod quantity;
+mod record;
+mod settings;
+mod text;
+mod time;
+mod words;
+
+pub use change::{Cause, Change, EventType, FactKind, Figures, KeyChanges, KeyState, Status};
+pub use day::Day;
+pub use delivery::{Batch, Delivery, Position, SingleDelivery, SingleEvent};
+pub use draft::{Draft, Incoming, MissingRevision, RecordInput, SettingsInput};
+pub use event::{CommitMark, Event, EventCause, FactFields};
+pub use facts::{Facts, Timeline};
+pub use invalid::{FieldError, Invalid};
+pub use lines::{FactLine, HistoryHeader, HistoryLine, Receipt, SnapshotLine, StoredRecord, StoredSettings};
+pub use name::{Key, LedgerName, Name};
+pub use quantity::Quantity;
+pub use record::{FlatRecord, Movement, MovementType, Outcome, Record, Revision};
+pub use settings::{Settings, SettingsPatch, ThresholdChange};
+pub use time::{Instant, OccurredAt, Zone};
+
+/// The number of a commit in its ledger: 1, 2, 3... and 0 before the first.
+pub type Commit = i64;
+/// The number of an event in its ledger: 1, 2, 3... and 0 before the first.
+pub type Sequence = i64;
+
+/// The most records, or key settings, in one request.
+pub const MAX_RECORDS: usize = 10_000;
+/// The largest request body.
+pub const MAX_BODY_BYTES: usize = 32 << 20;
+/// The most facts that one request may restate.
+pub const MAX_FACTS: usize = 2_000_000;

@@ -1,0 +1,157 @@
+//! What a commit changed about a key: one change for each fact.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Day, Key, Name, Quantity, Revision, Settings, words};
+
+words! {
+    /// Whether a key's results are current, or frozen by a conflict.
+    pub enum Status {
+        Ready = "ready",
+        Blocked = "blocked",
+    }
+}
+
+words! {
+    /// The kinds of fact.
+    pub enum FactKind {
+        Balance = "balance",
+        Alert = "alert",
+        Recovery = "recovery",
+        Shortage = "shortage",
+        Key = "key",
+    }
+}
+
+words! {
+    /// What happened to a fact. Skip the types that you don't know.
+    pub enum EventType {
+        BalanceStated = "balance.stated",
+        BalanceWithdrawn = "balance.withdrawn",
+        AlertRaised = "alert.raised",
+        AlertRestated = "alert.restated",
+        AlertWithdrawn = "alert.withdrawn",
+        RecoveryStated = "recovery.stated",
+        RecoveryWithdrawn = "recovery.withdrawn",
+        ShortageOpened = "shortage.opened",
+        ShortageClosed = "shortage.closed",
+        KeyBlocked = "key.blocked",
+        KeyUnblocked = "key.unblocked",
+        KeyStated = "key.stated",
+    }
+}
+
+impl EventType {
+    pub fn fact(self) -> FactKind {
+        match self {
+            Self::BalanceStated | Self::BalanceWithdrawn => FactKind::Balance,
+            Self::AlertRaised | Self::AlertRestated | Self::AlertWithdrawn => FactKind::Alert,
+            Self::RecoveryStated | Self::RecoveryWithdrawn => FactKind::Recovery,
+            Self::ShortageOpened | Self::ShortageClosed => FactKind::Shortage,
+            Self::KeyBlocked | Self::KeyUnblocked | Self::KeyStated => FactKind::Key,
+        }
+    }
+
+    /// Whether the fact is no longer true.
+    pub fn withdraws(self) -> bool {
+        matches!(self, Self::BalanceWithdrawn | Self::AlertWithdrawn | Self::RecoveryWithdrawn | Self::ShortageClosed)
+    }
+}
+
+impl FactKind {
+    /// The event that states a fact of this kind for the first time.
+    pub fn first_stated_by(self) -> EventType {
+        match self {
+            Self::Balance => EventType::BalanceStated,
+            Self::Alert => EventType::AlertRaised,
+            Self::Recovery => EventType::RecoveryStated,
+            Self::Shortage => EventType::ShortageOpened,
+            Self::Key => EventType::KeyStated,
+        }
+    }
+}
+
+/// The close and the threshold behind an alert, a recovery or a shortage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Figures {
+    pub close: Quantity,
+    /// A key also recovers when its threshold is taken away.
+    pub threshold: Option<Quantity>,
+}
+
+/// A key's settings, and the movements whose conflicts block it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeyState {
+    pub settings: Settings,
+    /// Sorted.
+    pub conflicts: Vec<Name>,
+}
+
+impl KeyState {
+    pub fn is_blocked(&self) -> bool {
+        !self.conflicts.is_empty()
+    }
+
+    pub fn status(&self) -> Status {
+        if self.is_blocked() { Status::Blocked } else { Status::Ready }
+    }
+}
+
+/// One changed fact. The outbox stores a variant by its place, so new ones go at the end.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Change {
+    BalanceStated(Day, Quantity),
+    BalanceWithdrawn(Day),
+    AlertRaised(Day, Figures),
+    AlertRestated(Day, Figures),
+    AlertWithdrawn(Day),
+    RecoveryStated(Day, Figures),
+    RecoveryWithdrawn(Day),
+    ShortageOpened(Figures),
+    ShortageClosed(Figures),
+    KeyBlocked(Box<KeyState>),
+    KeyUnblocked(Box<KeyState>),
+    KeyStated(Box<KeyState>),
+}
+
+impl Change {
+    pub fn event_type(&self) -> EventType {
+        match self {
+            Self::BalanceStated(..) => EventType::BalanceStated,
+            Self::BalanceWithdrawn(_) => EventType::BalanceWithdrawn,
+            Self::AlertRaised(..) => EventType::AlertRaised,
+            Self::AlertRestated(..) => EventType::AlertRestated,
+            Self::AlertWithdrawn(_) => EventType::AlertWithdrawn,
+            Self::RecoveryStated(..) => EventType::RecoveryStated,
+            Self::RecoveryWithdrawn(_) => EventType::RecoveryWithdrawn,
+            Self::ShortageOpened(_) => EventType::ShortageOpened,
+            Self::ShortageClosed(_) => EventType::ShortageClosed,
+            Self::KeyBlocked(_) => EventType::KeyBlocked,
+            Self::KeyUnblocked(_) => EventType::KeyUnblocked,
+            Self::KeyStated(_) => EventType::KeyStated,
+        }
+    }
+
+    pub fn key_state(&self) -> Option<&KeyState> {
+        match self {
+            Self::KeyBlocked(state) | Self::KeyUnblocked(state) | Self::KeyStated(state) => Some(state),
+            _ => None,
+        }
+    }
+}
+
+/// Why a commit changed a key.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cause {
+    Movement { id: Name, revision: Revision },
+    Settings,
+    Rerun { id: i64 },
+}
+
+/// One key's changes in one commit, in the order of their events.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeyChanges {
+    pub key: Key,
+    pub cause: Cause,
+    pub changes: Vec<Change>,
+}

@@ -1,0 +1,164 @@
+//! Ids, items, locations and ledger names.
+
+use std::fmt;
+use std::str::FromStr;
+
+use compact_str::CompactString;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use unicode_normalization::UnicodeNormalization;
+use utoipa::ToSchema;
+
+use crate::Invalid;
+use crate::text::{self, serde_as_text};
+
+/// Trimmed, NFC-normalised, case-sensitive text of 1 to 200 characters, without control characters.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
+#[schema(value_type = String, examples("BOLT"))]
+pub struct Name(CompactString);
+
+impl Name {
+    pub const MAX_CHARS: usize = 200;
+
+    /// A movement's id, which must also serve as a segment of a URL's path.
+    pub fn id(text: &str) -> Result<Self, Invalid> {
+        let name: Self = text.parse()?;
+        if matches!(name.as_str(), "." | "..") {
+            return Err(Invalid::about("reserved", text, "is not an id, because a URL cannot name it"));
+        }
+        Ok(name)
+    }
+
+    /// Text that was a name when it was stored. It is not judged again, so that it keeps its identity for ever.
+    pub fn stored(text: &str) -> Self {
+        Self(text.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for Name {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let text = text.trim();
+        let name: CompactString = if text.is_ascii() { text.into() } else { text.nfc().collect() };
+        if name.is_empty() {
+            Err(Invalid::new("empty", "must not be empty"))
+        } else if name.len() > Self::MAX_CHARS && name.chars().count() > Self::MAX_CHARS {
+            Err(Invalid::about("too_long", text, "is longer than 200 characters"))
+        } else if name.chars().any(char::is_control) {
+            Err(Invalid::about("control_character", text, "holds a control character"))
+        } else {
+            Ok(Self(name))
+        }
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+impl fmt::Debug for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self.as_str(), f)
+    }
+}
+
+impl Serialize for Name {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        if from.is_human_readable() { text::deserialize(from) } else { <&str>::deserialize(from).map(Self::stored) }
+    }
+}
+
+/// An item at a location.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
+pub struct Key {
+    pub item: Name,
+    pub location: Name,
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at {}", self.item, self.location)
+    }
+}
+
+/// The name of a ledger. Subscriptions and tokens are named by the same rule.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
+#[schema(value_type = String, pattern = "^[a-z0-9][a-z0-9_-]{0,62}$", examples("default"))]
+pub struct LedgerName(CompactString);
+
+impl LedgerName {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Default for LedgerName {
+    fn default() -> Self {
+        Self("default".into())
+    }
+}
+
+impl FromStr for LedgerName {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let allowed = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-');
+        if (1..=63).contains(&text.len()) && text.bytes().all(allowed) && !text.starts_with(['_', '-']) {
+            return Ok(Self(text.into()));
+        }
+        let rule = "is not a name: use 1 to 63 of a-z, 0-9, _ and -, and start with a letter or digit";
+        Err(Invalid::about("invalid_name", text, rule))
+    }
+}
+
+impl fmt::Display for LedgerName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+serde_as_text!(LedgerName);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_trimmed_and_composed_and_otherwise_kept() {
+        for (given, kept) in [(" 00123 ", "00123"), ("A/B #4", "A/B #4"), ("Gro\u{308}ße 5", "Größe 5")] {
+            assert_eq!(given.parse::<Name>().unwrap().as_str(), kept);
+        }
+    }
+
+    #[test]
+    fn length_is_counted_in_characters_after_composing() {
+        assert!("o\u{308}".repeat(200).parse::<Name>().is_ok());
+        assert_eq!("x".repeat(201).parse::<Name>().unwrap_err().code, "too_long");
+    }
+
+    #[test]
+    fn unusable_ids_are_refused() {
+        for (given, code) in [(" ", "empty"), ("a\tb", "control_character"), (".", "reserved"), (" ..", "reserved")] {
+            assert_eq!(Name::id(given).unwrap_err().code, code, "{given:?}");
+        }
+    }
+
+    #[test]
+    fn ledger_names_follow_the_pattern() {
+        assert!(["a", "0_b-c", &"a".repeat(63)].iter().all(|name| name.parse::<LedgerName>().is_ok()));
+        assert!(["", "-a", "_a", "A", "a b", &"a".repeat(64)].iter().all(|name| name.parse::<LedgerName>().is_err()));
+    }
+}
