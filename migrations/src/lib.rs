@@ -1,0 +1,20 @@
+//! The two database schemas, as SQL built into the binary. A released migration is never edited: add another.
+
+/// A PostgreSQL schema and its migrations. A migration's version is its place, from 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Schema {
+    pub name: &'static str,
+    pub migrations: &'static [(&'static str, &'static str)],
+}
+
+macro_rules! schema {
+    ($name:literal: $($file:literal),+) => {
+        Schema { name: $name, migrations: &[$(($file, include_str!(concat!("../", $name, "/", $file, ".sql")))),+] }
+    };
+}
+
+/// Shared by ingest and the relay.
+pub const LEDGER: Schema = schema!("ledger": "0001_ledger", "0002_repairs", "0003_subscriptions", "0004_access");
+
+/// The consumer's. It may live on another server.
+pub const VIEW: Schema = schema!("view": "0001_view", "0002_access", "0003_reports");

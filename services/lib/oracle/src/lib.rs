@@ -1,0 +1,150 @@
+//! The ledger's results, derived from its whole history in the plainest way.
+//!
+//! This is the second opinion that `refold verify` and the tests trust. It shares the value types with the engine
+//! and nothing else: no totals, no pages, no early stop.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use refold_protocol::{
+    Day, Facts, Figures, Key, KeyState, MovementType, Name, OccurredAt, Outcome, Quantity, Record, Settings,
+};
+
+/// What must become of `record`, given every record stored before it.
+pub fn outcome(stored: &[Record], record: &Record) -> Outcome {
+    let same_id = || stored.iter().filter(|other| other.id == record.id);
+    if same_id().any(|other| other.revision == record.revision && other.same_content(record)) {
+        Outcome::Duplicate
+    } else if same_id().any(|other| other.revision > record.revision) {
+        Outcome::Stale
+    } else if same_id().any(|other| other.revision == record.revision) {
+        Outcome::Conflict
+    } else {
+        Outcome::Applied
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Oracle {
+    books: BTreeMap<Key, Book>,
+}
+
+/// All that bears on one key.
+#[derive(Debug, Default)]
+struct Book {
+    settings: Settings,
+    conflicts: BTreeSet<Name>,
+    moves: Vec<Entry>,
+    counts: Vec<(Entry, Name)>,
+}
+
+/// 32 bytes, so that millions fit in memory.
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    day: Day,
+    /// Microseconds. The least stands for the start of the day and the greatest for its end.
+    time: i64,
+    quantity: Quantity,
+}
+
+impl Oracle {
+    /// Gives a key its latest settings.
+    pub fn settings(&mut self, key: Key, settings: Settings) {
+        self.book(key).settings = settings;
+    }
+
+    /// Takes all the stored records of one id, in any order.
+    pub fn movement(&mut self, records: &[Record]) {
+        for key in records.iter().flat_map(Record::keys) {
+            self.book(key);
+        }
+        let highest = records.iter().map(|record| record.revision).max();
+        let top: Vec<_> = records.iter().filter(|record| Some(record.revision) == highest).collect();
+        if top.iter().any(|record| !record.same_content(top[0])) {
+            for key in top.iter().flat_map(|record| record.keys()) {
+                self.book(key).conflicts.insert(top[0].id.clone());
+            }
+        } else if let Some(record) = top.first() {
+            self.apply(record);
+        }
+    }
+
+    fn apply(&mut self, record: &Record) {
+        let Some(movement) = &record.movement else { return };
+        let time = match movement.occurred_at {
+            OccurredAt::Instant(instant) => instant.micros(),
+            OccurredAt::Date(_) if movement.kind == MovementType::Count => i64::MAX,
+            OccurredAt::Date(_) => i64::MIN,
+        };
+        let plus = Entry { day: movement.day, time, quantity: movement.quantity };
+        let minus = Entry { quantity: -movement.quantity, ..plus };
+        let book = self.book(movement.key.clone());
+        match movement.kind {
+            MovementType::Receipt | MovementType::Adjustment => book.moves.push(plus),
+            MovementType::Issue | MovementType::Transfer => book.moves.push(minus),
+            MovementType::Count => book.counts.push((plus, record.id.clone())),
+            MovementType::Cancel => {}
+        }
+        if let Some(destination) = movement.destination() {
+            self.book(destination).moves.push(plus);
+        }
+    }
+
+    fn book(&mut self, key: Key) -> &mut Book {
+        self.books.entry(key).or_default()
+    }
+
+    /// Every key's facts, in key order.
+    ///
+    /// A blocked key has its state alone: its frozen figures depend on when it was blocked, which the records don't
+    /// say. For the same reason a shortage has the figures of today, not those with which it opened.
+    pub fn into_facts(self) -> impl Iterator<Item = (Key, Facts)> {
+        self.books.into_iter().map(|(key, book)| (key, book.facts()))
+    }
+}
+
+/// One calendar day on which something happens.
+#[derive(Default)]
+struct Happenings<'a> {
+    moves: Vec<Entry>,
+    counts: Vec<&'a (Entry, Name)>,
+}
+
+impl Book {
+    fn facts(&self) -> Facts {
+        let state = KeyState { settings: self.settings.clone(), conflicts: self.conflicts.iter().cloned().collect() };
+        let mut facts = Facts { state: Some(state), ..Facts::default() };
+        if !self.conflicts.is_empty() {
+            return facts;
+        }
+
+        let mut days: BTreeMap<Day, Happenings> = BTreeMap::new();
+        self.moves.iter().for_each(|entry| days.entry(entry.day).or_default().moves.push(*entry));
+        self.counts.iter().for_each(|count| days.entry(count.0.day).or_default().counts.push(count));
+        self.settings.threshold_changes.iter().for_each(|change| _ = days.entry(change.from).or_default());
+
+        let low = |figures: Figures| matches!(figures.threshold, Some(threshold) if figures.close < threshold);
+        let mut yesterday = Figures { close: self.settings.opening, threshold: self.settings.threshold };
+        for (day, Happenings { moves, counts }) in days {
+            let close = match counts.iter().max_by_key(|(count, id)| (count.time, id.as_str().as_bytes())) {
+                Some((count, _)) => {
+                    count.quantity + moves.iter().filter(|m| m.time > count.time).map(|m| m.quantity).sum()
+                }
+                None => yesterday.close + moves.iter().map(|m| m.quantity).sum(),
+            };
+            let change = self.settings.threshold_changes.iter().find(|change| change.from == day);
+            let today = Figures { close, threshold: change.map_or(yesterday.threshold, |change| change.threshold) };
+            if !moves.is_empty() || !counts.is_empty() {
+                facts.timeline.balances.insert(day, close);
+            }
+            if low(today) && !low(yesterday) {
+                facts.timeline.alerts.insert(day, today);
+            }
+            if !low(today) && low(yesterday) {
+                facts.timeline.recoveries.insert(day, today);
+            }
+            yesterday = today;
+        }
+        facts.shortage = low(yesterday).then_some(yesterday);
+        facts
+    }
+}

@@ -1,6 +1,7 @@
 //! What a commit changed about a key: one change for each fact.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{Day, Key, Name, Quantity, Revision, Settings, words};
 
@@ -79,11 +80,20 @@ pub struct Figures {
     pub threshold: Option<Quantity>,
 }
 
+impl Figures {
+    pub fn is_low(self) -> bool {
+        self.threshold.is_some_and(|threshold| self.close < threshold)
+    }
+}
+
 /// A key's settings, and the movements whose conflicts block it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 pub struct KeyState {
+    #[cfg_attr(feature = "postgres", sqlx(flatten))]
     pub settings: Settings,
     /// Sorted.
+    #[cfg_attr(feature = "postgres", sqlx(json))]
     pub conflicts: Vec<Name>,
 }
 
@@ -94,6 +104,24 @@ impl KeyState {
 
     pub fn status(&self) -> Status {
         if self.is_blocked() { Status::Blocked } else { Status::Ready }
+    }
+}
+
+/// A key with its state, as lists show it.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct KeySummary {
+    pub item: Name,
+    pub location: Name,
+    pub status: Status,
+    /// The sorted ids of the movements that block the key.
+    pub conflicts: Vec<Name>,
+    #[serde(flatten)]
+    pub settings: Settings,
+}
+
+impl KeySummary {
+    pub fn new(Key { item, location }: Key, state: KeyState) -> Self {
+        Self { item, location, status: state.status(), conflicts: state.conflicts, settings: state.settings }
     }
 }
 
@@ -129,6 +157,16 @@ impl Change {
             Self::KeyBlocked(_) => EventType::KeyBlocked,
             Self::KeyUnblocked(_) => EventType::KeyUnblocked,
             Self::KeyStated(_) => EventType::KeyStated,
+        }
+    }
+
+    /// The day of a balance, an alert or a recovery.
+    pub fn day(&self) -> Option<Day> {
+        match *self {
+            Self::BalanceStated(day, _) | Self::BalanceWithdrawn(day) => Some(day),
+            Self::AlertRaised(day, _) | Self::AlertRestated(day, _) | Self::AlertWithdrawn(day) => Some(day),
+            Self::RecoveryStated(day, _) | Self::RecoveryWithdrawn(day) => Some(day),
+            _ => None,
         }
     }
 

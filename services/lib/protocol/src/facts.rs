@@ -50,6 +50,12 @@ impl Facts {
             .chain(self.state.map(|state| Change::KeyStated(Box::new(state))))
     }
 
+    /// The close of any calendar day: its own, the one that carries into it, or the opening stock.
+    pub fn close_on(&self, day: Day) -> Quantity {
+        let opening = self.state.as_ref().map_or(Quantity::ZERO, |state| state.settings.opening);
+        self.timeline.balances.range(..=day).next_back().map_or(opening, |(_, close)| *close)
+    }
+
     pub fn is_blocked(&self) -> bool {
         self.state.as_ref().is_some_and(KeyState::is_blocked)
     }

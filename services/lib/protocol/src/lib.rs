@@ -20,14 +20,14 @@ mod text;
 mod time;
 mod words;
 
-pub use change::{Cause, Change, EventType, FactKind, Figures, KeyChanges, KeyState, Status};
+pub use change::{Cause, Change, EventType, FactKind, Figures, KeyChanges, KeyState, KeySummary, Status};
 pub use day::Day;
 pub use delivery::{Batch, Delivery, Position, SingleDelivery, SingleEvent};
-pub use draft::{Draft, Incoming, MissingRevision, RecordInput, SettingsInput};
+pub use draft::{Draft, Incoming, MissingRevision, RecordInput, SettingsInput, remark};
 pub use event::{CommitMark, Event, EventCause, FactFields};
 pub use facts::{Facts, Timeline};
 pub use invalid::{FieldError, Invalid};
-pub use lines::{FactLine, HistoryHeader, HistoryLine, Receipt, SnapshotLine, StoredRecord, StoredSettings};
+pub use lines::{Damage, FactLine, HistoryHeader, HistoryLine, Receipt, SnapshotLine, StoredRecord, StoredSettings};
 pub use name::{Key, LedgerName, Name};
 pub use quantity::Quantity;
 pub use record::{FlatRecord, Movement, MovementType, Outcome, Record, Revision};

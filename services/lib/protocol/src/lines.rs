@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{
-    Change, Commit, FactFields, FactKind, FlatRecord, Instant, Invalid, Key, LedgerName, Position, Sequence, Settings,
-    Zone,
+    Change, Commit, Day, FactFields, FactKind, FlatRecord, Instant, Invalid, Key, LedgerName, Position, Sequence,
+    Settings, Zone,
 };
 
 /// A header, then settings in commit order, then records by id and revision, then the count.
@@ -76,11 +76,21 @@ pub struct StoredSettings {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum SnapshotLine {
     Position(Position),
+    Damaged(Damage),
     Count {
         count: u64,
     },
     #[serde(untagged)]
     Fact(Box<FactLine>),
+}
+
+/// In a ledger's own snapshot, before a key's facts: its pages cannot be read, or disagree with themselves.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Damage {
+    #[serde(flatten)]
+    pub key: Key,
+    pub day: Day,
+    pub detail: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -79,7 +79,8 @@ mod tests {
             Change::RecoveryStated(day, figures),
             Change::RecoveryWithdrawn(day),
         ];
-        let states = vec![Change::KeyBlocked(state.clone()), Change::KeyUnblocked(state.clone()), Change::KeyStated(state)];
+        let states =
+            vec![Change::KeyBlocked(state.clone()), Change::KeyUnblocked(state.clone()), Change::KeyStated(state)];
         let keys = [
             key("A", Cause::Movement { id: Name::stored("i"), revision: Revision::FIRST }, dated),
             key("B", Cause::Settings, vec![Change::ShortageOpened(figures), Change::ShortageClosed(figures)]),

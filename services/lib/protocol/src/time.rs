@@ -6,7 +6,8 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use jiff::civil::Time;
 use jiff::tz::{Offset, TimeZone};
-use utoipa::ToSchema;
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
 
 use crate::day::fixed_numbers;
 use crate::text::serde_as_text;
@@ -106,9 +107,8 @@ impl fmt::Display for Zone {
 
 serde_as_text!(Zone);
 
-/// `2026-01-01`, `2026-01-01T09:30:00` in the ledger's zone, or RFC 3339 with an offset. A plain date stays one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ToSchema)]
-#[schema(as = OccurredAt, value_type = String, examples("2026-01-01"))]
+/// When a movement occurred. A plain date stays one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum OccurredAt {
     Date(Day),
     Instant(Instant),
@@ -194,6 +194,15 @@ impl fmt::Display for OccurredAt {
 }
 
 serde_as_text!(OccurredAt);
+
+impl PartialSchema for OccurredAt {
+    fn schema() -> RefOr<Schema> {
+        let forms = "`2026-01-01`, `2026-01-01T09:30:00` in the ledger's zone, or RFC 3339 with an offset.";
+        ObjectBuilder::new().schema_type(Type::String).description(Some(forms)).examples(["2026-01-01"]).into()
+    }
+}
+
+impl ToSchema for OccurredAt {}
 
 #[cfg(test)]
 mod tests {

@@ -7,13 +7,13 @@ mod settings;
 use std::borrow::Cow;
 use std::fmt;
 
-pub use record::{Incoming, MissingRevision, RecordInput};
+pub use record::{Incoming, MissingRevision, RecordInput, remark};
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 pub use settings::SettingsInput;
 
-use crate::{FieldError, Invalid};
+use crate::{FieldError, Invalid, Name};
 
 /// The fields of one record or one key's settings.
 #[derive(Debug, Default)]
@@ -22,7 +22,7 @@ pub struct Draft<'a> {
     errors: Vec<FieldError>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Cell<'a> {
     Text(Cow<'a, str>),
     /// JSON, unparsed, so that a number keeps its digits.
@@ -47,6 +47,20 @@ impl<'a> Draft<'a> {
 
     pub fn push(&mut self, field: &'a str, text: impl Into<Cow<'a, str>>) {
         self.cells.push((field.into(), Cell::Text(text.into())));
+    }
+
+    /// Gives a field a value, unless it has one other than null.
+    pub fn default_to(&mut self, field: &'a str, text: &'a str) {
+        if !self.has(field) {
+            self.take(field);
+            self.push(field, text);
+        }
+    }
+
+    /// The id, if it is readable, for naming a record that is not.
+    pub fn id(&self) -> Option<Name> {
+        let (_, cell) = self.cells.iter().find(|(field, _)| field == "id")?;
+        Name::id(&cell.clone().text(Takes::String).ok()??).ok()
     }
 
     /// Gives a field its JSON value, such as `null` or a list.

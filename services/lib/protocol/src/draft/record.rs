@@ -88,7 +88,8 @@ impl Draft<'_> {
     }
 }
 
-fn remark(text: &str, max_chars: usize) -> Result<String, Invalid> {
+/// Free text: a note, a reason and the like.
+pub fn remark(text: &str, max_chars: usize) -> Result<String, Invalid> {
     if text.contains('\0') {
         Err(Invalid::new("control_character", "must not hold NUL"))
     } else if text.chars().count() > max_chars {
@@ -181,7 +182,8 @@ mod tests {
 
     #[test]
     fn fields_are_judged_by_the_type() {
-        let with = |rest| faults(&format!(r#"{{"id":"a","item":"i","location":"l","occurred_at":"2026-01-01",{rest}}}"#));
+        let with =
+            |rest| faults(&format!(r#"{{"id":"a","item":"i","location":"l","occurred_at":"2026-01-01",{rest}}}"#));
         assert_eq!(with(r#""type":"issue","quantity":-1"#), ["quantity negative"]);
         assert_eq!(with(r#""type":"issue","quantity":1,"to_location":"m""#), ["to_location not_a_transfer"]);
         assert_eq!(with(r#""type":"transfer","quantity":1"#), ["to_location required"]);

@@ -1,0 +1,156 @@
+//! The one path to a key's results: adjust the totals, fold forward, diff, pack.
+//! An append, an amendment, an unblocking and a rerun differ only in where they start.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+
+use refold_protocol::{Change, Day, Facts, Figures, KeyState, Settings, Timeline};
+
+use crate::diff::{shortage_change, state_change, timeline_changes};
+use crate::fold::{End, close_before, fold};
+use crate::page::{DamagedPage, Page, PageNumber};
+use crate::totals::{Leg, Totals};
+use crate::work::{Depth, Work};
+
+/// A key's facts that have no day.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct KeyRow {
+    pub state: KeyState,
+    pub shortage: Option<Figures>,
+}
+
+/// What is stored of a key, as far as its work [`Needs`](crate::Needs) it.
+#[derive(Debug, Default)]
+pub struct Stored {
+    /// `None` for a new key.
+    pub row: Option<KeyRow>,
+    /// In order.
+    pub pages: Vec<Page>,
+    pub legs: Vec<Leg>,
+    /// For a rerun, which doubts the pages: the facts as the key's events have stated them.
+    pub published: Option<Facts>,
+    /// For a rerun that doubts the key's row too: its state as the stored settings and records have it.
+    pub recorded_state: Option<KeyState>,
+}
+
+/// What to write for a key. Whatever comes out as it was is left out.
+#[derive(Debug, Default, PartialEq)]
+pub struct Update {
+    pub row: Option<KeyRow>,
+    pub pages: Vec<Page>,
+    pub emptied_pages: Vec<PageNumber>,
+    pub changes: Vec<Change>,
+    pub days_folded: usize,
+}
+
+pub fn refold(work: &Work, stored: &Stored) -> Result<Update, DamagedPage> {
+    let row = stored.row.clone().unwrap_or_default();
+    let state = work.next_state(stored.recorded_state.as_ref().unwrap_or(&row.state));
+    let (told_state, mut shortage) = match &stored.published {
+        Some(facts) => (facts.state.as_ref(), facts.shortage),
+        None => (stored.row.as_ref().map(|row| &row.state), row.shortage),
+    };
+
+    let mut update = Update::default();
+    if let Some(from) = work.from().filter(|_| !state.is_blocked())
+        && let End::Last(last) = refold_days(work, stored, &state.settings, from, &mut update)?
+    {
+        let change;
+        (shortage, change) = shortage_change(shortage, last);
+        update.changes.extend(change);
+    }
+    update.changes.extend(state_change(told_state, &state));
+    update.row = Some(KeyRow { state, shortage }).filter(|row| stored.row.as_ref() != Some(row));
+    Ok(update)
+}
+
+fn refold_days(
+    work: &Work,
+    stored: &Stored,
+    settings: &Settings,
+    from: Day,
+    update: &mut Update,
+) -> Result<End, DamagedPage> {
+    let (mut totals, mut timeline) = open(work, stored, from)?;
+    adjust(&mut totals, work, &stored.legs);
+
+    let may_stop_from = work.may_stop_from();
+    let settled =
+        |day, close| may_stop_from.is_some_and(|first| day >= first) && timeline.balances.get(&day) == Some(&close);
+    let (folded, end) =
+        fold(settings, &totals, from, close_before(&timeline, from).unwrap_or(settings.opening), settled);
+    let days = from..=if let End::Early(day) = end { day } else { Day::LAST };
+
+    let told = stored.published.as_ref().map_or(&timeline, |facts| &facts.timeline);
+    update.changes = timeline_changes(told, &folded, &days);
+    update.days_folded = folded.balances.len();
+
+    splice(&mut timeline.balances, folded.balances, &days);
+    splice(&mut timeline.alerts, folded.alerts, &days);
+    splice(&mut timeline.recoveries, folded.recoveries, &days);
+    repack(&stored.pages, &totals, &timeline, &days, update);
+    Ok(end)
+}
+
+/// Unpacks the pages, but for the parts that a rerun replaces whole: that is how it gets past damaged ones.
+fn open(work: &Work, stored: &Stored, from: Day) -> Result<(Totals, Timeline), DamagedPage> {
+    let (mut totals, mut timeline) = (Totals::default(), Timeline::default());
+    for page in &stored.pages {
+        let replaced = page.number.first_day().max(Day::FIRST) >= from;
+        if page.number >= PageNumber::of(from) && !(replaced && matches!(work.redo, Some((_, Depth::Records)))) {
+            page.read_totals(&mut totals)?;
+        }
+        if !(replaced && stored.published.is_some()) {
+            page.read_results(&mut timeline)?;
+        }
+    }
+    Ok((totals, timeline))
+}
+
+/// Days that were read again are derived from their legs; on every other day a leg is simply added or taken out.
+fn adjust(totals: &mut Totals, work: &Work, stored_legs: &[Leg]) {
+    let reread = work.needs().legs;
+    let is_reread =
+        |day: &Day| reread.get(reread.partition_point(|days| days.end() < day)).is_some_and(|days| days.contains(day));
+    work.removed.iter().filter(|leg| !is_reread(&leg.day)).for_each(|leg| totals.remove(leg));
+    work.added.iter().filter(|leg| !is_reread(&leg.day)).for_each(|leg| totals.add(leg));
+    if !reread.is_empty() {
+        let removed: BTreeSet<_> = work.removed.iter().map(|leg| &leg.id).collect();
+        let lasting = stored_legs.iter().filter(|leg| !removed.contains(&leg.id));
+        totals.0.retain(|day, _| !is_reread(day));
+        totals.derive(lasting.chain(work.added.iter().filter(|leg| is_reread(&leg.day))));
+    }
+}
+
+fn splice<T>(old: &mut BTreeMap<Day, T>, mut new: BTreeMap<Day, T>, days: &RangeInclusive<Day>) {
+    let mut later = old.split_off(days.start()).split_off(&days.end().plus(1));
+    old.append(&mut new);
+    old.append(&mut later);
+}
+
+fn repack(stored: &[Page], totals: &Totals, timeline: &Timeline, days: &RangeInclusive<Day>, update: &mut Update) {
+    let known_days = totals.0.keys().chain(timeline.alerts.keys()).chain(timeline.recoveries.keys());
+    let mut numbers: Vec<_> =
+        known_days.map(|day| PageNumber::of(*day)).chain(stored.iter().map(|page| page.number)).collect();
+    numbers.sort();
+    numbers.dedup();
+    let touched = PageNumber::of(*days.start())..=PageNumber::of(*days.end());
+    for number in numbers.into_iter().filter(|number| touched.contains(number)) {
+        let old = stored.binary_search_by_key(&number, |page| page.number).ok().map(|place| &stored[place]);
+        match Page::pack(number, totals, timeline) {
+            Some(page) if old != Some(&page) => update.pages.push(page),
+            Some(_) => {}
+            None => update.emptied_pages.push(number),
+        }
+    }
+}
+
+/// Checks that all the pages of a key that is not blocked agree with themselves, and gives the first day on which
+/// the results do not follow from the totals.
+pub fn audit(settings: &Settings, pages: &[Page], timeline: &Timeline) -> Result<Option<Day>, DamagedPage> {
+    let mut totals = Totals::default();
+    pages.iter().try_for_each(|page| page.read_totals(&mut totals))?;
+    let (folded, _) = fold(settings, &totals, Day::FIRST, settings.opening, |_, _| false);
+    let changes = timeline_changes(timeline, &folded, &(Day::FIRST..=Day::LAST));
+    Ok(changes.iter().filter_map(Change::day).min())
+}

@@ -1,0 +1,127 @@
+//! Day totals: all that the fold needs to know of a day, however many movements it has.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use refold_protocol::{Day, Instant, Key, Movement, MovementType, Name, OccurredAt, Quantity};
+use serde::{Deserialize, Serialize};
+
+/// A place within a day.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Moment {
+    Start,
+    At { micros: i64 },
+    End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effect {
+    Add(Quantity),
+    Count(Quantity),
+}
+
+/// What one movement does to one key.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Leg {
+    pub id: Name,
+    pub day: Day,
+    pub moment: Moment,
+    pub effect: Effect,
+}
+
+impl Leg {
+    /// A movement's legs: two for a transfer, otherwise one.
+    pub fn all(id: &Name, movement: &Movement) -> impl Iterator<Item = (Key, Self)> {
+        let Movement { kind, occurred_at, day, quantity, .. } = *movement;
+        let leg = |arriving| Self::new(id.clone(), kind, occurred_at, day, quantity, arriving);
+        let arrival = movement.destination().map(|key| (key, leg(true)));
+        [(movement.key.clone(), leg(false))].into_iter().chain(arrival)
+    }
+
+    /// `arriving` picks a transfer's leg at `to_location`.
+    pub fn new(id: Name, kind: MovementType, when: OccurredAt, day: Day, quantity: Quantity, arriving: bool) -> Self {
+        let effect = match kind {
+            MovementType::Count => Effect::Count(quantity),
+            MovementType::Issue | MovementType::Transfer if !arriving => Effect::Add(-quantity),
+            _ => Effect::Add(quantity),
+        };
+        let moment = match (when.instant().map(Instant::micros), effect) {
+            (Some(micros), _) => Moment::At { micros },
+            (None, Effect::Count(_)) => Moment::End,
+            (None, Effect::Add(_)) => Moment::Start,
+        };
+        Self { id, day, moment, effect }
+    }
+
+    pub fn is_count(&self) -> bool {
+        matches!(self.effect, Effect::Count(_))
+    }
+
+    /// Sorts a day's legs as they take effect: a count follows the other movements of its moment.
+    pub fn order(&self) -> (Moment, bool, &Name) {
+        (self.moment, self.is_count(), &self.id)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct DayTotal {
+    /// The day is active while this is above zero.
+    pub movements: u64,
+    /// When the day's last count stands.
+    pub counted_at: Option<Moment>,
+    /// The day's net movement, or with a count, its close.
+    pub sum: Quantity,
+}
+
+impl DayTotal {
+    pub fn close(&self, previous: Quantity) -> Quantity {
+        if self.counted_at.is_some() { self.sum } else { previous + self.sum }
+    }
+
+    /// What a leg other than a count adds to the sum: nothing, if a count comes after it.
+    fn share(&self, leg: &Leg) -> Quantity {
+        match leg.effect {
+            Effect::Add(quantity) if self.counted_at.is_none_or(|counted_at| leg.moment > counted_at) => quantity,
+            _ => Quantity::ZERO,
+        }
+    }
+}
+
+/// The totals of a key's active days.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Totals(pub BTreeMap<Day, DayTotal>);
+
+impl Totals {
+    /// Sets the total of each day that has legs, from all of that day's legs.
+    pub fn derive<'a>(&mut self, legs: impl Iterator<Item = &'a Leg>) {
+        for (day, legs) in &legs.sorted_unstable_by_key(|leg| (leg.day, leg.order())).chunk_by(|leg| leg.day) {
+            let mut total = DayTotal::default();
+            for leg in legs {
+                total.movements += 1;
+                match leg.effect {
+                    Effect::Add(quantity) => total.sum = total.sum + quantity,
+                    Effect::Count(quantity) => (total.sum, total.counted_at) = (quantity, Some(leg.moment)),
+                }
+            }
+            self.0.insert(day, total);
+        }
+    }
+
+    /// Adds a leg other than a count, without the day's other legs.
+    pub fn add(&mut self, leg: &Leg) {
+        let total = self.0.entry(leg.day).or_default();
+        total.movements += 1;
+        total.sum = total.sum + total.share(leg);
+    }
+
+    /// Takes out a leg other than a count, without the day's other legs.
+    pub fn remove(&mut self, leg: &Leg) {
+        match self.0.get_mut(&leg.day) {
+            Some(total) if total.movements > 1 => {
+                total.movements -= 1;
+                total.sum = total.sum - total.share(leg);
+            }
+            _ => _ = self.0.remove(&leg.day),
+        }
+    }
+}

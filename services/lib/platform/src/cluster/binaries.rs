@@ -1,0 +1,70 @@
+//! Finds PostgreSQL's server binaries, or installs them.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::{ClusterError, last_lines};
+
+const OLDEST_MAJOR: u32 = 15;
+
+/// Where Refold keeps its data unless told otherwise.
+pub fn default_folder() -> PathBuf {
+    let shared =
+        env::var_os("XDG_DATA_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".local/share")));
+    match shared {
+        Some(shared) if !nix::unistd::geteuid().is_root() => shared.join("refold"),
+        _ => "/var/lib/refold".into(),
+    }
+}
+
+/// `major` is the version that made an existing cluster, which no other can open.
+pub(super) fn find(given: Option<&Path>, major: Option<u32>) -> Result<PathBuf, ClusterError> {
+    let fits = |folder: &PathBuf| {
+        version(folder).is_some_and(|found| major.map_or(found >= OLDEST_MAJOR, |major| found == major))
+    };
+    let wanted = major.map_or(format!("{OLDEST_MAJOR} or later"), |major| major.to_string());
+    if let Some(given) = given {
+        let missing = || ClusterError::NotInstalled(format!("{wanted} in {}", given.display()));
+        return given.canonicalize().ok().filter(fits).ok_or_else(missing);
+    }
+    if let Some(found) = candidates().find(fits) {
+        return Ok(found);
+    }
+    let prefix = default_folder().join("binaries").join(major.unwrap_or(18).to_string());
+    let mut install = Command::new("micromamba");
+    install.args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"]).arg(&prefix);
+    tracing::warn!("no PostgreSQL {wanted} was found; trying micromamba");
+    match install.arg(format!("postgresql={}", major.unwrap_or(18))).output() {
+        Ok(output) if output.status.success() => Ok(prefix.join("bin")),
+        Ok(output) => Err(ClusterError::Program { program: "micromamba", output: last_lines(&output.stderr) }),
+        Err(_) => Err(ClusterError::NotInstalled(wanted)),
+    }
+}
+
+fn candidates() -> impl Iterator<Item = PathBuf> {
+    let path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    // Following a link leads to the folder that has the other programs too.
+    let on_path =
+        path.into_iter().filter_map(|folder| Some(folder.join("postgres").canonicalize().ok()?.parent()?.to_owned()));
+    let configured = std::iter::once_with(|| Command::new("pg_config").arg("--bindir").output().ok()).flatten();
+    let homes = [
+        "/usr/lib/postgresql".into(),
+        "/opt/homebrew/opt".into(),
+        "/usr/local/opt".into(),
+        default_folder().join("binaries"),
+    ];
+    let installed = homes.into_iter().flat_map(|home: PathBuf| {
+        let mut folders: Vec<_> =
+            home.read_dir().into_iter().flatten().flatten().map(|entry| entry.path().join("bin")).collect();
+        folders.sort();
+        folders.into_iter().rev()
+    });
+    on_path.chain(configured.map(|output| String::from_utf8_lossy(&output.stdout).trim().into())).chain(installed)
+}
+
+fn version(folder: &Path) -> Option<u32> {
+    let output = Command::new(folder.join("postgres")).arg("--version").output().ok()?;
+    let text = String::from_utf8(output.stdout).ok().filter(|_| folder.join("initdb").exists())?;
+    text.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()
+}

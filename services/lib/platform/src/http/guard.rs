@@ -1,0 +1,121 @@
+//! Enforces what the OpenAPI document says of each operation: the role it needs and the query parameters it takes.
+//! The two cannot drift, because the document is the only place where they are written.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::uri::Authority;
+use axum::http::{Method, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use refold_protocol::Invalid;
+use serde_json::Value;
+
+use crate::Problem;
+use crate::access::Access;
+use crate::tokens::{Role, Token};
+
+struct Operation {
+    method: String,
+    role: Option<Role>,
+    parameters: Vec<String>,
+}
+
+pub(super) struct Guard {
+    access: Arc<Access>,
+    paths: HashMap<String, Vec<Operation>>,
+}
+
+impl Guard {
+    pub fn new(document: &Value, access: Arc<Access>) -> Self {
+        let operation = |(method, operation): (&String, &Value)| {
+            let parameters = operation["parameters"].as_array().into_iter().flatten();
+            let in_query = parameters.filter(|parameter| parameter["in"] == "query");
+            Operation {
+                method: method.to_uppercase(),
+                role: operation["security"][0]["token"][0].as_str().map(|role| role.parse().unwrap_or(Role::Admin)),
+                parameters: in_query.filter_map(|parameter| parameter["name"].as_str().map(String::from)).collect(),
+            }
+        };
+        let paths = document["paths"].as_object().into_iter().flatten();
+        let paths =
+            paths.map(|(path, item)| (path.clone(), item.as_object().into_iter().flatten().map(operation).collect()));
+        Self { access, paths: paths.collect() }
+    }
+
+    fn operation(&self, request: &Request) -> Option<&Operation> {
+        let method = if request.method() == Method::HEAD { "GET" } else { request.method().as_str() };
+        let path = request.extensions().get::<MatchedPath>()?;
+        self.paths.get(path.as_str())?.iter().find(|operation| operation.method == method)
+    }
+}
+
+pub(super) async fn admit(
+    State(guard): State<Arc<Guard>>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    let operation = guard.operation(&request);
+    if let Some(role) = operation.map_or(Some(Role::Admin), |operation| operation.role) {
+        let caller = guard.access.identify(bearer(&request).as_ref())?;
+        if let Some(ledger) = ledger_in(request.uri().path()) {
+            caller.require_ledger(Some(ledger))?;
+        }
+        caller.require(role)?;
+        request.extensions_mut().insert(caller);
+    }
+    if let (Some(Operation { parameters, .. }), Some(query)) = (operation, request.uri().query()) {
+        check_parameters(query, parameters)?;
+    }
+    Ok(next.run(request).await)
+}
+
+fn bearer(request: &Request) -> Option<Token> {
+    let (scheme, token) = request.headers().get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.into())
+}
+
+pub(super) fn ledger_in(path: &str) -> Option<&str> {
+    path.strip_prefix("/v1/ledgers/")?.split('/').next()
+}
+
+fn check_parameters(query: &str, known: &[String]) -> Result<(), Problem> {
+    for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+        if !known.iter().any(|known| *known == name) {
+            let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+            let complaint = format!("is not a parameter of this route, which takes {known}");
+            return Err(Problem::parameter(&name, Invalid::about("unknown_parameter", &name, &complaint)));
+        }
+        if value.contains('\0') {
+            return Err(Problem::parameter(&name, Invalid::new("control_character", "must not hold NUL")));
+        }
+    }
+    Ok(())
+}
+
+/// An open service trusts whoever reaches loopback. A web page can make a browser do that: by a name that it points
+/// at 127.0.0.1, or by a form. Both are refused.
+pub(super) fn refuse_other_sites(request: &Request) -> Result<(), Problem> {
+    let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
+    let host = header("host");
+    if host.is_some_and(|host| !names_loopback(host)) {
+        let detail = "with no tokens set up, this service answers only to localhost and loopback addresses";
+        return Err(Problem::new(StatusCode::FORBIDDEN, "foreign_host", detail));
+    }
+    let other_site = header("sec-fetch-site").is_some_and(|site| !["same-origin", "none"].contains(&site))
+        || header("origin").is_some_and(|origin| origin.split_once("://").map(|(_, authority)| authority) != host);
+    if other_site && !request.method().is_safe() {
+        let detail = "with no tokens set up, this service takes no writes from another site's pages";
+        return Err(Problem::new(StatusCode::FORBIDDEN, "cross_site", detail));
+    }
+    Ok(())
+}
+
+fn names_loopback(host: &str) -> bool {
+    host.parse::<Authority>().is_ok_and(|authority| {
+        let host = authority.host().trim_matches(['[', ']']);
+        host.eq_ignore_ascii_case("localhost") || host.parse::<IpAddr>().is_ok_and(|ip| ip.to_canonical().is_loopback())
+    })
+}

@@ -1,0 +1,100 @@
+//! Lists: filters, limits and cursors.
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use refold_protocol::{Day, Invalid, Key, Name};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use utoipa::IntoParams;
+
+use crate::Problem;
+
+/// Declares a page of a list, under a name of its own for generated clients.
+#[macro_export]
+macro_rules! list {
+    ($name:ident of $row:ty $(, $field:ident: $type:ty)*) => {
+        #[derive(Debug, ::serde::Serialize, ::utoipa::ToSchema)]
+        pub struct $name {
+            pub data: Vec<$row>,
+            /// The `cursor` of the next page, or null after the last.
+            #[schema(required)]
+            pub next: Option<String>,
+            $(pub $field: $type,)*
+        }
+    };
+}
+
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct KeyFilter {
+    /// Only this item.
+    #[param(value_type = Option<String>)]
+    pub item: Option<Name>,
+    /// Only this location.
+    #[param(value_type = Option<String>)]
+    pub location: Option<Name>,
+}
+
+impl KeyFilter {
+    pub fn admits(&self, key: &Key) -> bool {
+        self.item.as_ref().is_none_or(|item| *item == key.item)
+            && self.location.as_ref().is_none_or(|at| *at == key.location)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct DayFilter {
+    /// The first day.
+    #[param(value_type = Option<String>, format = Date)]
+    pub from: Option<Day>,
+    /// The last day.
+    #[param(value_type = Option<String>, format = Date)]
+    pub to: Option<Day>,
+}
+
+impl DayFilter {
+    pub fn first(self) -> Day {
+        self.from.unwrap_or(Day::FIRST)
+    }
+
+    pub fn last(self) -> Day {
+        self.to.unwrap_or(Day::LAST)
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// Rows on a page, 1,000 unless given.
+    #[param(minimum = 1, maximum = 10_000)]
+    pub limit: Option<i64>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+}
+
+impl Paging {
+    /// How many rows to fetch: one more than the page holds, to learn whether another follows.
+    pub fn fetch(&self) -> Result<i64, Problem> {
+        match self.limit.unwrap_or(1_000) {
+            limit @ 1..=10_000 => Ok(limit + 1),
+            _ => Err(Problem::parameter("limit", Invalid::new("out_of_range", "must be from 1 to 10,000"))),
+        }
+    }
+
+    /// The place of the last row of the page before.
+    pub fn after<C: DeserializeOwned>(&self) -> Result<Option<C>, Problem> {
+        let read = |cursor| serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok();
+        let foreign = || Problem::parameter("cursor", Invalid::new("invalid_cursor", "is not a `next` of this list"));
+        self.cursor.as_ref().map(|cursor| read(cursor).ok_or_else(foreign)).transpose()
+    }
+
+    /// Cuts the fetched rows down to a page, and gives its `next`.
+    pub fn cut<T, C: Serialize>(&self, rows: &mut Vec<T>, place: impl FnOnce(&T) -> C) -> Option<String> {
+        let limit = self.fetch().ok()? as usize - 1;
+        (rows.len() > limit).then(|| {
+            rows.truncate(limit);
+            BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(&place(&rows[limit - 1])).expect("a place is plain data"))
+        })
+    }
+}

@@ -1,0 +1,175 @@
+//! Answers: a JSON reply, or an RFC 9457 problem.
+
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use refold_protocol::{FieldError, Invalid, LedgerName};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::database;
+
+/// A JSON reply that is already bytes, so that it can be stored and sent again.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub status: StatusCode,
+    pub body: Bytes,
+}
+
+impl Reply {
+    pub fn new(status: StatusCode, body: &impl Serialize) -> Self {
+        Self { status, body: serde_json::to_vec(body).expect("replies are plain data").into() }
+    }
+
+    pub fn ok(body: &impl Serialize) -> Self {
+        Self::new(StatusCode::OK, body)
+    }
+
+    pub fn no_content() -> Self {
+        Self { status: StatusCode::NO_CONTENT, body: Bytes::new() }
+    }
+}
+
+impl IntoResponse for Reply {
+    fn into_response(self) -> Response {
+        if self.body.is_empty() {
+            return self.status.into_response();
+        }
+        (self.status, [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], self.body).into_response()
+    }
+}
+
+/// Why a request was not served.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{detail}")]
+pub struct Problem {
+    pub status: StatusCode,
+    pub code: &'static str,
+    pub detail: String,
+    pub errors: Vec<FieldError>,
+}
+
+/// Why a request was not served (RFC 9457).
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = Problem)]
+pub struct ProblemDocument {
+    /// Always `about:blank`: `code` tells problems apart.
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub title: String,
+    pub status: u16,
+    /// Stable, for programs.
+    pub code: String,
+    /// For people.
+    pub detail: String,
+    /// The faults in the request's fields, up to 1,000.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<FieldError>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
+        Self { status, code, detail: detail.into(), errors: Vec::new() }
+    }
+
+    /// Lists faulty fields, and names the first in the detail.
+    pub fn of_fields(status: StatusCode, code: &'static str, mut errors: Vec<FieldError>) -> Self {
+        let mut detail = match errors.first() {
+            Some(first) if !first.field.is_empty() => format!("{}: {}", first.field, first.detail),
+            first => first.map(|first| first.detail.clone()).unwrap_or_default(),
+        };
+        if errors.len() > 1 {
+            detail += &format!(" (and {} more)", errors.len() - 1);
+        }
+        errors.truncate(1_000);
+        Self { status, code, detail, errors }
+    }
+
+    /// A fault in one field of the body.
+    pub fn field(field: &str, invalid: Invalid) -> Self {
+        Self::of_fields(StatusCode::UNPROCESSABLE_ENTITY, "invalid_body", vec![invalid.in_field(field)])
+    }
+
+    /// A fault in one query parameter.
+    pub fn parameter(name: &str, invalid: Invalid) -> Self {
+        Self::of_fields(StatusCode::BAD_REQUEST, "invalid_query", vec![invalid.in_field(name)])
+    }
+
+    pub fn not_found(code: &'static str, detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::NOT_FOUND, code, detail)
+    }
+
+    pub fn no_ledger(name: &LedgerName) -> Self {
+        Self::not_found(
+            "ledger_not_found",
+            format!("there is no ledger {name}; PUT /v1/ledgers/{name} on ingest makes it"),
+        )
+    }
+
+    pub fn conflict(code: &'static str, detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::CONFLICT, code, detail)
+    }
+
+    pub fn too_large(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+    }
+
+    pub fn unavailable(code: &'static str, detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, code, detail)
+    }
+
+    pub fn overloaded() -> Self {
+        Self::unavailable("overloaded", "the service is at its limit; nothing was stored")
+    }
+
+    pub fn outcome_unknown() -> Self {
+        let detail = "the database was lost during the commit, which may have happened; send the request again";
+        Self::unavailable("outcome_unknown", detail)
+    }
+
+    /// Logs the cause, and keeps it from the caller.
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        tracing::error!(%cause, "internal error");
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", "an internal error; the service's log has the cause")
+    }
+}
+
+impl From<sqlx::Error> for Problem {
+    fn from(error: sqlx::Error) -> Self {
+        if !database::is_passing(&error) {
+            return Self::internal(error);
+        }
+        tracing::warn!(%error, "the database is unavailable");
+        Self::unavailable("database_unavailable", "the database is busy or out of reach; nothing was stored")
+    }
+}
+
+impl From<std::io::Error> for Problem {
+    fn from(error: std::io::Error) -> Self {
+        Self::internal(error)
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let Self { status, code, detail, errors } = self;
+        let title = status.canonical_reason().unwrap_or("Error").to_owned();
+        let document = ProblemDocument {
+            kind: "about:blank".into(),
+            title,
+            status: status.as_u16(),
+            code: code.into(),
+            detail,
+            errors,
+        };
+        let mut response = Reply::new(status, &document).into_response();
+        let headers = response.headers_mut();
+        headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/problem+json"));
+        if matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
+            headers.insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        } else if code == "unauthorized" {
+            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}

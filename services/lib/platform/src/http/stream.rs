@@ -1,0 +1,114 @@
+//! Replies of any length in constant memory, read from one snapshot of the database.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use serde::Serialize;
+use sqlx::pool::PoolConnection;
+use sqlx::{PgPool, Postgres};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tracing::Instrument;
+
+use crate::{Problem, Service};
+
+pub const NDJSON: &str = "application/x-ndjson";
+const CHUNK_BYTES: usize = 64 << 10;
+
+/// Lets streams have at most half of a pool, so that slow readers cannot starve other requests.
+#[derive(Clone)]
+pub struct Streams {
+    pool: PgPool,
+    room: Arc<Semaphore>,
+}
+
+/// Where a streamed reply is written.
+pub struct Sink {
+    buffer: Vec<u8>,
+    lines: u64,
+    chunks: mpsc::Sender<io::Result<Bytes>>,
+}
+
+/// A reply that has not begun, and so can still be refused.
+pub struct Stream {
+    /// In a read-only snapshot. It is closed afterwards, since a reader that leaves would leave it mid-result.
+    pub db: PoolConnection<Postgres>,
+    room: OwnedSemaphorePermit,
+}
+
+impl Streams {
+    pub fn new(service: &Service) -> Self {
+        Self { pool: service.pool.clone(), room: Arc::new(Semaphore::new(service.options.connections as usize / 2)) }
+    }
+
+    pub async fn open(&self) -> Result<Stream, Problem> {
+        let waiting = tokio::time::timeout(Duration::from_secs(5), self.room.clone().acquire_owned());
+        let room = waiting.await.ok().and_then(Result::ok).ok_or_else(Problem::overloaded)?;
+        let mut db = self.pool.acquire().await?;
+        db.close_on_drop();
+        let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+                     SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10min'";
+        sqlx::raw_sql(begin).execute(&mut *db).await?;
+        Ok(Stream { db, room })
+    }
+}
+
+impl Stream {
+    /// Answers 200 at once. If `write` fails later, the connection is cut, so that the reader can tell.
+    pub fn respond<F>(
+        self,
+        content_type: &'static str,
+        write: impl FnOnce(PoolConnection<Postgres>, Sink) -> F,
+    ) -> Response
+    where
+        F: Future<Output = Result<Sink, Problem>> + Send + 'static,
+    {
+        let (chunks, mut received) = mpsc::channel(4);
+        let writing = write(self.db, Sink { buffer: Vec::new(), lines: 0, chunks: chunks.clone() });
+        let room = self.room;
+        let task = async move {
+            let written = tokio::select! {
+                written = async { writing.await?.flush().await } => written,
+                () = chunks.closed() => Ok(()),
+            };
+            drop(room);
+            if let Err(problem) = written {
+                tracing::warn!(%problem, "a stream was cut short");
+                let _ = chunks.send(Err(io::Error::other(problem))).await;
+            }
+        };
+        tokio::spawn(task.in_current_span());
+        let body = Body::from_stream(futures_util::stream::poll_fn(move |context| received.poll_recv(context)));
+        ([(header::CONTENT_TYPE, content_type)], body).into_response()
+    }
+}
+
+impl Sink {
+    /// Writes one line of NDJSON.
+    pub async fn line(&mut self, line: &(impl Serialize + Sync)) -> Result<(), Problem> {
+        serde_json::to_writer(&mut self.buffer, line).map_err(Problem::internal)?;
+        self.lines += 1;
+        self.write(b"\n").await
+    }
+
+    /// Ends an NDJSON stream with the number of its lines.
+    pub async fn end_with_count(mut self) -> Result<Self, Problem> {
+        self.line(&serde_json::json!({ "kind": "count", "count": self.lines })).await?;
+        Ok(self)
+    }
+
+    pub async fn write(&mut self, bytes: &[u8]) -> Result<(), Problem> {
+        self.buffer.extend_from_slice(bytes);
+        if self.buffer.len() < CHUNK_BYTES { Ok(()) } else { self.flush().await }
+    }
+
+    async fn flush(&mut self) -> Result<(), Problem> {
+        let chunk = std::mem::replace(&mut self.buffer, Vec::with_capacity(CHUNK_BYTES + 1024));
+        let sent = self.chunks.send_timeout(Ok(chunk.into()), Duration::from_secs(120)).await;
+        sent.map_err(|_| Problem::unavailable("reader_gone", "the client stopped reading"))
+    }
+}

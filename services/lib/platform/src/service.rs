@@ -1,0 +1,164 @@
+//! A service's life: open the database, guard the routes, serve, drain.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use refold_migrations::Schema;
+use refold_protocol::words;
+use sqlx::PgPool;
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::access::Access;
+use crate::database::{Database, DatabaseUrl, Workload};
+use crate::http;
+use crate::telemetry::Gauges;
+use crate::tokens::Token;
+
+words! {
+    /// The three services, in the order of their ports.
+    pub enum ServiceName {
+        Ingest = "ingest",
+        Relay = "relay",
+        Consumer = "consumer",
+    }
+}
+
+/// The flags that every service takes.
+#[derive(Clone, Debug, clap::Args)]
+pub struct ServeOptions {
+    /// An admin token that needs no database row, for a first start beyond loopback (24 characters or more)
+    #[arg(long, value_name = "TOKEN")]
+    pub admin_token: Option<Token>,
+    /// Database connections for reads. Writers have as many again
+    #[arg(long, default_value_t = 8, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=1000))]
+    pub connections: u32,
+    /// Requests in progress before more are answered 503
+    #[arg(long, default_value_t = 4096, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_requests: u32,
+    /// How long a client may take over its headers, or fall silent within its body
+    #[arg(long, default_value = "30", value_name = "SECONDS", value_parser = ServeOptions::seconds)]
+    pub read_timeout: Duration,
+    /// How long a frozen process keeps its locks and leases before another takes over
+    #[arg(long, default_value = "5", value_name = "SECONDS", value_parser = ServeOptions::seconds)]
+    pub stall_timeout: Duration,
+    /// Base URLs of ingest, relay and consumer, for the links between their /docs [default: neighbouring ports]
+    #[arg(long, value_name = "URL,URL,URL", value_delimiter = ',')]
+    pub docs_links: Vec<String>,
+}
+
+impl ServeOptions {
+    /// Reads a flag's value.
+    pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+        let seconds = text.parse().ok().filter(|seconds| (0.001..=31_536_000.0).contains(seconds));
+        seconds.map(Duration::from_secs_f64).ok_or("expected seconds, from 0.001 up to a year")
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("the database URL is not of the form postgres://user:password@host/database")]
+    DatabaseUrl,
+    #[error("cannot use the database: {0}")]
+    Database(sqlx::Error),
+    #[error("the database's encoding is {0}; create it with ENCODING 'UTF8'")]
+    Encoding(String),
+    #[error("the {schema} schema has migration {found}, newer than this binary's {known}; upgrade refold")]
+    NewerSchema { schema: &'static str, found: i64, known: usize },
+    #[error("cannot migrate the {0} schema: {1}")]
+    Migration(&'static str, sqlx::migrate::MigrateError),
+    #[error("refusing to listen on {0} with no tokens set up; run `refold token create` or give --admin-token")]
+    OpenBeyondLoopback(SocketAddr),
+    #[error("{0}")]
+    Option(String),
+}
+
+impl From<sqlx::Error> for StartError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(error)
+    }
+}
+
+/// What a service's own code builds on.
+#[derive(Clone)]
+pub struct Service {
+    pub name: ServiceName,
+    pub address: SocketAddr,
+    pub options: ServeOptions,
+    pub database: Database,
+    pub pool: PgPool,
+    pub access: Arc<Access>,
+    /// Cancelled when the service is to drain.
+    pub stopping: CancellationToken,
+    /// Work that the drain waits for.
+    pub tasks: TaskTracker,
+}
+
+/// What a service answers.
+pub struct Api {
+    /// The routes that `document` describes. It says which role and which query parameters each one takes.
+    pub routes: Router,
+    pub document: serde_json::Value,
+    /// Routes for browsers, which check access themselves.
+    pub pages: Router,
+    pub gauges: Gauges,
+}
+
+impl Service {
+    pub async fn open(
+        name: ServiceName,
+        schema: Schema,
+        address: SocketAddr,
+        url: &DatabaseUrl,
+        options: ServeOptions,
+    ) -> Result<Self, StartError> {
+        if ![0, 3].contains(&options.docs_links.len()) {
+            return Err(StartError::Option("--docs-links takes three URLs: ingest, relay, consumer".into()));
+        }
+        let database = Database::open(url, schema, name.as_str(), options.stall_timeout).await?;
+        let access =
+            Access::load(database.pool(1, Workload::Mixed), schema, address, options.admin_token.as_ref()).await?;
+        let pool = database.pool(options.connections, Workload::Mixed);
+        let (stopping, tasks) = Default::default();
+        let service = Self { name, address, options, database, pool, access: Arc::new(access), stopping, tasks };
+        let access = service.access.clone();
+        service.background(async move { access.keep_fresh().await });
+        service.background(crate::telemetry::keep_tidy());
+        Ok(service)
+    }
+
+    /// Runs work that may be dropped at any point, until the service stops.
+    pub fn background(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
+    }
+
+    pub fn serve(self, listener: TcpListener, api: Api) -> Running {
+        tracing::info!(service = %self.name, address = %self.address, open = self.access.is_open(), "listening");
+        let stopping = self.stopping.clone();
+        let drained = tokio::spawn(async move {
+            http::serve(listener, http::stack(&self, api), self.options.read_timeout, &self.stopping).await;
+            self.tasks.close();
+            self.tasks.wait().await;
+        });
+        Running { stopping, drained }
+    }
+}
+
+pub struct Running {
+    stopping: CancellationToken,
+    drained: JoinHandle<()>,
+}
+
+impl Running {
+    /// Takes no more connections, and waits for the requests and deliveries in progress.
+    pub async fn drain(self) {
+        self.stopping.cancel();
+        if tokio::time::timeout(Duration::from_secs(25), self.drained).await.is_err() {
+            tracing::warn!("stopped before all work in progress had finished");
+        }
+    }
+}
