@@ -11,7 +11,10 @@ use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgPool, Post
 
 use crate::StartError;
 
-/// A connection string. It may hold a password, so it is never printed.
+/// Where ingest hints that a ledger has moved. The payload is its name.
+pub const COMMITS_CHANNEL: &str = "refold_commits";
+
+/// A connection string. It is shown without its password.
 #[derive(Clone)]
 pub struct DatabaseUrl(String);
 
@@ -21,9 +24,21 @@ impl From<&str> for DatabaseUrl {
     }
 }
 
-impl fmt::Debug for DatabaseUrl {
+impl fmt::Display for DatabaseUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("DatabaseUrl(..)")
+        let has_password =
+            |url: &reqwest::Url| url.password().is_some() || url.query_pairs().any(|(name, _)| name == "password");
+        match reqwest::Url::parse(&self.0) {
+            Ok(url) if !has_password(&url) => f.write_str(&self.0),
+            Ok(url) => write!(
+                f,
+                "postgres://{}:…@{}{}",
+                url.username(),
+                url.authority().rsplit('@').next().unwrap_or_default(),
+                url.path()
+            ),
+            Err(_) => f.write_str("(as given)"),
+        }
     }
 }
 

@@ -112,13 +112,14 @@ impl Service {
     pub async fn open(
         name: ServiceName,
         schema: Schema,
-        address: SocketAddr,
+        listener: &TcpListener,
         url: &DatabaseUrl,
         options: ServeOptions,
     ) -> Result<Self, StartError> {
         if ![0, 3].contains(&options.docs_links.len()) {
             return Err(StartError::Option("--docs-links takes three URLs: ingest, relay, consumer".into()));
         }
+        let address = listener.local_addr().map_err(|error| StartError::Option(error.to_string()))?;
         let database = Database::open(url, schema, name.as_str(), options.stall_timeout).await?;
         let access =
             Access::load(database.pool(1, Workload::Mixed), schema, address, options.admin_token.as_ref()).await?;

@@ -28,6 +28,11 @@ impl Day {
         text.parse::<Self>()?.in_range(text)
     }
 
+    /// Checks a day that is to be stored.
+    pub fn storable(self) -> Result<Self, Invalid> {
+        self.in_range(&self.to_string())
+    }
+
     pub(crate) fn in_range(self, text: &str) -> Result<Self, Invalid> {
         if (Self::FIRST..=Self::LAST).contains(&self) {
             return Ok(self);

@@ -43,6 +43,7 @@ pub struct Receipt {
     #[schema(required)]
     pub sender: Option<String>,
     /// The reason given for changing a locked period.
+    #[cfg_attr(feature = "postgres", sqlx(rename = "override"))]
     #[serde(rename = "override", skip_serializing_if = "Option::is_none")]
     pub override_reason: Option<String>,
 }

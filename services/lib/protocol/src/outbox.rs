@@ -5,6 +5,8 @@ use crate::{Change, KeyChanges, Name, Sequence};
 
 /// Keeps a row of everyday events within one PostgreSQL page, and any row cheap to read for the sake of one event.
 const ROW_WEIGHT: usize = 512;
+/// No stored row holds more.
+pub const MAX_ROW_EVENTS: Sequence = ROW_WEIGHT as Sequence;
 
 /// The events above `after` up to `through`.
 #[derive(Debug, PartialEq)]

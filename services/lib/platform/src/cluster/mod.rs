@@ -20,6 +20,7 @@ use tempfile::TempDir;
 pub use binaries::default_folder;
 use owner::Owner;
 
+const SOCKET: &str = ".s.PGSQL.5432";
 const SETTINGS: &str = "
 # Set by refold.
 listen_addresses = ''
@@ -74,12 +75,7 @@ impl Cluster {
         let major = fs::read_to_string(data.join("PG_VERSION")).ok().and_then(|text| text.trim().parse().ok());
         let binaries = binaries::find(binaries, major)?;
         let owner = Owner::choose().map_err(at(&folder))?;
-        // A socket's path holds about 100 bytes, which a data folder's may exceed.
-        let digest = Sha256::digest(folder.as_os_str().as_encoded_bytes());
-        let sockets = PathBuf::from(format!(
-            "/tmp/refold-{}",
-            digest[..6].iter().map(|byte| format!("{byte:02x}")).collect::<String>()
-        ));
+        let sockets = sockets_of(&folder);
 
         let mut cluster = Self { binaries, folder, sockets, owner, server: None, throwaway: None, _lock: lock };
         if major.is_none() {
@@ -104,11 +100,17 @@ impl Cluster {
 
     /// For libpq and for Refold alike. The database `postgres` always exists.
     pub fn url(&self, database: &str) -> String {
-        format!("postgresql:///{database}?host={}&port=5432&user=refold", self.sockets.display())
+        url(&self.sockets, database)
+    }
+
+    /// The URL of the cluster that another process is running under `folder`.
+    pub fn url_under(folder: &Path) -> Option<String> {
+        let sockets = sockets_of(&folder.canonicalize().ok()?);
+        UnixStream::connect(sockets.join(SOCKET)).is_ok().then(|| url(&sockets, "postgres"))
     }
 
     pub fn socket(&self) -> PathBuf {
-        self.sockets.join(".s.PGSQL.5432")
+        self.sockets.join(SOCKET)
     }
 
     /// The folder of `postgres`, `pg_dump` and the rest.
@@ -205,6 +207,16 @@ impl Drop for Cluster {
             let _ = sweeper.wait();
         }
     }
+}
+
+/// A socket's path holds about 100 bytes, which a data folder's may exceed.
+fn sockets_of(folder: &Path) -> PathBuf {
+    let digest = Sha256::digest(folder.as_os_str().as_encoded_bytes());
+    format!("/tmp/refold-{}", digest[..6].iter().map(|byte| format!("{byte:02x}")).collect::<String>()).into()
+}
+
+fn url(sockets: &Path, database: &str) -> String {
+    format!("postgresql:///{database}?host={}&port=5432&user=refold", sockets.display())
 }
 
 fn last_lines(output: &[u8]) -> String {

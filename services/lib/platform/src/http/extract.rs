@@ -1,8 +1,8 @@
 //! Path and query extractors whose refusals are problems.
 
 use axum::extract::FromRequestParts;
-use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::http::{StatusCode, Uri};
 use refold_protocol::Invalid;
 use serde::de::DeserializeOwned;
 
@@ -25,16 +25,21 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
 /// parameter that the route does not declare.
 pub struct Query<T>(pub T);
 
+impl<T: DeserializeOwned> Query<T> {
+    pub fn of(uri: &Uri) -> Result<T, Problem> {
+        let pairs = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(|error| {
+            let (field, invalid) = field_fault(&error);
+            Problem::parameter(&field, invalid)
+        })
+    }
+}
+
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
-        let query = serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs));
-        query.map(Self).map_err(|error| {
-            let (field, invalid) = field_fault(&error);
-            Problem::parameter(&field, invalid)
-        })
+        Self::of(&parts.uri).map(Self)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::Problem;
 #[macro_export]
 macro_rules! list {
     ($name:ident of $row:ty $(, $field:ident: $type:ty)*) => {
-        #[derive(Debug, ::serde::Serialize, ::utoipa::ToSchema)]
+        #[derive(::serde::Serialize, ::utoipa::ToSchema)]
         pub struct $name {
             pub data: Vec<$row>,
             /// The `cursor` of the next page, or null after the last.
@@ -94,7 +94,11 @@ impl Paging {
         let limit = self.fetch().ok()? as usize - 1;
         (rows.len() > limit).then(|| {
             rows.truncate(limit);
-            BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(&place(&rows[limit - 1])).expect("a place is plain data"))
+            Self::cursor(&place(&rows[limit - 1]))
         })
+    }
+
+    pub fn cursor(place: &impl Serialize) -> String {
+        BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(place).expect("a place is plain data"))
     }
 }

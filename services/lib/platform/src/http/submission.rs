@@ -37,6 +37,11 @@ impl Submission {
         content_type.and_then(|value| value.split(';').next()).unwrap_or_default().trim().to_ascii_lowercase()
     }
 
+    pub fn charset(&self) -> Option<String> {
+        let content_type = self.headers.get(header::CONTENT_TYPE)?.to_str().ok()?.to_ascii_lowercase();
+        Some(content_type.split_once("charset=")?.1.split(';').next()?.trim_matches(['"', ' ']).to_owned())
+    }
+
     pub fn is_json(&self) -> bool {
         matches!(self.media_type().as_str(), "application/json" | "application/merge-patch+json")
     }

@@ -50,7 +50,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Gives a field a value, unless it has one other than null.
-    pub fn default_to(&mut self, field: &'a str, text: &'a str) {
+    pub fn default_to(&mut self, field: &'a str, text: impl Into<Cow<'a, str>>) {
         if !self.has(field) {
             self.take(field);
             self.push(field, text);

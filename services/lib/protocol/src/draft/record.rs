@@ -104,6 +104,7 @@ pub fn remark(text: &str, max_chars: usize) -> Result<String, Invalid> {
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct RecordInput {
     /// The source's identifier, unique in the ledger. An amendment leaves it out: its path names it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Name>,
     /// 1 unless given. The highest revision of an id applies, whatever order they arrive in.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,0 +1,73 @@
+//! Keys and their settings.
+
+use axum::extract::State;
+use refold_engine::Input;
+use refold_platform::access::Caller;
+use refold_platform::http::{KeyFilter, Paging, Path, Query, Reply, Submission};
+use refold_platform::{Problem, list};
+use refold_protocol::{Draft, Key, KeySummary, LedgerName, SettingsInput};
+use refold_tabular::Subject;
+use utoipa::ToSchema;
+
+use super::Shared;
+use super::body::Entries;
+use super::options::{CsvOptions, Override, WriteOptions};
+use super::replies::Written;
+use crate::store::{keys, ledgers};
+
+/// Settings for one key, or for up to 10,000.
+#[derive(ToSchema, serde::Serialize)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "describes a body that `Entries` reads")]
+enum KeySettings {
+    Many(Vec<SettingsInput>),
+    One(Box<SettingsInput>),
+}
+
+list!(KeyList of KeySummary);
+
+/// Set opening stock and thresholds
+///
+/// An omitted setting stays. `threshold` alone corrects the past; with `threshold_from` it holds from that day.
+#[utoipa::path(patch, path = "/v1/ledgers/{ledger}/keys", tag = "write",
+    params(WriteOptions, Override, CsvOptions),
+    request_body(content(
+        (KeySettings = "application/json", example = json!({"item": "BOLT", "location": "main", "opening": 100, "threshold": 60})),
+        (String = "application/x-ndjson", example = json!(r#"{"item":"BOLT","location":"main","opening":100,"threshold":60}"#)),
+        (String = "text/csv", example = json!("item,location,opening,threshold\nBOLT,main,100,60\n")),
+    )),
+    responses((status = OK, description = "Committed", body = Written)))]
+pub async fn set_keys(
+    State(ingest): Shared,
+    Path(ledger): Path<LedgerName>,
+    Query(options): Query<WriteOptions>,
+    Query(overriding): Query<Override>,
+    Query(csv): Query<CsvOptions>,
+    caller: Caller,
+    submission: Submission,
+) -> Result<Reply, Problem> {
+    let origin = overriding.origin(&caller)?;
+    let mut entries = Entries::read(&submission, &csv.of(Subject::Keys), |draft: Draft| draft.into_settings())?;
+    entries.refuse_invalid()?;
+    let write = options.write(Input::Settings(entries.valid), origin, { submission }.claim);
+    ingest.writer.submit(ledger, write).await
+}
+
+/// List keys with their settings
+#[utoipa::path(get, path = "/v1/ledgers/{ledger}/keys", tag = "read", params(KeyFilter, Paging),
+    responses((status = OK, description = "A page", body = KeyList)))]
+pub async fn list_keys(
+    State(ingest): Shared,
+    Path(ledger): Path<LedgerName>,
+    Query(filter): Query<KeyFilter>,
+    Query(paging): Query<Paging>,
+) -> Result<Reply, Problem> {
+    let mut db = ingest.pool.acquire().await?;
+    let head = ledgers::head(&mut db, &ledger).await?;
+    let mut keys = keys::list(&mut db, head.id, &filter, paging.after::<Key>()?.as_ref(), paging.fetch()?).await?;
+    let next = paging.cut(&mut keys, |listed| listed.key.clone());
+    Ok(Reply::ok(&KeyList {
+        data: keys.into_iter().map(|listed| KeySummary::new(listed.key, listed.state)).collect(),
+        next,
+    }))
+}

@@ -1,0 +1,116 @@
+//! Ledgers and their period locks.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use refold_platform::access::Caller;
+use refold_platform::http::{Paging, Path, Query, Reply, Submission};
+use refold_platform::{Problem, idempotency, list};
+use refold_protocol::{Day, LedgerName, Zone};
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::Shared;
+use super::as_of::AsOf;
+use super::replies::{Ledger, Standing};
+use crate::store::ledgers;
+
+list!(LedgerList of Ledger);
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct LedgerInput {
+    /// UTC for a new ledger, unless given. It is fixed once the ledger has a commit.
+    time_zone: Option<Zone>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct PeriodLock {
+    /// The last locked day. Null opens every period.
+    #[serde(deserialize_with = "Option::deserialize")]
+    #[schema(required)]
+    closed_through: Option<Day>,
+}
+
+/// List ledgers
+///
+/// A token for one ledger sees only that one.
+#[utoipa::path(get, path = "/v1/ledgers", tag = "ledgers", params(Paging),
+    responses((status = OK, description = "A page", body = LedgerList)))]
+pub async fn list_ledgers(
+    State(ingest): Shared,
+    Query(paging): Query<Paging>,
+    caller: Caller,
+) -> Result<Reply, Problem> {
+    let mut db = ingest.pool.acquire().await?;
+    let mut data = ledgers::list(&mut db, caller.ledger(), paging.after()?.as_ref(), paging.fetch()?).await?;
+    let next = paging.cut(&mut data, |ledger| ledger.name.clone());
+    Ok(Reply::ok(&LedgerList { data, next }))
+}
+
+/// Read a ledger's position
+#[utoipa::path(get, path = "/v1/ledgers/{ledger}", tag = "ledgers",
+    responses((status = OK, description = "The ledger", body = Ledger)))]
+pub async fn get_ledger(State(ingest): Shared, Path(ledger): Path<LedgerName>) -> Result<Reply, Problem> {
+    Ok(Reply::ok(&ledgers::get(&mut *ingest.pool.acquire().await?, &ledger).await?))
+}
+
+/// Find a commit by its number or by a time
+#[utoipa::path(get, path = "/v1/ledgers/{ledger}/commit", tag = "ledgers", params(AsOf),
+    responses((status = OK, description = "Where the ledger stood then", body = Standing)))]
+pub async fn get_commit(
+    State(ingest): Shared,
+    Path(ledger): Path<LedgerName>,
+    Query(as_of): Query<AsOf>,
+) -> Result<Reply, Problem> {
+    let mut db = ingest.pool.acquire().await?;
+    let head = ledgers::head(&mut db, &ledger).await?;
+    Ok(Reply::ok(&as_of.resolve(&mut db, &head).await?))
+}
+
+/// Make a ledger
+#[utoipa::path(put, path = "/v1/ledgers/{ledger}", tag = "ledgers", security(("token" = ["admin"])),
+    request_body(content = LedgerInput, example = json!({"time_zone": "UTC"})),
+    responses((status = CREATED, description = "Made", body = Ledger), (status = OK, description = "It exists", body = Ledger)))]
+pub async fn put_ledger(
+    State(ingest): Shared,
+    Path(name): Path<LedgerName>,
+    submission: Submission,
+) -> Result<Reply, Problem> {
+    let LedgerInput { time_zone } = submission.json()?;
+    let reply = idempotency::once(&ingest.pool, submission.claim.as_ref(), async |db| {
+        let created = ledgers::create(db, &name, time_zone.as_ref().unwrap_or(&Zone::UTC)).await?;
+        let head = ledgers::lock(db, &name).await?.ok_or_else(|| Problem::no_ledger(&name))?;
+        if let Some(zone) = time_zone.as_ref().filter(|zone| **zone != head.time_zone) {
+            if head.commit > 0 {
+                let detail = format!("time_zone: the ledger has commits, so its zone stays {}", head.time_zone);
+                return Err(Problem::conflict("time_zone_fixed", detail));
+            }
+            ledgers::set_zone(db, head.id, zone).await?;
+        }
+        Ok(Reply::new(if created { StatusCode::CREATED } else { StatusCode::OK }, &ledgers::get(db, &name).await?))
+    });
+    reply.await.inspect(|_| ingest.writer.announcer.announce(&name))
+}
+
+/// Lock a period
+///
+/// A write that would change a movement or a setting up to that day then gets 409 `period_closed`.
+#[utoipa::path(patch, path = "/v1/ledgers/{ledger}", tag = "ledgers", security(("token" = ["admin"])),
+    request_body(content = PeriodLock, example = json!({"closed_through": null})),
+    responses((status = OK, description = "The ledger", body = Ledger)))]
+pub async fn lock_period(
+    State(ingest): Shared,
+    Path(name): Path<LedgerName>,
+    caller: Caller,
+    submission: Submission,
+) -> Result<Reply, Problem> {
+    let PeriodLock { closed_through } = submission.json()?;
+    closed_through.map(Day::storable).transpose().map_err(|invalid| Problem::field("closed_through", invalid))?;
+    idempotency::once(&ingest.pool, submission.claim.as_ref(), async |db| {
+        let head = ledgers::head(db, &name).await?;
+        ledgers::close_through(db, head.id, closed_through, caller.name()).await?;
+        Ok(Reply::ok(&ledgers::get(db, &name).await?))
+    })
+    .await
+}

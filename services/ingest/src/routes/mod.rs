@@ -1,0 +1,69 @@
+//! The routes. A handler parses, calls and answers; each is registered together with its OpenAPI entry.
+
+mod as_of;
+mod balances;
+mod body;
+mod keys;
+mod ledgers;
+mod movements;
+mod options;
+mod quarantine;
+mod records;
+pub mod replies;
+mod reruns;
+mod streams;
+
+use std::sync::Arc;
+
+use axum::Router;
+use refold_platform::http::openapi;
+use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::Ingest;
+
+type Shared = axum::extract::State<Arc<Ingest>>;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "Refold ingest",
+        description = "Takes movements, amendments and settings in any order, and repairs the days they affect.\n\n\
+            The examples tell one story. Run the four under **write** from the top: an opening stock of 100 with a \
+            threshold of 60, three movements, an amendment that moves the alert, and a cancellation."
+    ),
+    tags(
+        (name = "write", description = "A 2xx reply means durable. A refused request stores nothing."),
+        (name = "read", description = "The ledger's own records and results. Everyday reads go to the consumer."),
+        (name = "ledgers"),
+        (name = "repair", description = "Reruns and quarantine."),
+    )
+)]
+struct Document;
+
+pub(crate) fn all() -> (Router<Arc<Ingest>>, serde_json::Value) {
+    let (router, document) = OpenApiRouter::with_openapi(Document::openapi())
+        .routes(routes!(keys::set_keys, keys::list_keys))
+        .routes(routes!(records::post_movements, movements::list_movements))
+        .routes(routes!(records::amend_movement))
+        .routes(routes!(records::cancel_movement))
+        .routes(routes!(movements::get_movement))
+        .routes(routes!(balances::list_balances))
+        .routes(routes!(balances::explain_close))
+        .routes(routes!(movements::list_conflicts))
+        .routes(routes!(movements::list_duplicates))
+        .routes(routes!(streams::get_history))
+        .routes(routes!(streams::get_snapshot))
+        .routes(routes!(ledgers::list_ledgers))
+        .routes(routes!(ledgers::put_ledger, ledgers::get_ledger, ledgers::lock_period))
+        .routes(routes!(ledgers::get_commit))
+        .routes(routes!(reruns::queue_reruns, reruns::list_reruns))
+        .routes(routes!(reruns::get_rerun))
+        .routes(routes!(reruns::retry_rerun))
+        .routes(routes!(reruns::dismiss_rerun))
+        .routes(routes!(quarantine::list_quarantine))
+        .routes(routes!(quarantine::dismiss_quarantined))
+        .split_for_parts();
+    (router, openapi::complete(document))
+}

@@ -1,0 +1,22 @@
+//! The SQL, gathered by table. Every function takes the caller's connection, and so joins its transaction.
+//!
+//! The writer's statements take arrays and join them `LATERAL`ly: one round trip, and one index probe for each row,
+//! whatever the planner believes about the tables' sizes.
+
+pub mod commits;
+pub mod keys;
+pub mod ledgers;
+pub mod movements;
+pub mod published;
+pub mod quarantine;
+pub mod records;
+pub mod reruns;
+pub mod settings;
+
+/// A ledger's number in every table's key.
+pub type LedgerId = i32;
+
+/// One column of some rows, to bind as an array.
+fn column<'a, R, T>(rows: &'a [R], field: impl FnMut(&'a R) -> T) -> Vec<T> {
+    rows.iter().map(field).collect()
+}

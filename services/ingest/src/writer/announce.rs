@@ -1,0 +1,44 @@
+//! Hints to the relays that a ledger has moved. They poll too, so a lost hint costs only time.
+//!
+//! NOTIFY takes a server-wide lock at commit, so it is sent outside the write's transaction, and coalesced.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use refold_platform::Service;
+use refold_platform::database::{COMMITS_CHANNEL, Workload};
+use refold_protocol::LedgerName;
+use sqlx::PgPool;
+use tokio::sync::Notify;
+
+use super::unpoisoned;
+
+#[derive(Default)]
+pub struct Announcer {
+    moved: Mutex<BTreeSet<LedgerName>>,
+    due: Notify,
+}
+
+impl Announcer {
+    pub fn start(service: &Service) -> Arc<Self> {
+        let announcer = Arc::new(Self::default());
+        service.background(announcer.clone().run(service.database.pool(1, Workload::Keyed)));
+        announcer
+    }
+
+    pub fn announce(&self, ledger: &LedgerName) {
+        unpoisoned(&self.moved).insert(ledger.clone());
+        self.due.notify_one();
+    }
+
+    async fn run(self: Arc<Self>, pool: PgPool) {
+        loop {
+            self.due.notified().await;
+            let moved = Vec::from_iter(std::mem::take(&mut *unpoisoned(&self.moved)));
+            let sql = "SELECT pg_notify($1, ledger) FROM unnest($2::text[]) AS ledger";
+            let _ = sqlx::query(sql).bind(COMMITS_CHANNEL).bind(moved).execute(&pool).await;
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+    }
+}

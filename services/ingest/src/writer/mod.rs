@@ -1,0 +1,132 @@
+//! One queue for each ledger. Requests that arrive during one transaction share the next; there is no timer.
+//!
+//! [`transaction`] sees a group safely through PostgreSQL, [`group`] is what happens inside, and [`results`] refolds
+//! the keys.
+
+mod announce;
+pub mod group;
+mod reply;
+pub mod results;
+mod transaction;
+mod write;
+
+use std::collections::{HashMap, VecDeque};
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use futures_util::FutureExt;
+use refold_platform::database::Workload;
+use refold_platform::http::Reply;
+use refold_platform::{Problem, Service};
+use refold_protocol::{LedgerName, MAX_RECORDS, Zone};
+use sqlx::PgPool;
+use tokio::sync::oneshot;
+use tokio_util::task::TaskTracker;
+pub use write::{Failure, Origin, SetAside, Write};
+
+use self::announce::Announcer;
+use crate::store::ledgers;
+
+pub type Answer = Result<Reply, Problem>;
+
+pub struct Writer {
+    pub pool: PgPool,
+    pub announcer: Arc<Announcer>,
+    tasks: TaskTracker,
+    stall_timeout: Duration,
+    max_queued_records: usize,
+    max_queued_requests: usize,
+    /// A ledger is here while a task is serving it.
+    queues: Mutex<HashMap<LedgerName, Queue>>,
+    /// The zones that are fixed, so that reading a record costs no query.
+    zones: Mutex<HashMap<LedgerName, Zone>>,
+}
+
+#[derive(Default)]
+struct Queue {
+    waiting: VecDeque<(Write, oneshot::Sender<Answer>)>,
+    records: usize,
+}
+
+impl Writer {
+    pub fn start(service: &Service, max_queued_records: usize) -> Arc<Self> {
+        Arc::new(Self {
+            pool: service.database.pool(service.options.connections, Workload::Keyed),
+            announcer: Announcer::start(service),
+            tasks: service.tasks.clone(),
+            stall_timeout: service.options.stall_timeout,
+            max_queued_records,
+            // One busy ledger must leave room for the others.
+            max_queued_requests: service.options.max_requests.div_ceil(2) as usize,
+            queues: Mutex::default(),
+            zones: Mutex::default(),
+        })
+    }
+
+    pub async fn zone(&self, ledger: &LedgerName) -> Result<Zone, Problem> {
+        if let Some(zone) = unpoisoned(&self.zones).get(ledger) {
+            return Ok(zone.clone());
+        }
+        let head = ledgers::head(&mut *self.pool.acquire().await?, ledger).await?;
+        if head.commit > 0 {
+            unpoisoned(&self.zones).insert(ledger.clone(), head.time_zone.clone());
+        }
+        Ok(head.time_zone)
+    }
+
+    /// Answers once the commit that holds the write is durable. The transaction runs in a task of its own, so a
+    /// client that leaves cannot cancel it.
+    pub async fn submit(self: &Arc<Self>, ledger: LedgerName, write: Write) -> Answer {
+        let (reply_to, answer) = oneshot::channel();
+        {
+            let mut queues = unpoisoned(&self.queues);
+            let queue = queues.entry(ledger).or_insert_with_key(|ledger| {
+                self.tasks.spawn(self.clone().serve(ledger.clone()));
+                Queue::default()
+            });
+            let is_full = queue.records + write.len() > self.max_queued_records
+                || queue.waiting.len() >= self.max_queued_requests;
+            if is_full && !queue.waiting.is_empty() {
+                let detail = "too many writes are waiting for this ledger; nothing was stored";
+                return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "ledger_busy", detail));
+            }
+            queue.records += write.len();
+            queue.waiting.push_back((write, reply_to));
+        }
+        answer.await.unwrap_or_else(|_| Err(Problem::internal("a write's transaction panicked")))
+    }
+
+    async fn serve(self: Arc<Self>, ledger: LedgerName) {
+        while let Some((writes, replies_to)) = self.next_group(&ledger) {
+            let answers = AssertUnwindSafe(transaction::run(&self, &ledger, &writes)).catch_unwind().await;
+            for (reply_to, answer) in replies_to.into_iter().zip(answers.unwrap_or_default()) {
+                let _ = reply_to.send(answer);
+            }
+        }
+    }
+
+    fn next_group(&self, ledger: &LedgerName) -> Option<(Vec<Write>, Vec<oneshot::Sender<Answer>>)> {
+        let mut queues = unpoisoned(&self.queues);
+        let queue = queues.get_mut(ledger)?;
+        let (mut group, mut records): ((Vec<Write>, Vec<_>), _) = (Default::default(), 0);
+        while let Some((write, reply_to)) = (queue.waiting).pop_front_if(|(next, _)| {
+            group.0.is_empty() || records + next.len() <= MAX_RECORDS && next.may_join(&group.0)
+        }) {
+            records += write.len();
+            group.extend([(write, reply_to)]);
+        }
+        queue.records -= records;
+        if group.0.is_empty() {
+            queues.remove(ledger);
+            return None;
+        }
+        Some(group)
+    }
+}
+
+/// These maps are whole between any two statements, so a panic elsewhere does not spoil them.
+fn unpoisoned<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

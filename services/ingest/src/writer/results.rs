@@ -1,0 +1,136 @@
+//! Refolds the keys of one commit: loads what the engine needs, saves what it decides, and packs the events.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use refold_engine::{Depth, KeyRow, Stored, Work, refold};
+use refold_protocol::{Commit, Day, Key, KeyChanges, KeyState, MAX_FACTS, Sequence, outbox};
+use sqlx::PgConnection;
+
+use super::Failure;
+use crate::store::commits::NewCommit;
+use crate::store::ledgers::Head;
+use crate::store::records::Days;
+use crate::store::{LedgerId, keys, published, records, settings};
+
+/// These two bound the memory of a large commit: pages come and go a few keys at a time, and events are packed early.
+const KEYS_AT_ONCE: usize = 512;
+const UNPACKED_FACTS: usize = 20_000;
+
+pub struct Results {
+    ledger: LedgerId,
+    last_commit: Commit,
+    after: Sequence,
+    pub outbox: Vec<outbox::Row>,
+    pub facts: usize,
+    pub days_folded: usize,
+    blocked_keys: i64,
+}
+
+impl Results {
+    pub fn new(head: &Head) -> Self {
+        let (outbox, facts, days_folded, blocked_keys) = Default::default();
+        Self {
+            ledger: head.id,
+            last_commit: head.commit,
+            after: head.sequence,
+            outbox,
+            facts,
+            days_folded,
+            blocked_keys,
+        }
+    }
+
+    pub fn commit(&self) -> NewCommit<'_> {
+        NewCommit { outbox: &self.outbox, blocked_keys: self.blocked_keys, ..NewCommit::default() }
+    }
+
+    /// Call this before the commit's own records are stored: the engine adds them itself.
+    pub async fn refold(&mut self, db: &mut PgConnection, work: &BTreeMap<Key, Work>) -> Result<(), Failure> {
+        for some in work.iter().collect_vec().chunks(KEYS_AT_ONCE) {
+            let stored = self.load(db, some).await?;
+            self.save(db, some, stored).await?;
+        }
+        Ok(())
+    }
+
+    /// The same path, but a rerun compares with what was published, because the pages are what it doubts.
+    pub async fn rerun(
+        &mut self,
+        db: &mut PgConnection,
+        id: i64,
+        key: &Key,
+        from: Option<Day>,
+        depth: Depth,
+    ) -> Result<(), Failure> {
+        let work = [(key, &Work::rerun(id, from, depth))];
+        let mut stored = self.load(db, &work).await?;
+        stored[0].published = Some(published::facts(db, self.ledger, key, self.last_commit).await?);
+        if depth == Depth::Records {
+            let settings = settings::latest(db, self.ledger, key).await?;
+            stored[0].recorded_state =
+                Some(KeyState { settings, conflicts: records::conflicts_on(db, self.ledger, key).await? });
+        }
+        self.save(db, &work, stored).await
+    }
+
+    /// What is stored of each key, in the order of `work`, which is sorted.
+    async fn load(&self, db: &mut PgConnection, work: &[(&Key, &Work)]) -> sqlx::Result<Vec<Stored>> {
+        let (mut spans, mut days) = (Vec::with_capacity(work.len()), Vec::new());
+        for (place, &(key, work)) in work.iter().enumerate() {
+            let needs = work.needs();
+            spans.push((key, needs.pages));
+            days.extend(needs.legs.iter().map(|days| Days { place, key, first: *days.start(), last: *days.end() }));
+        }
+        let mut stored = work.iter().map(|_| Stored::default()).collect_vec();
+        for found in keys::load(db, self.ledger, &spans).await? {
+            let place = work.partition_point(|(key, _)| **key < found.key);
+            (stored[place].row, stored[place].pages) = (Some(found.row), found.pages);
+        }
+        for (place, leg) in records::legs(db, self.ledger, &days).await? {
+            stored[place].legs.push(leg);
+        }
+        Ok(stored)
+    }
+
+    async fn save(
+        &mut self,
+        db: &mut PgConnection,
+        work: &[(&Key, &Work)],
+        stored: Vec<Stored>,
+    ) -> Result<(), Failure> {
+        let (mut rows, mut pages, mut emptied, mut changes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut packed_facts = self.facts;
+        for (&(key, work), stored) in work.iter().zip(stored) {
+            let update = refold(work, &stored).map_err(|page| Failure::Damaged { key: key.clone(), page })?;
+            self.days_folded += update.days_folded;
+            self.facts += update.changes.len();
+            if self.facts > MAX_FACTS {
+                return Err(Failure::TooMuchWork);
+            }
+            if let Some(row) = update.row {
+                let blocked = |row: &KeyRow| i64::from(row.state.is_blocked());
+                self.blocked_keys += blocked(&row) - stored.row.as_ref().map_or(0, blocked);
+                rows.push((key, row));
+            }
+            pages.extend(update.pages.into_iter().map(|page| (key, page)));
+            emptied.extend(update.emptied_pages.into_iter().map(|number| (key, number)));
+            if !update.changes.is_empty() {
+                changes.push(KeyChanges { key: key.clone(), cause: work.cause.clone(), changes: update.changes });
+            }
+            if self.facts - packed_facts > UNPACKED_FACTS {
+                self.pack(&std::mem::take(&mut changes));
+                packed_facts = self.facts;
+            }
+        }
+        self.pack(&changes);
+        keys::save_rows(db, self.ledger, &rows).await?;
+        keys::save_pages(db, self.ledger, &pages).await?;
+        Ok(keys::delete_pages(db, self.ledger, &emptied).await?)
+    }
+
+    fn pack(&mut self, changes: &[KeyChanges]) {
+        let after = self.outbox.last().map_or(self.after, |row| row.through);
+        self.outbox.extend(outbox::rows(after, changes));
+    }
+}
