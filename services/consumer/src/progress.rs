@@ -1,0 +1,247 @@
+//! What has arrived of a ledger's stream, and which epoch is served. It does not depend on the order of arrival.
+
+use std::ops::Range;
+
+use refold_protocol::{Batch, Commit, Position, Sequence};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+/// The view's own small number for an epoch. It rises from 1.
+pub type PassId = i32;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    served: Pass,
+    /// A higher epoch, which readers don't see yet.
+    building: Option<Pass>,
+    fault: Option<Fault>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Fault {
+    epoch: i64,
+    detail: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Pass {
+    pass: PassId,
+    epoch: i64,
+    lowest_head: Sequence,
+    /// The unbroken run from 0.
+    run: Stretch,
+    /// What has arrived beyond a gap: in order, and none touching another.
+    beyond: Vec<Stretch>,
+}
+
+/// The events above `after` up to `through`, and the commit of the last.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Stretch {
+    after: Sequence,
+    through: Sequence,
+    commit: Commit,
+    commit_id: Option<Uuid>,
+    ends_commit: bool,
+}
+
+impl Progress {
+    /// A ledger's first epoch is served from its first batch.
+    pub fn first(batch: &Batch) -> Self {
+        Self { served: Pass::new(1, batch), building: None, fault: None }
+    }
+
+    /// Notes a batch, and gives the pass that its events belong to: none, for an epoch below the highest seen.
+    pub fn receive(&mut self, batch: &Batch) -> Option<PassId> {
+        let Pass { pass, epoch, .. } = *self.highest_pass();
+        if batch.epoch < epoch {
+            return None;
+        }
+        if batch.epoch > epoch {
+            self.building = Some(Pass::new(pass + 1, batch));
+        }
+        let highest = self.building.as_mut().unwrap_or(&mut self.served);
+        highest.receive(batch);
+        let pass = highest.pass;
+        if let Some(built) = self.building.take_if(|pass| pass.is_settled() && pass.run.through >= pass.lowest_head) {
+            self.fault.take_if(|fault| fault.epoch < built.epoch);
+            self.served = built;
+        }
+        Some(pass)
+    }
+
+    /// The fault shows until a higher epoch is served.
+    pub fn note_fault(&mut self, epoch: i64, detail: String) {
+        self.fault = Some(Fault { epoch, detail });
+    }
+
+    pub fn served(&self) -> Position {
+        self.position(&self.served)
+    }
+
+    pub fn highest(&self) -> Position {
+        self.position(self.highest_pass())
+    }
+
+    pub fn served_pass(&self) -> PassId {
+        self.served.pass
+    }
+
+    pub fn is_building(&self) -> bool {
+        self.building.is_some()
+    }
+
+    /// While a higher epoch is being built, the served one's sequences may be those of a ledger since restored.
+    pub fn has_reached(&self, sequence: Sequence) -> bool {
+        !self.is_building() && self.served.run.through >= sequence
+    }
+
+    /// The passes whose facts nobody will read again.
+    pub fn retired_passes(&self) -> impl Iterator<Item = Range<PassId>> + use<> {
+        [1..self.served.pass, self.served.pass + 1..self.highest_pass().pass]
+            .into_iter()
+            .filter(|passes| !passes.is_empty())
+    }
+
+    fn highest_pass(&self) -> &Pass {
+        self.building.as_ref().unwrap_or(&self.served)
+    }
+
+    fn position(&self, pass: &Pass) -> Position {
+        let Stretch { through, commit, commit_id, .. } = pass.run;
+        let fault = self.fault.as_ref().map(|fault| fault.detail.clone());
+        Position { epoch: pass.epoch, sequence: through, commit, commit_id, settled: pass.is_settled(), fault }
+    }
+}
+
+impl Pass {
+    fn new(pass: PassId, first: &Batch) -> Self {
+        let run = Stretch { after: 0, through: 0, commit: 0, commit_id: None, ends_commit: true };
+        Self { pass, epoch: first.epoch, lowest_head: first.head, run, beyond: Vec::new() }
+    }
+
+    fn is_settled(&self) -> bool {
+        self.run.ends_commit && self.beyond.is_empty()
+    }
+
+    fn receive(&mut self, batch: &Batch) {
+        self.lowest_head = self.lowest_head.min(batch.head);
+        let Batch { after, through, commit, commit_id, settled, .. } = *batch;
+        // An empty batch is a question, and brings nothing.
+        if after == through {
+            return;
+        }
+        let mut stretches = std::mem::take(&mut self.beyond);
+        stretches.push(Stretch { after, through, commit, commit_id, ends_commit: settled });
+        stretches.sort_by_key(|stretch| stretch.after);
+        for next in stretches {
+            let last = self.beyond.last_mut().unwrap_or(&mut self.run);
+            if next.after > last.through {
+                self.beyond.push(next);
+            } else if next.through > last.through {
+                *last = Stretch { after: last.after, ..next };
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+    use refold_protocol::Zone;
+
+    use super::*;
+
+    /// Commits end at multiples of 10.
+    fn batch(epoch: i64, after: Sequence, through: Sequence, head: Sequence) -> Batch {
+        let (commit, settled) = ((through + 9) / 10, through % 10 == 0);
+        let commit_id = (commit > 0).then(|| Uuid::from_u128(commit as u128));
+        Batch {
+            ledger: Default::default(),
+            time_zone: Zone::UTC,
+            epoch,
+            after,
+            through,
+            commit,
+            commit_id,
+            settled,
+            head,
+            events: vec![],
+        }
+    }
+
+    fn after(batches: &[Batch]) -> Progress {
+        let mut progress = Progress::first(&batches[0]);
+        batches.iter().for_each(|batch| _ = progress.receive(batch));
+        progress
+    }
+
+    fn served(progress: &Progress) -> (i64, Sequence, Commit, bool) {
+        let position = progress.served();
+        (position.epoch, position.sequence, position.commit, position.settled)
+    }
+
+    #[test]
+    fn the_position_is_the_end_of_the_unbroken_run_in_any_order() {
+        let cases: [(&[(i64, i64)], _); 6] = [
+            (&[(0, 10), (10, 15), (15, 30)], (30, 3, true)),
+            (&[(0, 10), (5, 20), (0, 5), (0, 10)], (20, 2, true)),
+            (&[(0, 10), (10, 15)], (15, 2, false)),
+            (&[(0, 10), (11, 20), (20, 30)], (10, 1, false)),
+            (&[(10, 20)], (0, 0, false)),
+            (&[(0, 10), (40, 40)], (10, 1, true)),
+        ];
+        for (ranges, (sequence, commit, settled)) in cases {
+            for order in ranges.iter().map(|&(after, through)| batch(1, after, through, 40)).permutations(ranges.len())
+            {
+                assert_eq!(served(&after(&order)), (1, sequence, commit, settled), "{ranges:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_repeat_does_not_replace_the_commit_that_ends_the_run() {
+        let stranger = Batch { commit_id: Some(Uuid::max()), ..batch(1, 0, 10, 10) };
+        assert_eq!(after(&[batch(1, 0, 10, 10), stranger]).served().commit_id, Some(Uuid::from_u128(1)));
+    }
+
+    #[test]
+    fn a_higher_epoch_is_served_once_it_is_settled_at_its_lowest_head() {
+        let mut progress = after(&[batch(1, 0, 50, 50), batch(2, 0, 10, 30)]);
+        assert_eq!((served(&progress), progress.highest().sequence, progress.served_pass()), ((1, 50, 5, true), 10, 1));
+        assert!(progress.is_building() && !progress.has_reached(1));
+
+        assert_eq!(progress.receive(&batch(2, 10, 35, 90)), Some(2));
+        assert_eq!(served(&progress).0, 1, "past the head, but within a commit");
+        assert_eq!(progress.receive(&batch(2, 35, 40, 90)), Some(2));
+        assert_eq!((served(&progress), progress.served_pass()), ((2, 40, 4, true), 2));
+        assert!(progress.has_reached(40) && !progress.has_reached(41));
+    }
+
+    #[test]
+    fn an_epoch_below_the_highest_is_ignored() {
+        let mut progress = after(&[batch(1, 0, 10, 10), batch(3, 0, 10, 20)]);
+        let before = progress.clone();
+        assert_eq!([1, 2].map(|epoch| progress.receive(&batch(epoch, 10, 20, 20))), [None, None]);
+        assert_eq!(progress, before);
+    }
+
+    #[test]
+    fn replaced_and_abandoned_epochs_are_retired() {
+        let mut progress = after(&[batch(1, 0, 10, 10)]);
+        assert_eq!(progress.retired_passes().count(), 0);
+        for next in [batch(2, 0, 10, 10), batch(3, 0, 10, 20), batch(4, 0, 10, 20)] {
+            progress.receive(&next);
+        }
+        assert_eq!(progress.retired_passes().collect_vec(), [1..2, 3..4]);
+    }
+
+    #[test]
+    fn a_fault_lasts_until_a_higher_epoch_is_served() {
+        let mut progress = after(&[batch(1, 0, 10, 10), batch(2, 0, 10, 20)]);
+        progress.note_fault(2, "two contents".into());
+        progress.receive(&batch(2, 10, 20, 20));
+        assert_eq!((progress.served().epoch, progress.served().fault.as_deref()), (2, Some("two contents")));
+        progress.receive(&batch(3, 0, 20, 20));
+        assert_eq!(progress.served().fault, None);
+    }
+}

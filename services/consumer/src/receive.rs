@@ -1,0 +1,93 @@
+//! Applies one batch, whole or not at all.
+
+use itertools::Itertools;
+use refold_platform::Problem;
+use refold_protocol::{Batch, Event, FieldError, Invalid, Position};
+use sqlx::PgConnection;
+
+use crate::Consumer;
+use crate::gate::{Fact, FactId, NO_DAY};
+use crate::store::facts::{self, Place};
+use crate::store::ledgers;
+
+/// Gives the position of the highest epoch.
+pub async fn receive(consumer: &Consumer, mut batch: Batch) -> Result<Position, Problem> {
+    let incoming = read_events(&mut batch)?;
+    let mut transaction = consumer.writes.begin().await?;
+    let mut ledger = ledgers::lock(&mut transaction, &batch).await?;
+    let mut progress = ledger.progress.clone();
+    let Some(pass) = progress.receive(&batch) else { return Ok(progress.highest()) };
+
+    let events = incoming.len();
+    let applied = apply(&mut transaction, Place { ledger: ledger.id, pass }, incoming).await?;
+    match &applied {
+        Ok(()) => ledger.progress = progress,
+        Err(fault) => ledger.progress.note_fault(batch.epoch, fault.clone()),
+    }
+    ledgers::save(&mut transaction, &ledger, &batch.time_zone).await?;
+    transaction.commit().await?;
+
+    if let Err(fault) = applied {
+        tracing::error!(ledger = %ledger.name, fault, "the view has a fault");
+        return Err(Problem::conflict("version_conflict", fault));
+    }
+    metrics::counter!("refold_view_events_total").increment(events as u64);
+    consumer.reached.send_modify(|reached| _ = reached.insert(ledger.name, ledger.progress.served().sequence));
+    Ok(ledger.progress.highest())
+}
+
+/// The batch's facts, sorted by id.
+fn read_events(batch: &mut Batch) -> Result<Vec<(FactId, Fact)>, Problem> {
+    // Numbers stay where JSON carries them exactly, which also leaves room for the next epoch.
+    let is_number = |number| (0..1 << 53).contains(&number);
+    if ![batch.epoch, batch.after, batch.through, batch.commit, batch.head].into_iter().all(is_number)
+        || batch.after > batch.through
+    {
+        return Err(Problem::field(
+            "data",
+            Invalid::new("out_of_range", "numbers must be from 0 to 2^53-1, and after at most through"),
+        ));
+    }
+    let read = |(index, event): (usize, Event)| {
+        Fact::of(event).map_err(|invalid| FieldError { index, ..invalid.in_field("data.events") })
+    };
+    let facts: Result<Vec<_>, _> = std::mem::take(&mut batch.events).into_iter().enumerate().map(read).collect();
+    let mut facts = facts.map_err(|error| {
+        Problem::of_fields(axum::http::StatusCode::UNPROCESSABLE_ENTITY, "invalid_body", vec![error])
+    })?;
+    facts.sort_by(|(one, _), (other, _)| one.cmp(other));
+    Ok(facts)
+}
+
+/// Passes each event through the gate, and writes the facts that changed. After a contradiction it writes nothing.
+async fn apply(db: &mut PgConnection, place: Place, incoming: Vec<(FactId, Fact)>) -> sqlx::Result<Result<(), String>> {
+    let (ids, incoming): (Vec<_>, Vec<_>) = incoming.into_iter().unzip();
+    let (events_each, ids): (Vec<_>, Vec<_>) = ids.into_iter().dedup_with_count().unzip();
+    let stored = facts::load(db, place, &ids).await?;
+
+    let (mut new, mut changed, mut incoming) = (Vec::new(), Vec::new(), incoming.into_iter());
+    for ((id, events), stored) in ids.iter().zip(events_each).zip(stored) {
+        let (row, stored) = stored.unzip();
+        let mut versions = stored.into_iter().chain(incoming.by_ref().take(events));
+        let Some(mut fact) = versions.next() else { continue };
+        let mut is_changed = false;
+        for next in versions {
+            match fact.admit(next) {
+                Ok(news) => is_changed |= news,
+                Err(_) => return Ok(Err(contradiction(id, &fact))),
+            }
+        }
+        match row {
+            None => new.push((id, fact)),
+            Some(row) if is_changed => changed.push((row, fact)),
+            Some(_) => {}
+        }
+    }
+    facts::insert(db, place, &new).await?;
+    facts::update(db, &changed).await.map(Ok)
+}
+
+fn contradiction(FactId { kind, key, day }: &FactId, fact: &Fact) -> String {
+    let day = if *day == NO_DAY { String::new() } else { format!(" on {day}") };
+    format!("version {} of the {kind} of {key}{day} came with two contents; resync the view", fact.version)
+}

@@ -1,0 +1,54 @@
+//! Answers a list: one page of JSON with the position that it is true of, or all of it as CSV.
+
+use axum::response::{IntoResponse, Response};
+use futures_util::TryStreamExt;
+use futures_util::stream::BoxStream;
+use refold_platform::http::{Paging, Reply};
+use refold_platform::{Problem, database};
+use refold_protocol::Position;
+use refold_tabular::CsvWriter;
+use serde::Serialize;
+use sqlx::PgConnection;
+
+use super::reading::Reading;
+use crate::store::ledgers::Ledger;
+use crate::store::lists::{After, Selection};
+
+pub trait Row: Serialize + Send + Sync + 'static {
+    const COLUMNS: &[&str];
+
+    fn place(&self) -> After;
+
+    fn page(data: Vec<Self>, next: Option<String>, position: Position) -> Reply
+    where
+        Self: Sized;
+}
+
+pub async fn list<R: Row>(
+    reading: Reading,
+    paging: Paging,
+    mut selection: Selection,
+    rows: impl for<'a> Fn(&'a mut PgConnection, &Ledger, &Selection) -> BoxStream<'a, sqlx::Result<R>> + Send + 'static,
+) -> Result<Response, Problem> {
+    (selection.after, selection.limit) = (paging.after()?, Some(paging.fetch()?));
+    if !reading.wants_csv {
+        let snapshot = || async { Ok(database::snapshot(&reading.consumer.service.pool).await?) };
+        let (mut db, ledger) = reading.open(snapshot, |db| db).await?;
+        let mut data: Vec<R> = rows(&mut db, &ledger, &selection).try_collect().await?;
+        let next = paging.cut(&mut data, R::place);
+        return Ok(R::page(data, next, ledger.progress.served()).into_response());
+    }
+
+    selection.limit = paging.limit;
+    let (stream, ledger) = reading.stream().await?;
+    let columns = R::COLUMNS.iter().copied().chain(selection.withdrawn_too.then_some("withdrawn")).collect();
+    Ok(stream.respond("text/csv; charset=utf-8", async move |mut db, mut sink| {
+        let mut csv = CsvWriter::new(columns);
+        sink.write(csv.header()).await?;
+        let mut rows = rows(&mut db, &ledger, &selection);
+        while let Some(row) = rows.try_next().await? {
+            sink.write(csv.row(&row)).await?;
+        }
+        Ok(sink)
+    }))
+}

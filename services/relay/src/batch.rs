@@ -1,0 +1,232 @@
+//! Cuts the next delivery out of the outbox, and writes its body. The same range always gives the same bytes.
+
+use bytes::Bytes;
+use futures_util::TryStreamExt;
+use refold_protocol::{
+    Batch, Change, CommitMark, Delivery, Event, Instant, Key, KeyChanges, LedgerName, Sequence, SingleDelivery,
+    SingleEvent, Zone,
+};
+use sqlx::PgConnection;
+
+use crate::filter::Filter;
+use crate::replies::Format;
+use crate::store::{LedgerId, outbox};
+
+/// Leaves room for the envelope.
+const MAX_EVENT_BYTES: usize = Delivery::MAX_BYTES - 1024;
+/// A filter that wants almost nothing still gets to move its cursor now and then.
+const MAX_SCANNED: Sequence = 50_000;
+
+/// The events above `after`, up to `through` at most.
+pub struct Wanted<'a> {
+    pub ledger: LedgerId,
+    pub after: Sequence,
+    pub through: Sequence,
+    pub filter: &'a Filter,
+    pub max_events: usize,
+    /// Whether to step back to the end of a commit, or failing that of a key.
+    pub on_boundary: bool,
+}
+
+/// The wanted events, as JSON with commas between them.
+pub struct Cut {
+    pub end: End,
+    pub json: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct End {
+    pub through: Sequence,
+    /// The commit of event `through`.
+    pub mark: Option<CommitMark>,
+    pub events: usize,
+    bytes: usize,
+}
+
+impl Cut {
+    pub fn empty(through: Sequence, mark: Option<CommitMark>) -> Self {
+        Self { end: End { through, mark, ..End::default() }, json: Vec::new() }
+    }
+}
+
+pub async fn cut(db: &mut PgConnection, wanted: &Wanted<'_>) -> sqlx::Result<Cut> {
+    let mut cutter = Cutter::new(wanted);
+    // One event more than fits shows whether the last key is whole. Only a filter makes it look further.
+    let mut window = (wanted.max_events as Sequence).min(MAX_SCANNED) + 1;
+    while cutter.is_open() {
+        let after = cutter.last.through;
+        let mut rows = outbox::rows(db, wanted.ledger, after, wanted.through.min(after + window));
+        while let Some(row) = rows.try_next().await? {
+            if cutter.is_open() {
+                cutter.take(&row.mark, row.after, &row.changes()?);
+            }
+        }
+        if cutter.last.through == after && cutter.is_open() {
+            return Err(outbox::missing(after + 1));
+        }
+        window = (window * 8).min(MAX_SCANNED);
+    }
+    Ok(cutter.finish())
+}
+
+struct Cutter<'a> {
+    wanted: &'a Wanted<'a>,
+    json: Vec<u8>,
+    full: bool,
+    key: Option<Key>,
+    last: End,
+    last_key_end: Option<End>,
+    last_commit_end: Option<End>,
+}
+
+impl<'a> Cutter<'a> {
+    fn new(wanted: &'a Wanted) -> Self {
+        let last = End { through: wanted.after, ..End::default() };
+        Self { wanted, json: Vec::new(), full: false, key: None, last, last_key_end: None, last_commit_end: None }
+    }
+
+    fn is_open(&self) -> bool {
+        let scanned_enough = self.wanted.on_boundary && self.last.through - self.wanted.after >= MAX_SCANNED;
+        !self.full && !scanned_enough && self.last.through < self.wanted.through
+    }
+
+    /// Takes the events of one outbox row, which are numbered from `after` + 1.
+    fn take(&mut self, mark: &CommitMark, after: Sequence, keys: &[KeyChanges]) {
+        let events = keys.iter().flat_map(|of| of.changes.iter().map(move |change| (of, change)));
+        for ((of, change), sequence) in events.zip(after + 1..) {
+            if sequence == self.last.through + 1 && self.is_open() {
+                self.take_event(mark, sequence, of, change);
+            }
+        }
+    }
+
+    fn take_event(&mut self, mark: &CommitMark, sequence: Sequence, of: &KeyChanges, change: &Change) {
+        if self.key.as_ref() != Some(&of.key) {
+            self.last_key_end = self.key.replace(of.key.clone()).map(|_| self.last);
+        }
+        let mut next = End { through: sequence, mark: Some(*mark), ..self.last };
+        if self.wanted.filter.wants_key(&of.key) && self.wanted.filter.wants_type(change.event_type(), mark.backfill) {
+            self.json.extend((next.events > 0).then_some(b','));
+            serde_json::to_writer(&mut self.json, &Event::new(mark, sequence, of, change))
+                .expect("an event is plain data");
+            (next.events, next.bytes) = (next.events + 1, self.json.len());
+            self.full = next.events > self.wanted.max_events || next.bytes > MAX_EVENT_BYTES && next.events > 1;
+        }
+        if !self.full {
+            self.last = next;
+            if sequence == mark.sequence {
+                self.last_commit_end = Some(next);
+            }
+        }
+    }
+
+    fn finish(mut self) -> Cut {
+        let end = self.last_commit_end.or(self.last_key_end).filter(|_| self.wanted.on_boundary).unwrap_or(self.last);
+        self.json.truncate(end.bytes);
+        Cut { end, json: self.json }
+    }
+}
+
+/// All that a body holds besides its events.
+pub struct Envelope<'a> {
+    pub format: Format,
+    pub ledger: &'a LedgerName,
+    pub time_zone: &'a Zone,
+    pub epoch: i64,
+    pub after: Sequence,
+    pub head: Sequence,
+    pub timestamp: Instant,
+}
+
+impl Envelope<'_> {
+    pub fn seal(&self, cut: &Cut) -> Bytes {
+        match self.format {
+            Format::Batch => self.batch(cut),
+            Format::Single => self.single(cut),
+        }
+        .expect("a body is plain data")
+        .into()
+    }
+
+    fn batch(&self, Cut { end: End { through, mark, .. }, json }: &Cut) -> serde_json::Result<Vec<u8>> {
+        let batch = Batch {
+            ledger: self.ledger.clone(),
+            time_zone: self.time_zone.clone(),
+            epoch: self.epoch,
+            after: self.after,
+            through: *through,
+            commit: mark.map_or(0, |mark| mark.commit),
+            commit_id: mark.map(|mark| mark.commit_id),
+            settled: mark.is_none_or(|mark| mark.sequence == *through),
+            head: self.head,
+            events: Vec::new(),
+        };
+        // `events` is the last field, so the body ends `[]}}`, and the events go between those brackets.
+        let envelope = serde_json::to_vec(&Delivery::new(self.timestamp, batch))?;
+        let (start, end) = envelope.split_at(envelope.len() - "]}}".len());
+        Ok([start, json, end].concat())
+    }
+
+    /// Without an event it is a test, of a type that receivers skip.
+    fn single(&self, cut: &Cut) -> serde_json::Result<Vec<u8>> {
+        let Self { ledger, epoch, timestamp, .. } = *self;
+        if cut.json.is_empty() {
+            let data = serde_json::json!({ "ledger": ledger, "epoch": epoch });
+            return serde_json::to_vec(
+                &serde_json::json!({ "type": "subscription.test", "timestamp": timestamp, "data": data }),
+            );
+        }
+        let event: Event = serde_json::from_slice(&cut.json)?;
+        let (kind, timestamp) = (event.kind, event.committed_at);
+        serde_json::to_vec(&SingleDelivery {
+            kind,
+            timestamp,
+            data: SingleEvent { event, ledger: ledger.clone(), epoch },
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use refold_protocol::{Cause, Day, Name};
+
+    use super::*;
+
+    /// Commit 1 is A, A, B, B, B (1 to 5), and commit 2 is B, C, C (6 to 8).
+    fn cut_at(after: Sequence, max_events: usize, items: &[&str]) -> (Sequence, usize) {
+        let filter = Filter { items: items.iter().map(|item| Name::stored(item)).collect(), ..Filter::default() };
+        let wanted = Wanted { ledger: 1, after, through: 8, filter: &filter, max_events, on_boundary: true };
+        let mut cutter = Cutter::new(&wanted);
+        for (commit, start, sequence, keys) in [(1, 0, 5, [("A", 2), ("B", 3)]), (2, 5, 8, [("B", 1), ("C", 2)])] {
+            let mark = CommitMark {
+                commit,
+                commit_id: Default::default(),
+                committed_at: Instant::now(),
+                sequence,
+                backfill: false,
+            };
+            let keys = keys.map(|(item, events)| KeyChanges {
+                key: Key { item: Name::stored(item), location: Name::stored("main") },
+                cause: Cause::Settings,
+                changes: vec![Change::BalanceWithdrawn(Day::FIRST); events],
+            });
+            cutter.take(&mark, start, &keys);
+        }
+        let Cut { end, json } = cutter.finish();
+        assert_eq!(serde_json::from_slice::<Vec<Event>>(&[b"[", &json[..], b"]"].concat()).unwrap().len(), end.events);
+        (end.through, end.events)
+    }
+
+    #[test]
+    fn a_batch_ends_on_a_commit_or_failing_that_on_a_key() {
+        assert_eq!([8, 7, 5, 4, 2, 1].map(|max| cut_at(0, max, &[]).0), [8, 5, 5, 2, 2, 1]);
+        assert_eq!([(2, 2), (4, 2), (5, 2)].map(|(after, max)| cut_at(after, max, &[]).0), [4, 5, 6]);
+    }
+
+    #[test]
+    fn filtered_events_move_the_cursor_and_take_no_room() {
+        assert_eq!(cut_at(0, 2, &["C"]), (8, 2));
+        assert_eq!(cut_at(0, 1, &["C"]), (5, 0));
+        assert_eq!(cut_at(0, 1, &["none"]), (8, 0));
+    }
+}

@@ -1,0 +1,61 @@
+//! Wake-ups from PostgreSQL's NOTIFY. They are only hints: whoever waits for one also polls.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use refold_platform::database::{COMMITS_CHANNEL, Workload};
+use refold_protocol::LedgerName;
+use sqlx::postgres::PgListener;
+use sqlx::{PgConnection, PgPool};
+use tokio::sync::{Notify, watch};
+
+use crate::Relay;
+
+pub const POLL: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Hints {
+    ledgers: Mutex<HashMap<LedgerName, watch::Sender<()>>>,
+    /// A subscription or a ledger has come, gone or changed.
+    pub subscriptions: Notify,
+}
+
+impl Hints {
+    /// Changes when the ledger may have new events.
+    pub fn commits(&self, ledger: &LedgerName) -> watch::Receiver<()> {
+        self.ledgers.lock().unwrap_or_else(PoisonError::into_inner).entry(ledger.clone()).or_default().subscribe()
+    }
+
+    fn heard(&self, payload: &str) {
+        let Ok(ledger) = payload.parse() else { return self.subscriptions.notify_one() };
+        let mut ledgers = self.ledgers.lock().unwrap_or_else(PoisonError::into_inner);
+        let commits = ledgers.entry(ledger).or_insert_with(|| {
+            self.subscriptions.notify_one();
+            watch::Sender::default()
+        });
+        commits.send_replace(());
+    }
+}
+
+/// Tells every relay, when the caller's transaction commits, to look at the subscriptions.
+pub async fn subscriptions_changed(db: &mut PgConnection) -> sqlx::Result<()> {
+    sqlx::query("SELECT pg_notify($1, '')").bind(COMMITS_CHANNEL).execute(db).await.map(drop)
+}
+
+pub async fn listen(relay: Arc<Relay>) {
+    let pool = relay.service.database.pool(1, Workload::Keyed);
+    loop {
+        let Err(error) = pass_on(&pool, &relay.hints).await;
+        tracing::debug!(%error, "not listening for commits; polling meanwhile");
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+async fn pass_on(pool: &PgPool, hints: &Hints) -> sqlx::Result<std::convert::Infallible> {
+    let mut listener = PgListener::connect_with(pool).await?;
+    listener.listen(COMMITS_CHANNEL).await?;
+    loop {
+        hints.heard(listener.recv().await?.payload());
+    }
+}

@@ -1,0 +1,131 @@
+//! One signed POST, and what came of it.
+
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use refold_platform::http::{client, error_chain};
+use refold_platform::signing::Secret;
+use refold_protocol::Instant;
+use reqwest::{Certificate, Client, Response, header};
+use tokio::time::timeout;
+use url::Url;
+use uuid::Uuid;
+
+use crate::targets::Targets;
+use crate::{RelayOptions, View};
+
+/// A reply is cut off at this size, or when its body has taken this long.
+const REPLY_BYTES: usize = 4096;
+const REPLY_TIME: Duration = Duration::from_secs(1);
+
+/// Where a subscription delivers. `view` has neither address nor secret of its own.
+#[derive(Debug, sqlx::FromRow)]
+pub struct Destination {
+    pub url: Option<String>,
+    pub secret: Option<Secret>,
+    /// During a rotation's overlap.
+    pub old_secret: Option<Secret>,
+}
+
+#[derive(Debug)]
+pub struct Sent {
+    pub key: Uuid,
+    pub at: Instant,
+    pub took: Duration,
+    pub status: Option<u16>,
+    pub retry_after: Option<Duration>,
+    pub reply: Vec<u8>,
+    /// `None` after a 2xx.
+    pub error: Option<String>,
+}
+
+pub struct Sender {
+    targets: Targets,
+    guarded: Client,
+    /// For the view, which the operator has named.
+    trusting: Client,
+}
+
+impl Sender {
+    pub fn new(targets: Targets, options: &RelayOptions) -> Result<Self, String> {
+        let mut roots = Vec::new();
+        if let Some(file) = &options.ca_file {
+            let pem = std::fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
+            roots = Certificate::from_pem_bundle(&pem)
+                .ok()
+                .filter(|roots| !roots.is_empty())
+                .ok_or("--ca-file holds no PEM certificate")?;
+        }
+        let builder = || client().timeout(options.delivery_timeout).tls_certs_merge(roots.clone());
+        let [guarded, trusting] = [builder().dns_resolver(targets.clone()), builder()]
+            .map(|builder| builder.build().map_err(|error| error_chain(&error)));
+        Ok(Self { targets, guarded: guarded?, trusting: trusting? })
+    }
+
+    pub fn targets(&self) -> &Targets {
+        &self.targets
+    }
+
+    pub async fn send(&self, view: &View, to: &Destination, key: Uuid, body: Bytes) -> Sent {
+        let (at, started) = (Instant::now(), std::time::Instant::now());
+        let mut sent =
+            Sent { key, at, took: Duration::ZERO, status: None, retry_after: None, reply: Vec::new(), error: None };
+        match self.post(view, to, key, at, body).await {
+            Ok(mut response) => {
+                let status = response.status();
+                sent.status = Some(status.as_u16());
+                sent.retry_after = retry_after(&response);
+                sent.error = match status.as_u16() {
+                    200..300 => None,
+                    300..400 => Some(format!("answered {status}, and redirects are not followed")),
+                    _ => Some(format!("answered {status}")),
+                };
+                let _ = timeout(REPLY_TIME, read_start(&mut response, &mut sent.reply)).await;
+            }
+            Err(error) => sent.error = Some(error),
+        }
+        Sent { took: started.elapsed(), ..sent }
+    }
+
+    async fn post(
+        &self,
+        view: &View,
+        to: &Destination,
+        key: Uuid,
+        at: Instant,
+        body: Bytes,
+    ) -> Result<Response, String> {
+        let (request, secrets) = match &to.url {
+            None => (self.trusting.post(view.webhooks()), [Some(&view.secret), None]),
+            Some(url) => {
+                let url = Url::parse(url).map_err(|error| error.to_string())?;
+                self.targets.check_url(&url)?;
+                (self.guarded.post(url), [to.secret.as_ref(), to.old_secret.as_ref()])
+            }
+        };
+        let (key, seconds) = (key.to_string(), at.micros() / 1_000_000);
+        let signatures: Vec<_> =
+            secrets.iter().flatten().filter_map(|secret| secret.sign(&key, seconds, &body)).collect();
+        let request = (request.header(header::CONTENT_TYPE, "application/json"))
+            .header("webhook-id", &key)
+            .header("idempotency-key", &key)
+            .header("webhook-timestamp", seconds)
+            .header("webhook-signature", signatures.join(" "));
+        // A URL may hold a password or a token, so it stays out of errors.
+        request.body(body).send().await.map_err(|error| error_chain(&error.without_url()))
+    }
+}
+
+async fn read_start(response: &mut Response, start: &mut Vec<u8>) {
+    while start.len() < REPLY_BYTES
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
+        start.extend_from_slice(&chunk[..chunk.len().min(REPLY_BYTES - start.len())]);
+    }
+}
+
+fn retry_after(response: &Response) -> Option<Duration> {
+    let text = response.headers().get(header::RETRY_AFTER)?.to_str().ok()?.trim();
+    let until = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
+    text.parse().ok().map(Duration::from_secs).or_else(until)
+}
