@@ -1,1 +1,117 @@
-fn main() {}
+//! The `refold` binary: the three services, and clients of their HTTP API.
+
+mod client;
+mod demo;
+mod export;
+mod import;
+mod listen;
+mod logging;
+mod rerun;
+mod serve;
+mod show;
+mod status;
+mod streams;
+mod token;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::builder::BoolishValueParser;
+use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser};
+use refold_platform::ServiceName;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A correction-aware inventory ledger. Every flag has a variable: --database-url is REFOLD_DATABASE_URL.
+#[derive(Parser)]
+#[command(name = "refold", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten, next_help_heading = "Logging")]
+    logging: logging::Logging,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Run all three services, with a private PostgreSQL unless given one
+    Up(serve::Up),
+    /// Run the service that takes movements
+    Ingest(serve::Ingest),
+    /// Run the service that delivers webhooks
+    Relay(serve::Relay),
+    /// Run the service that keeps the view
+    Consumer(serve::Consumer),
+    /// Show the worked example on a throwaway stack
+    Demo(demo::Demo),
+    /// Make, list and revoke tokens
+    Token(token::Tokens),
+    /// Send movements or key settings from CSV, TSV, xlsx, JSON or NDJSON
+    Import(import::Import),
+    /// Write balances, alerts, stock or movements as CSV
+    Export(export::Export),
+    /// Check the view, or the ledger, against an independent oracle
+    Verify(verify::Verify),
+    /// Derive results again, for one key or many
+    Rerun(rerun::Rerun),
+    /// Show where a ledger, its view and its subscriptions stand
+    Status(status::Status),
+    /// Subscribe, and print events as they arrive
+    Listen(listen::Listen),
+    /// Print a service's OpenAPI document
+    Openapi {
+        /// ingest, relay or consumer
+        service: ServiceName,
+    },
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let matches = with_variables(Cli::command()).get_matches();
+    let Cli { command, logging } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    logging.start(matches!(command, Command::Ingest(_) | Command::Relay(_) | Command::Consumer(_)));
+    match run(command).await {
+        Ok(code) => code,
+        Err(error) if show::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("refold: {}", show::plain(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Up(up) => up.run().await?,
+        Command::Ingest(ingest) => ingest.run().await?,
+        Command::Relay(relay) => relay.run().await?,
+        Command::Consumer(consumer) => consumer.run().await?,
+        Command::Demo(demo) => demo.run().await?,
+        Command::Token(tokens) => tokens.run().await?,
+        Command::Import(import) => return import.run().await,
+        Command::Export(export) => export.run().await?,
+        Command::Verify(verify) => return verify.run().await,
+        Command::Rerun(rerun) => rerun.run().await?,
+        Command::Status(status) => status.run().await?,
+        Command::Listen(listen) => listen.run().await?,
+        Command::Openapi { service: ServiceName::Ingest } => show::json(&refold_ingest::openapi())?,
+        Command::Openapi { service: ServiceName::Relay } => show::json(&refold_relay::openapi())?,
+        Command::Openapi { service: ServiceName::Consumer } => show::json(&refold_consumer::openapi())?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Gives every flag its `REFOLD_*` variable. Help does not show their values, which may be secrets.
+fn with_variables(command: clap::Command) -> clap::Command {
+    let with_variable = |arg: Arg| {
+        let Some(variable) = arg.get_long().map(|flag| format!("REFOLD_{}", flag.to_uppercase().replace('-', "_")))
+        else {
+            return arg;
+        };
+        let is_switch = matches!(arg.get_action(), ArgAction::SetTrue);
+        let arg = arg.env(variable).hide_env_values(true);
+        if is_switch { arg.value_parser(BoolishValueParser::new()) } else { arg }
+    };
+    command.mut_args(with_variable).mut_subcommands(with_variables)
+}

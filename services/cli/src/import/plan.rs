@@ -1,0 +1,112 @@
+//! Settles the ids, finds what has vanished from a re-export, and puts the entries in the order of sending.
+
+use anyhow::{Context, ensure};
+use refold_platform::ServiceName::Ingest;
+use refold_protocol::{Name, StoredRecord};
+
+use super::Import;
+use super::entry::{Entry, Kind};
+use super::report::{BadLine, Report};
+use super::sorter::Sorter;
+use crate::client::Client;
+use crate::show::count;
+
+pub async fn plan(
+    import: &Import,
+    client: &Client,
+    mut entries: Sorter,
+    report: &mut Report,
+) -> anyhow::Result<Sorter> {
+    if import.number_repeats {
+        entries = number_repeats(entries, report)?;
+    }
+    if let (true, Some(source)) = (import.sync, &import.source) {
+        ensure!(import.from <= import.to, "--from is after --to");
+        let stored = client
+            .get(Ingest, "/movements")
+            .query("source", source)
+            .query_if("from", import.from)
+            .query_if("to", import.to);
+        stored
+            .each(|stored: StoredRecord| Ok(entries.push(Entry::cancel_of(stored.record.try_into()?, source))?))
+            .await?;
+    }
+    let ordered = check_ids(import, entries, report)?;
+    ensure!(
+        report.vanished <= import.max_cancel,
+        "{} would be cancelled, more than --max-cancel {}, so nothing was sent; is the export complete?",
+        count(report.vanished, "movement"),
+        import.max_cancel,
+    );
+    Ok(ordered)
+}
+
+/// An invalid row takes its number too, so that mending it later renumbers nothing.
+fn number_repeats(entries: Sorter, report: &mut Report) -> anyhow::Result<Sorter> {
+    let (mut numbered, mut first, mut contents) =
+        (Sorter::new(Entry::by_id), None::<Entry>, std::collections::HashSet::new());
+    let mut nth = 0;
+    for entry in entries.sorted()? {
+        let mut entry = entry?;
+        let repeats = |first: &Entry| {
+            !entry.id.is_empty()
+                && (&first.id, first.revision, first.place.0) == (&entry.id, entry.revision, entry.place.0)
+        };
+        if first.as_ref().is_some_and(repeats) {
+            nth += 1;
+            report.numbered += 1;
+            report.numbered_exact += u64::from(!contents.insert(entry.content));
+            let id = Name::id(&format!("{}#{nth}", entry.id));
+            entry.id =
+                id.with_context(|| format!("{}: the id cannot be numbered", report.place(entry.place)))?.to_string();
+        } else {
+            contents.clear();
+            contents.insert(entry.content);
+            (nth, first) = (1, Some(entry.clone()));
+        }
+        numbered.push(entry)?;
+    }
+    Ok(numbered)
+}
+
+/// Refuses rows that would conflict with each other, and keeps a stored movement's cancel only if no row has its id.
+fn check_ids(import: &Import, entries: Sorter, report: &mut Report) -> anyhow::Result<Sorter> {
+    let (mut ordered, mut clashes) = (Sorter::new(Entry::by_history), 0);
+    let (mut last_id, mut first) = (String::new(), None::<Entry>);
+    for entry in entries.sorted()? {
+        let entry = entry?;
+        let is_known = std::mem::replace(&mut last_id, entry.id.clone()) == entry.id;
+        match (entry.kind, first.as_ref().filter(|first| (&first.id, first.revision) == (&entry.id, entry.revision))) {
+            (Kind::Stored, _) if is_known => continue,
+            (Kind::Stored, _) => report.vanished += 1,
+            (Kind::Invalid, _) => {
+                let place = report.place(entry.place);
+                ensure!(
+                    !import.sync || !entry.id.is_empty(),
+                    "{place} has no readable id, so --sync cannot tell what has vanished; nothing was sent"
+                )
+            }
+            (_, None) => first = Some(entry.clone()),
+            (_, Some(first)) if first.content == entry.content => report.exact_repeats += 1,
+            (_, Some(first)) => {
+                clashes += 1;
+                let cause = format!("{} is also on {}, with other content", entry.id, report.place(first.place));
+                let (file, field) =
+                    (report.files[entry.place.0].name.clone(), if import.keys { "item" } else { "id" }.into());
+                report.bad_line(vec![BadLine { file, line: entry.place.1, column: None, field, cause }]);
+            }
+        }
+        ordered.push(entry)?;
+    }
+    let advice = match (import.keys, import.number_repeats) {
+        (true, _) => "give each key one row",
+        (_, false) => "if they are separate movements, --number-repeats numbers them within each file",
+        (_, true) => "--number-repeats numbers only within each file, so make the ids differ between files",
+    };
+    ensure!(
+        clashes == 0,
+        "{} with an earlier row's id and other content, so nothing was sent; {advice}",
+        count(clashes, "row")
+    );
+    Ok(ordered)
+}

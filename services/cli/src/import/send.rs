@@ -1,0 +1,109 @@
+//! Posts the entries, in requests as large as the ledger takes.
+
+use anyhow::{Context, anyhow};
+use refold_ingest::replies::{RecordsWritten, Written};
+use refold_platform::ServiceName::Ingest;
+use refold_protocol::MAX_RECORDS;
+use reqwest::Method;
+
+use super::Import;
+use super::entry::{Entry, Kind};
+use super::report::Report;
+use super::sorter::Sorter;
+use crate::client::{ApiError, Call, Client};
+use crate::show;
+
+const REQUEST_BYTES: usize = 8 << 20;
+
+pub async fn send(import: &Import, client: &Client, entries: Sorter, report: &mut Report) -> anyhow::Result<()> {
+    let bar = show::progress(entries.len, "sending");
+    let (mut entries, mut batch) = (entries.sorted()?.peekable(), Vec::new());
+    while entries.peek().is_some() || !batch.is_empty() {
+        let mut bytes: usize = batch.iter().map(Entry::size).sum();
+        while let Some(entry) = entries.next_if(|_| batch.len() < MAX_RECORDS && bytes < REQUEST_BYTES) {
+            batch.push(entry?);
+            bytes += batch.last().map_or(0, Entry::size);
+        }
+        // Half a day could raise an alert that the other half withdraws, so a day that goes on waits for the next request.
+        let next = entries.peek().and_then(|next| next.as_ref().ok()).map(|next| &next.order);
+        let sent = batch.iter().rposition(|entry| Some(&entry.order) != next).map_or(batch.len(), |last| last + 1);
+        send_splitting(import, client, &batch[..sent], report).await?;
+        batch.drain(..sent);
+        bar.inc(sent as u64);
+    }
+    bar.finish_and_clear();
+    Ok(())
+}
+
+/// Halves a request that is too much for the ledger, until its parts pass.
+async fn send_splitting(
+    import: &Import,
+    client: &Client,
+    entries: &[Entry],
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    let mut parts = vec![entries];
+    while let Some(part) = parts.pop() {
+        match send_one(import, client, part, report).await {
+            Ok(()) => report.sent += part.len() as u64,
+            Err(error) if matches!(error.code(), Some("too_much_work" | "too_large")) && part.len() > 1 => {
+                let (earlier, later) = part.split_at(part.len() / 2);
+                parts.extend([later, earlier]);
+            }
+            Err(error) => return Err(locate(error, part, report)).context(stopped(import, report)),
+        }
+    }
+    Ok(())
+}
+
+async fn send_one(import: &Import, client: &Client, entries: &[Entry], report: &mut Report) -> Result<(), ApiError> {
+    let call = request(import, client).ndjson(entries.iter().map(Entry::line).collect());
+    let written: Written = if import.keys {
+        call.read_patiently().await?
+    } else {
+        let RecordsWritten { written, results } = call.read_patiently().await?;
+        results.iter().for_each(|result| *report.outcomes.entry(result.outcome).or_default() += 1);
+        written
+    };
+    report.blocked.extend(written.blocked);
+    (report.commit, report.sequence) = (Some(written.commit), Some(written.sequence));
+    Ok(())
+}
+
+fn request(import: &Import, client: &Client) -> Call {
+    let call = match import.keys {
+        true => client.call(Method::PATCH, Ingest, "/keys"),
+        false => (client
+            .post(Ingest, "/movements")
+            .query("on_conflict", &import.on_conflict)
+            .query("on_invalid", &import.on_invalid))
+        .query_if("revision", import.takes_next_revision().then_some("auto")),
+    };
+    call.query("dry_run", import.dry_run)
+        .query("backfill", import.backfill)
+        .query_if("override", import.override_reason.as_ref())
+}
+
+/// Names the file and line of the record that a refusal is about, and the flag that would let it through.
+fn locate(error: ApiError, entries: &[Entry], report: &Report) -> anyhow::Error {
+    let ApiError::Refused { problem, .. } = &error else { return error.into() };
+    let Some((fault, entry)) = problem.errors.first().and_then(|fault| Some((fault, entries.get(fault.index)?))) else {
+        return error.into();
+    };
+    let advice = match problem.code.as_str() {
+        "conflict" => {
+            " (--revision auto makes changed rows amendments; --on-conflict block stores them and blocks their keys)"
+        }
+        "period_closed" => " (here: --override REASON)",
+        _ => "",
+    };
+    let place = if entry.kind == Kind::Stored { "a vanished movement".into() } else { report.place(entry.place) };
+    anyhow!("{place}: {}: {}{advice}", problem.code, fault.detail)
+}
+
+fn stopped(import: &Import, report: &Report) -> String {
+    match report.sent {
+        sent if sent == 0 || import.dry_run => "stopped".into(),
+        sent => format!("stopped after {}; running it again is safe", show::count(sent, "row")),
+    }
+}

@@ -1,0 +1,71 @@
+//! Sorts more entries than fit in memory: sorted runs in temporary files, merged on the way out.
+
+use std::cmp::Ordering;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+
+use itertools::Itertools;
+use refold_protocol::packed::{pack, unpack};
+
+use super::entry::Entry;
+
+const RUN_BYTES: usize = 16 << 20;
+
+pub struct Sorter {
+    order: fn(&Entry, &Entry) -> Ordering,
+    held: Vec<Entry>,
+    held_bytes: usize,
+    runs: Vec<File>,
+    pub len: u64,
+}
+
+impl Sorter {
+    pub fn new(order: fn(&Entry, &Entry) -> Ordering) -> Self {
+        Self { order, held: Vec::new(), held_bytes: 0, runs: Vec::new(), len: 0 }
+    }
+
+    pub fn push(&mut self, entry: Entry) -> io::Result<()> {
+        self.len += 1;
+        self.held_bytes += entry.size();
+        self.held.push(entry);
+        if self.held_bytes > RUN_BYTES { self.spill() } else { Ok(()) }
+    }
+
+    fn spill(&mut self) -> io::Result<()> {
+        self.held.sort_unstable_by(self.order);
+        let mut run = BufWriter::new(tempfile::tempfile()?);
+        for bytes in self.held.drain(..).map(|entry| pack(&entry)) {
+            run.write_all(&bytes.len().to_le_bytes())?;
+            run.write_all(&bytes)?;
+        }
+        run.rewind()?;
+        self.runs.push(run.into_inner()?);
+        self.held_bytes = 0;
+        Ok(())
+    }
+
+    pub fn sorted(mut self) -> io::Result<impl Iterator<Item = io::Result<Entry>>> {
+        self.spill()?;
+        let runs = self
+            .runs
+            .into_iter()
+            .map(BufReader::new)
+            .map(|mut run| std::iter::from_fn(move || next(&mut run).transpose()));
+        let order = self.order;
+        Ok(runs.kmerge_by(move |one, other| match (one, other) {
+            (Ok(one), Ok(other)) => order(one, other).is_lt(),
+            _ => one.is_err(),
+        }))
+    }
+}
+
+fn next(run: &mut BufReader<File>) -> io::Result<Option<Entry>> {
+    if run.fill_buf()?.is_empty() {
+        return Ok(None);
+    }
+    let mut length = [0; size_of::<usize>()];
+    run.read_exact(&mut length)?;
+    let mut bytes = vec![0; usize::from_le_bytes(length)];
+    run.read_exact(&mut bytes)?;
+    unpack(&bytes).map(Some).map_err(io::Error::other)
+}

@@ -1,0 +1,100 @@
+//! All three services in one process. They still talk only through PostgreSQL and HTTP.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
+
+use anyhow::Context;
+use refold_ingest::IngestOptions;
+use refold_platform::database::DatabaseUrl;
+use refold_platform::signing::Secret;
+use refold_platform::{Running, ServeOptions, ServiceName};
+use refold_relay::{RelayOptions, View};
+use tokio::net::TcpListener;
+use url::Url;
+
+use super::bind;
+use crate::client::{Client, Connection};
+
+#[derive(Clone, clap::Args)]
+pub struct StackOptions {
+    #[command(flatten, next_help_heading = "Ingest")]
+    pub ingest: IngestOptions,
+    #[command(flatten, next_help_heading = "Relay")]
+    pub relay: RelayOptions,
+    #[command(flatten, next_help_heading = "Each service")]
+    pub serve: ServeOptions,
+}
+
+impl Default for StackOptions {
+    fn default() -> Self {
+        let matches = <Self as clap::Args>::augment_args(clap::Command::new("")).get_matches_from([""]);
+        clap::FromArgMatches::from_arg_matches(&matches).expect("every flag has a default")
+    }
+}
+
+pub struct Stack {
+    pub client: Client,
+    services: [Running; 3],
+}
+
+impl Stack {
+    /// Listeners on three ports in a row, or with port 0, on any three.
+    pub fn bind(host: IpAddr, port: u16) -> anyhow::Result<[TcpListener; 3]> {
+        let listener = |place: u16| {
+            bind((host, port.checked_add(place * port.min(1)).context("--port must leave room for two more")?).into())
+        };
+        Ok([listener(0)?, listener(1)?, listener(2)?])
+    }
+
+    pub async fn start(
+        listeners: [TcpListener; 3],
+        ledger: &DatabaseUrl,
+        view: &DatabaseUrl,
+        secret: Secret,
+        options: StackOptions,
+    ) -> anyhow::Result<Self> {
+        let StackOptions { ingest: ingest_options, relay: relay_options, mut serve } = options;
+        let [ingest, relay, consumer] = listeners;
+        let (ingest_url, relay_url, view_url) = (url_of(&ingest)?, url_of(&relay)?, url_of(&consumer)?);
+        if serve.docs_links.is_empty() && ingest.local_addr()?.ip().is_loopback() {
+            serve.docs_links = [&ingest_url, &relay_url, &view_url].map(Url::to_string).into();
+        }
+        let consumer = refold_consumer::start(consumer, view, serve.clone(), secret.clone()).await?;
+        let ingest = refold_ingest::start(ingest, ledger, serve.clone(), ingest_options).await?;
+        let relay =
+            refold_relay::start(relay, ledger, serve.clone(), relay_options, View { url: view_url.clone(), secret })
+                .await?;
+
+        let connection = Connection {
+            ledger: Default::default(),
+            ingest_url,
+            relay_url,
+            view_url,
+            token: serve.admin_token,
+            json: false,
+        };
+        let client = Client::new(connection)?;
+        // So that a first read finds the default ledger. A view that is being rebuilt need not be waited for.
+        let met = client.get(ServiceName::Consumer, "/position").query("min_sequence", 0).send();
+        let _ = tokio::time::timeout(Duration::from_secs(2), met).await;
+        Ok(Self { client, services: [ingest, relay, consumer] })
+    }
+
+    /// In the order in which data flows, so that each can hand on what it holds.
+    pub async fn drain(self) {
+        drop(self.client);
+        for service in self.services {
+            service.drain().await;
+        }
+    }
+}
+
+fn url_of(listener: &TcpListener) -> anyhow::Result<Url> {
+    let address = listener.local_addr()?;
+    let host = match address.ip() {
+        IpAddr::V4(any) if any.is_unspecified() => Ipv4Addr::LOCALHOST.into(),
+        IpAddr::V6(any) if any.is_unspecified() => Ipv6Addr::LOCALHOST.into(),
+        host => host,
+    };
+    Ok(format!("http://{}", SocketAddr::new(host, address.port())).parse()?)
+}

@@ -1,0 +1,139 @@
+//! Reads the NDJSON streams piece by piece, and notices when one was cut.
+
+use std::io;
+use std::pin::Pin;
+
+use anyhow::{Context, bail, ensure};
+use futures_util::TryStreamExt;
+use refold_protocol::{Damage, Facts, HistoryHeader, HistoryLine, Key, Position, Record, SnapshotLine, StoredSettings};
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncSeekExt, BufReader};
+use tokio_util::io::StreamReader;
+
+struct Lines {
+    name: &'static str,
+    text: Pin<Box<dyn AsyncBufRead + Send>>,
+    line: Vec<u8>,
+    read: u64,
+}
+
+impl Lines {
+    fn new(name: &'static str, response: reqwest::Response) -> Self {
+        let chunks = response.bytes_stream().map_err(|error| io::Error::other(error.without_url()));
+        Self { name, text: Box::pin(StreamReader::new(chunks)), line: Vec::new(), read: 0 }
+    }
+
+    async fn next<T: DeserializeOwned>(&mut self) -> anyhow::Result<T> {
+        self.line.clear();
+        let cut = || format!("the {} was cut short", self.name);
+        ensure!(self.text.read_until(b'\n', &mut self.line).await.with_context(cut)? > 0, cut());
+        self.read += 1;
+        serde_json::from_slice(&self.line)
+            .with_context(|| format!("line {} of the {} cannot be read", self.read, self.name))
+    }
+
+    fn check_count(&self, count: u64) -> anyhow::Result<()> {
+        ensure!(count + 1 == self.read, "the {} has {} lines, and says it has {count}", self.name, self.read - 1);
+        Ok(())
+    }
+}
+
+pub struct History {
+    pub header: HistoryHeader,
+    lines: Lines,
+    /// The line that ended the last piece.
+    ahead: Option<HistoryLine>,
+}
+
+pub enum Piece {
+    Settings(StoredSettings),
+    /// All the records of one id, by revision.
+    Movement(Vec<Record>),
+}
+
+impl History {
+    pub async fn open(response: reqwest::Response) -> anyhow::Result<Self> {
+        let mut lines = Lines::new("history", response);
+        let HistoryLine::Ledger(header) = lines.next().await? else { bail!("the history has no header") };
+        Ok(Self { header, lines, ahead: None })
+    }
+
+    pub async fn next(&mut self) -> anyhow::Result<Option<Piece>> {
+        let mut records: Vec<Record> = Vec::new();
+        loop {
+            let line = if let Some(line) = self.ahead.take() { line } else { self.lines.next().await? };
+            match (line, records.first()) {
+                (HistoryLine::Record(stored), first) if first.is_none_or(|first| first.id >= stored.record.id) => {
+                    ensure!(
+                        first.is_none_or(|first| first.id == stored.record.id),
+                        "the history's records are out of order"
+                    );
+                    records.push(stored.record.try_into()?);
+                }
+                (line, Some(_)) => {
+                    self.ahead = Some(line);
+                    return Ok(Some(Piece::Movement(records)));
+                }
+                (HistoryLine::Settings(settings), None) => return Ok(Some(Piece::Settings(settings))),
+                (HistoryLine::Count { count }, None) => return self.lines.check_count(count).map(|()| None),
+                (_, None) => bail!("the history has two headers"),
+            }
+        }
+    }
+}
+
+pub struct Snapshot {
+    pub position: Position,
+    lines: Lines,
+    ahead: Option<SnapshotLine>,
+}
+
+/// What a snapshot says of one key.
+pub struct KeyFacts {
+    pub key: Key,
+    pub facts: Facts,
+    pub damage: Option<Damage>,
+}
+
+impl Snapshot {
+    pub async fn open(response: reqwest::Response) -> anyhow::Result<Self> {
+        let mut lines = Lines::new("snapshot", response);
+        let SnapshotLine::Position(position) = lines.next().await? else { bail!("the snapshot has no position") };
+        Ok(Self { position, lines, ahead: None })
+    }
+
+    /// Takes the rest to a temporary file, so that the service is not kept waiting with a transaction open.
+    pub async fn spool(&mut self) -> anyhow::Result<()> {
+        let mut file = tokio::fs::File::from_std(tempfile::tempfile()?);
+        tokio::io::copy_buf(&mut self.lines.text, &mut file).await.context("the snapshot was cut short")?;
+        file.rewind().await?;
+        self.lines.text = Box::pin(BufReader::with_capacity(1 << 20, file));
+        Ok(())
+    }
+
+    pub async fn next(&mut self) -> anyhow::Result<Option<KeyFacts>> {
+        let mut found: Option<KeyFacts> = None;
+        loop {
+            let line = if let Some(line) = self.ahead.take() { line } else { self.lines.next().await? };
+            let key = match &line {
+                SnapshotLine::Fact(fact) => Some(&fact.key),
+                SnapshotLine::Damaged(damage) => Some(&damage.key),
+                SnapshotLine::Count { count } => self.lines.check_count(*count).map(|()| None)?,
+                SnapshotLine::Position(_) => bail!("the snapshot has two positions"),
+            };
+            let Some(key) = key.filter(|key| found.as_ref().is_none_or(|found| found.key >= **key)) else {
+                self.ahead = Some(line);
+                return Ok(found);
+            };
+            let found =
+                found.get_or_insert_with(|| KeyFacts { key: key.clone(), facts: Facts::default(), damage: None });
+            ensure!(found.key == *key, "the snapshot's keys are out of order");
+            match line {
+                // A fact that lacks its figures is as good as missing, and shows as such.
+                SnapshotLine::Fact(fact) => fact.change().into_iter().for_each(|change| found.facts.apply(change)),
+                SnapshotLine::Damaged(damage) => found.damage = Some(damage),
+                _ => {}
+            }
+        }
+    }
+}
