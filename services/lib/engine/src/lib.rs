@@ -14,6 +14,8 @@ mod fold;
 mod memory;
 mod page;
 mod refold;
+#[cfg(test)]
+mod tests;
 mod totals;
 mod work;
 

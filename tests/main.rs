@@ -1,0 +1,20 @@
+//! Refold from outside: real PostgreSQL, real sockets, real processes.
+
+mod access;
+mod audit;
+mod cases;
+mod deliveries;
+mod export;
+mod faults;
+mod import;
+mod import_forms;
+mod launch;
+mod operations;
+mod refusals;
+mod reruns;
+mod restores;
+mod subscriptions;
+mod support;
+mod verify;
+mod view;
+mod writes;

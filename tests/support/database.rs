@@ -1,0 +1,100 @@
+//! One PostgreSQL for the whole run, and a database in it for each test.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use refold_platform::cluster::Cluster;
+use sqlx::{AssertSqlSafe, Connection, PgConnection, Row};
+
+use super::{Output, run, until};
+
+pub static SHARED: LazyLock<Cluster> = LazyLock::new(cluster);
+
+/// `REFOLD_POSTGRES_BIN` chooses the version.
+pub fn cluster() -> Cluster {
+    Cluster::throwaway(std::env::var_os("REFOLD_POSTGRES_BIN").as_deref().map(Path::new)).unwrap()
+}
+
+#[derive(Clone)]
+pub struct Database {
+    pub name: String,
+    pub url: String,
+    pub socket: PathBuf,
+}
+
+impl Database {
+    pub async fn new() -> Self {
+        Self::on(&SHARED).await
+    }
+
+    pub async fn on(cluster: &Cluster) -> Self {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let name = format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed));
+        let database = Self { url: cluster.url("postgres"), socket: cluster.socket(), name };
+        database.execute(&format!("CREATE DATABASE {}", database.name)).await;
+        Self { url: cluster.url(&database.name), ..database }
+    }
+
+    pub async fn connect(&self) -> PgConnection {
+        PgConnection::connect(&self.url).await.unwrap()
+    }
+
+    pub async fn execute(&self, sql: &str) {
+        self.hold(sql).await.close().await.unwrap();
+    }
+
+    /// Runs statements, and keeps the session, with whatever locks it has taken.
+    pub async fn hold(&self, sql: &str) -> PgConnection {
+        let mut connection = self.connect().await;
+        sqlx::raw_sql(AssertSqlSafe(sql))
+            .execute(&mut connection)
+            .await
+            .unwrap_or_else(|error| panic!("{sql}: {error}"));
+        connection
+    }
+
+    /// Each row's columns as text, with spaces between them.
+    pub async fn rows(&self, sql: &str) -> Vec<String> {
+        let rows = sqlx::raw_sql(AssertSqlSafe(sql))
+            .fetch_all(&mut self.connect().await)
+            .await
+            .unwrap_or_else(|error| panic!("{sql}: {error}"));
+        let text = |row: &sqlx::postgres::PgRow, column| {
+            row.try_get_unchecked::<Option<String>, _>(column).unwrap().unwrap_or("null".into())
+        };
+        rows.iter().map(|row| (0..row.len()).map(|column| text(row, column)).collect::<Vec<_>>().join(" ")).collect()
+    }
+
+    pub async fn count(&self, from: &str) -> i64 {
+        self.rows(&format!("SELECT count(*) FROM {from}")).await[0].parse().unwrap()
+    }
+
+    pub async fn sessions(&self, condition: &str) -> i64 {
+        self.count(&format!(
+            "pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'refold%' AND {condition}"
+        ))
+        .await
+    }
+
+    pub async fn until_someone_waits_for_a_lock(&self) {
+        until("a session waits for a lock", async || self.sessions("wait_event_type = 'Lock'").await > 0).await;
+    }
+
+    /// Runs one of PostgreSQL's own programs on this database.
+    pub async fn tool(&self, program: &str, arguments: &[&str], input: &[u8]) -> Output {
+        let mut command = tokio::process::Command::new(SHARED.binaries().join(program));
+        let output = run(command.args(arguments).arg(&self.url), input).await;
+        assert_eq!(output.code, 0, "{program}: {}", output.stderr);
+        output
+    }
+
+    pub async fn dump(&self, schema: &str) -> String {
+        self.tool("pg_dump", &["--schema", schema], b"").await.stdout
+    }
+
+    pub async fn restore(&self, schema: &str, dump: &str) {
+        let script = format!("DROP SCHEMA IF EXISTS {schema} CASCADE;\n{dump}");
+        self.tool("psql", &["--quiet", "--no-psqlrc", "--set", "ON_ERROR_STOP=1"], script.as_bytes()).await;
+    }
+}
