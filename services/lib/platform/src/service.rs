@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, header};
 use refold_migrations::Schema;
 use refold_protocol::words;
 use sqlx::PgPool;
@@ -130,6 +132,17 @@ impl Service {
         service.background(async move { access.keep_fresh().await });
         service.background(crate::telemetry::keep_tidy());
         Ok(service)
+    }
+
+    /// Where the browser that sent these headers finds one of the services.
+    pub fn base_url(&self, of: ServiceName, headers: &HeaderMap) -> String {
+        if let Some(base) = self.options.docs_links.get(of as usize) {
+            return base.trim_end_matches('/').to_owned();
+        }
+        let authority = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+        let host = authority.as_ref().map_or("localhost", Authority::host);
+        let port = authority.as_ref().and_then(Authority::port_u16).unwrap_or(self.address.port());
+        format!("http://{host}:{}", i32::from(port) - self.name as i32 + of as i32)
     }
 
     /// Runs work that may be dropped at any point, until the service stops.

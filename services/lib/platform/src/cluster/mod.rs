@@ -154,17 +154,20 @@ impl Cluster {
             let _ = kill(Pid::from_raw(pid as i32), Signal::SIGINT);
         }
         let (log, patience) = (self.folder.join("postgres.log"), Instant::now() + Duration::from_secs(20));
-        while !self.launch(&log).map_err(at(&self.data()))? {
+        loop {
             // While the pid file stands, the last server's processes may still be on their way out.
-            if self.pid_file().is_none() || Instant::now() > patience {
-                return Err(ClusterError::Program {
-                    program: "postgres",
-                    output: last_lines(&fs::read(&log).unwrap_or_default()),
-                });
+            let may_be_held = self.pid_file().is_some() && Instant::now() < patience;
+            match self.launch(&log).map_err(at(&self.data()))? {
+                true => return Ok(()),
+                false if may_be_held => sleep(Duration::from_millis(100)),
+                false => {
+                    return Err(ClusterError::Program {
+                        program: "postgres",
+                        output: last_lines(&fs::read(&log).unwrap_or_default()),
+                    });
+                }
             }
-            sleep(Duration::from_millis(100));
         }
-        Ok(())
     }
 
     /// False if the server exits before it is ready.

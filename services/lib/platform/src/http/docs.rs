@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::http::uri::Authority;
 use axum::http::{HeaderMap, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
@@ -31,13 +30,6 @@ pub(super) fn routes(service: &Service, document: &Value) -> Router {
 }
 
 fn page(service: &Service, headers: &HeaderMap) -> Html<String> {
-    let authority = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let host = authority.as_ref().map_or("localhost", Authority::host);
-    let port = authority.as_ref().and_then(Authority::port_u16).unwrap_or(service.address.port());
-    let link = |other: ServiceName| match service.options.docs_links.get(other as usize) {
-        Some(base) => format!("{}/docs", base.trim_end_matches('/')),
-        None => format!("http://{host}:{}/docs", i32::from(port) - service.name as i32 + other as i32),
-    };
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -53,7 +45,7 @@ fn page(service: &Service, headers: &HeaderMap) -> Html<String> {
                 nav {
                     b { "Refold" }
                     @for &other in ServiceName::ALL {
-                        a href=(link(other)) aria-current=[(other == service.name).then_some("page")] { (other) }
+                        a href={ (service.base_url(other, headers)) "/docs" } aria-current=[(other == service.name).then_some("page")] { (other) }
                     }
                 }
                 div #swagger-ui {}

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::uri::Authority;
-use axum::http::{Method, StatusCode, header};
+use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use refold_protocol::Invalid;
@@ -59,7 +59,7 @@ pub(super) async fn admit(
 ) -> Result<Response, Problem> {
     let operation = guard.operation(&request);
     if let Some(role) = operation.map_or(Some(Role::Admin), |operation| operation.role) {
-        let caller = guard.access.identify(bearer(&request).as_ref())?;
+        let caller = guard.access.identify(bearer(request.headers()).as_ref())?;
         if let Some(ledger) = ledger_in(request.uri().path()) {
             caller.require_ledger(Some(ledger))?;
         }
@@ -72,8 +72,8 @@ pub(super) async fn admit(
     Ok(next.run(request).await)
 }
 
-fn bearer(request: &Request) -> Option<Token> {
-    let (scheme, token) = request.headers().get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+pub fn bearer(headers: &HeaderMap) -> Option<Token> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.into())
 }
 

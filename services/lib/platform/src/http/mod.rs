@@ -12,6 +12,7 @@ mod stream;
 mod submission;
 
 pub use extract::{Path, Query};
+pub use guard::bearer;
 pub use paging::{DayFilter, KeyFilter, Paging};
 pub use problem::{Problem, ProblemDocument, Reply};
 pub(crate) use server::serve;

@@ -1,0 +1,218 @@
+//! A key's daily closes as SVG. Horizontal places are percentages, so the chart fills any width and its text keeps
+//! its size. Floats only place things: every figure that is shown is exact.
+
+use std::fmt::Write;
+
+use itertools::Itertools;
+use maud::{Markup, html};
+use refold_protocol::{Day, Quantity};
+
+use super::correction::Correction;
+use super::frame::number;
+use super::key::History;
+
+const HEIGHT: f64 = 280.0;
+/// Beyond this, dots would hide the line. The script's readout still reaches every day.
+const MAX_DOTS: usize = 120;
+
+type Point = (Day, Quantity);
+
+struct Scale {
+    first: Day,
+    last: Day,
+    low: f64,
+    high: f64,
+    /// Between grid lines.
+    step: f64,
+}
+
+fn float(quantity: Quantity) -> f64 {
+    quantity.billionths() as f64 / 1e9
+}
+
+impl Scale {
+    /// It always shows zero, and ends on round numbers.
+    fn new(first: Day, last: Day, values: impl Iterator<Item = Quantity>) -> Self {
+        let (low, high) =
+            values.map(float).fold((0.0_f64, 0.0_f64), |(low, high), value| (low.min(value), high.max(value)));
+        let rough = if high > low { (high - low) / 5.0 } else { 1.0 };
+        let power = 10_f64.powf(rough.log10().floor());
+        let step =
+            [1.0, 2.0, 5.0].into_iter().map(|times| times * power).find(|step| *step >= rough).unwrap_or(10.0 * power);
+        Self { first, last, low: (low / step).floor() * step, high: (high / step + 0.25).ceil() * step, step }
+    }
+
+    /// A margin on each side leaves room for the close that carries in, and for the one that carries on.
+    fn x(&self, day: Day) -> f64 {
+        let span = f64::from(self.last.number() - self.first.number());
+        let margin = (span * 0.015).max(0.5);
+        (f64::from(day.number() - self.first.number()) + margin) / (span + 2.0 * margin) * 100.0
+    }
+
+    fn y(&self, value: f64) -> f64 {
+        (self.high - value) / (self.high - self.low) * HEIGHT
+    }
+
+    /// A value holds until the next one, so the line steps. `None` leaves a gap.
+    fn steps(
+        &self,
+        carried_in: Option<Quantity>,
+        changes: impl Iterator<Item = (Day, Option<Quantity>)>,
+        until: f64,
+    ) -> String {
+        let (mut path, mut is_drawing) = (String::new(), false);
+        for (x, value) in [(0.0, carried_in)]
+            .into_iter()
+            .chain(changes.map(|(day, value)| (self.x(day), value)))
+            .chain([(until, None)])
+        {
+            let _ = match (is_drawing, value.map(|value| self.y(float(value)))) {
+                (true, Some(y)) => write!(path, "H{x:.3}V{y:.1}"),
+                (true, None) => write!(path, "H{x:.3}"),
+                (false, Some(y)) => write!(path, "M{x:.3} {y:.1}"),
+                (false, None) => Ok(()),
+            };
+            is_drawing = value.is_some();
+        }
+        path
+    }
+
+    fn axes(&self) -> Markup {
+        let levels = (0..=((self.high - self.low) / self.step).round() as i32)
+            .map(|line| self.low + f64::from(line) * self.step);
+        let span = self.last.number() - self.first.number();
+        let days = (0..=4).map(|part| self.first.plus(span * part / 4)).dedup().collect_vec();
+        html! {
+            @for level in levels {
+                @let y = format!("{:.1}", self.y(level));
+                line.grid.zero[level.abs() < self.step / 2.0] x1="0" x2="100%" y1=(y) y2=(y) {}
+                text.level x="-8" y=(y) { (self.label(level)) }
+            }
+            @for (place, day) in days.iter().enumerate() {
+                @let x = self.x(*day);
+                text.date.wide[days.len() > 3 && place != 0 && place != days.len() - 1].start[x < 10.0].end[x > 90.0]
+                    x=(format!("{x:.3}%")) y=(HEIGHT + 22.0) { (day) }
+            }
+        }
+    }
+
+    fn label(&self, level: f64) -> String {
+        let size = self.high.max(-self.low);
+        let (unit, suffix) = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")]
+            .into_iter()
+            .find(|(unit, _)| size >= unit * 10.0)
+            .unwrap_or((1.0, ""));
+        let places = (-(self.step / unit).log10().floor()).max(0.0) as usize;
+        if level.abs() < self.step / 2.0 { "0".into() } else { format!("{:.places$}{suffix}", level / unit) }
+    }
+}
+
+pub fn chart(history: &History, correction: Option<&Correction>, first: Day, last: Day) -> Markup {
+    let settings = &history.state.settings;
+    let closes: Vec<Point> =
+        history.balances.range(first..).filter_map(|(day, fact)| Some((*day, fact.content.close?))).collect();
+    let before: Vec<Point> = correction
+        .iter()
+        .flat_map(|correction| correction.before.range(first..))
+        .map(|(day, close)| (*day, *close))
+        .collect();
+    let changes = settings.threshold_changes.iter().filter(|change| (first..=last).contains(&change.from));
+    let thresholds = changes.map(|change| (change.from, change.threshold)).collect_vec();
+    let (carried_in, first_threshold) = (history.close_on(first.plus(-1)), settings.threshold_on(first.plus(-1)));
+    // A withdrawn alert stands where it stood.
+    let alerts = history.alerts.range(first..).map(|(day, fact)| {
+        (*day, fact.content.close.or(fact.earlier_close).unwrap_or(history.close_on(*day)), fact.content.withdrawn)
+    });
+    let alerts = alerts.collect_vec();
+
+    let values = (closes.iter().chain(&before).map(|point| point.1).chain(alerts.iter().map(|alert| alert.1)))
+        .chain(thresholds.iter().flat_map(|change| change.1))
+        .chain(first_threshold)
+        .chain([carried_in]);
+    let scale = Scale::new(first, last, values);
+    let line = |points: &[Point], carried_in, until| {
+        scale.steps(carried_in, points.iter().map(|(day, close)| (*day, Some(*close))), until)
+    };
+    let before_carried_in =
+        correction.and_then(|correction| correction.before.range(..first).next_back()).map(|(_, close)| *close);
+    // The faint line ends where the earlier closes are no longer known.
+    let before_until = before
+        .last()
+        .and_then(|(known, _)| closes.iter().find(|(day, _)| day > known))
+        .map_or(100.0, |(day, _)| scale.x(*day));
+    let place = |day, close| (format!("{:.3}%", scale.x(day)), format!("{:.1}", scale.y(float(close))));
+
+    html! {
+        figure.chart.frozen[history.state.is_blocked()].dense[closes.len() > 800] {
+            p.readout aria-live="polite" {}
+            svg #chart height=(HEIGHT) role="img" tabindex="0" data-points=(points(history, correction, &scale))
+                aria-label=(format!("Daily closes from {first} to {last}. Arrow keys step through the days; the table below has the same figures.")) {
+                (scale.axes())
+                svg viewBox=(format!("0 0 100 {HEIGHT}")) preserveAspectRatio="none" height=(HEIGHT) {
+                    path.threshold d=(scale.steps(first_threshold, thresholds.into_iter(), 100.0)) {}
+                    @if correction.is_some() { path.before d=(line(&before, before_carried_in, before_until)) {} }
+                    path.closes d=(line(&closes, Some(carried_in), 100.0)) {}
+                }
+                @for &(day, close) in closes.iter().filter(|_| closes.len() <= MAX_DOTS) {
+                    @let (x, y) = place(day, close);
+                    circle.close cx=(x) cy=(y) r=(if closes.len() > 40 { 2.5 } else { 4.0 }) { title { (day) ": " (close) } }
+                }
+                @for (day, close, withdrawn) in alerts {
+                    @let (x, y) = place(day, close);
+                    svg.marker x=(x) y=(y) {
+                        title { (day) ": alert at " (close) @if withdrawn { ", withdrawn" } }
+                        (triangle(withdrawn))
+                    }
+                }
+                circle.cursor r="7" visibility="hidden" {}
+            }
+            figcaption { (legend(correction.is_some())) }
+        }
+    }
+}
+
+/// It points up at the close from below.
+fn triangle(withdrawn: bool) -> Markup {
+    html! {
+        path.alert.withdrawn[withdrawn] d="M0 7l7.5 13h-15z" {}
+        @if withdrawn { path.strike d="M-11 19L11 10" {} }
+    }
+}
+
+/// For the script: each day's place, and what to say about it.
+fn points(history: &History, correction: Option<&Correction>, scale: &Scale) -> String {
+    let mut close = history.close_on(scale.first.plus(-1));
+    let describe = |day: Day| {
+        let own = history.balances.get(&day).and_then(|fact| fact.content.close);
+        close = own.unwrap_or(close);
+        let before =
+            correction.and_then(|correction| correction.before.get(&day)).filter(|before| Some(**before) != own);
+        let alert = history.alerts.get(&day).map(|fact| match fact.content.withdrawn {
+            true => "alert withdrawn".into(),
+            false => format!("alert, below {}", number(fact.content.threshold)),
+        });
+        let notes = [
+            Some(format!("{day}: close {close}")),
+            own.is_none().then(|| "carried".into()),
+            before.map(|before| format!("was {before}")),
+            alert,
+        ];
+        format!("{:.3}|{:.1}|{}", scale.x(day), scale.y(float(close)), notes.into_iter().flatten().join(" · "))
+    };
+    history.days().into_iter().filter(|day| *day >= scale.first).map(describe).join(";")
+}
+
+fn legend(has_correction: bool) -> Markup {
+    let line = |class| html! { svg width="24" height="14" aria-hidden="true" { path class=(class) d="M0 7H24" {} } };
+    let marker = |withdrawn| html! { svg width="24" height="16" viewBox="-12 5 24 16" aria-hidden="true" { (triangle(withdrawn)) } };
+    html! {
+        ul.legend {
+            li { (line("closes")) "Close" }
+            @if has_correction { li { (line("before")) "Before the correction" } }
+            li { (line("threshold")) "Threshold" }
+            li { (marker(false)) "Alert" }
+            li { (marker(true)) "Withdrawn alert" }
+        }
+        p.quiet { "Each point is the stock at the close of a day. A day without movements carries the last close forward." }
+    }
+}

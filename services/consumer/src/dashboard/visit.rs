@@ -1,0 +1,143 @@
+//! Who is looking, and at which ledger. A browser keeps its token in a cookie that only these pages accept.
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequestParts, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
+use maud::html;
+use refold_platform::http::{Query, Submission, bearer};
+use refold_platform::{Problem, ServiceName, database};
+use refold_protocol::LedgerName;
+use serde::Deserialize;
+use sqlx::{Postgres, Transaction};
+
+use super::frame::{self, Refusal};
+use crate::Consumer;
+use crate::routes::Shared;
+use crate::store::ledgers::{self, Ledger};
+
+const COOKIE: &str = "refold_token";
+
+pub struct Visit {
+    /// One snapshot for the whole page.
+    pub db: Transaction<'static, Postgres>,
+    pub name: LedgerName,
+    /// `None` until the view has met it.
+    pub ledger: Option<Ledger>,
+    /// All that the visitor may see.
+    pub ledgers: Vec<LedgerName>,
+    pub signed_in: bool,
+    pub ingest_url: String,
+}
+
+#[derive(Deserialize)]
+struct Chosen {
+    ledger: Option<LedgerName>,
+}
+
+impl FromRequestParts<Arc<Consumer>> for Visit {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, consumer: &Arc<Consumer>) -> Result<Self, Refusal> {
+        let token = bearer(&parts.headers).or_else(|| cookie(&parts.headers).map(Into::into));
+        let caller = consumer
+            .service
+            .access
+            .identify(token.as_ref())
+            .map_err(|_| ask_for_token(&parts.uri.to_string(), token.is_some()))?;
+        let name = Query::<Chosen>::of(&parts.uri)?.ledger.or(caller.ledger().cloned()).unwrap_or_default();
+        caller.require_ledger(Some(name.as_str()))?;
+
+        let mut db = database::snapshot(&consumer.service.pool).await?;
+        let ledger = ledgers::get(&mut db, &name).await?;
+        let ledgers =
+            ledgers::list(&mut db, caller.ledger(), None, 1_000).await?.into_iter().map(|ledger| ledger.name).collect();
+        let ingest_url = consumer.service.base_url(ServiceName::Ingest, &parts.headers);
+        Ok(Self { db, name, ledger, ledgers, signed_in: caller.name().is_some(), ingest_url })
+    }
+}
+
+impl Visit {
+    /// Changes whenever a page could.
+    pub fn pulse(&self) -> String {
+        let position = self.ledger.as_ref().map(|ledger| (ledger.progress.served(), ledger.progress.is_building()));
+        let (position, building) = position.unwrap_or_default();
+        format!(
+            "{}.{}.{}.{}.{building}.{}",
+            position.epoch,
+            position.sequence,
+            position.settled,
+            position.fault.is_some(),
+            self.ledgers.len()
+        )
+    }
+
+    /// The address of a page about this ledger. Empty values are left out.
+    pub fn link(&self, path: &str, query: &[(&str, &str)]) -> String {
+        let mut pairs = form_urlencoded::Serializer::new(String::new());
+        pairs
+            .append_pair("ledger", self.name.as_str())
+            .extend_pairs(query.iter().filter(|(_, value)| !value.is_empty()));
+        format!("{path}?{}", pairs.finish())
+    }
+}
+
+pub async fn pulse(visit: Visit) -> String {
+    visit.pulse()
+}
+
+fn cookie(headers: &HeaderMap) -> Option<&str> {
+    let cookies =
+        headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok()).flat_map(|line| line.split(';'));
+    { cookies }.find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='))
+}
+
+fn ask_for_token(next: &str, was_refused: bool) -> Refusal {
+    let form = html! {
+        form.card.narrow method="post" action="/sign-in" {
+            h1 { "Sign in" }
+            p.quiet { "This view needs a token. " code { "refold token create NAME --role read" } " makes one." }
+            @if was_refused { p.banner.bad role="alert" { "That token is unknown or revoked." } }
+            input type="hidden" name="next" value=(next);
+            label for="token" { "Token" }
+            input #token type="password" name="token" autocomplete="current-password" required autofocus;
+            button { "Sign in" }
+        }
+    };
+    Refusal(StatusCode::UNAUTHORIZED, frame::bare("Sign in", form))
+}
+
+pub async fn sign_in(State(consumer): Shared, submission: Submission) -> Result<Response, Refusal> {
+    let field = |name| {
+        form_urlencoded::parse(&submission.body)
+            .find(|(field, _)| field == name)
+            .map(|(_, value)| value)
+            .unwrap_or_default()
+    };
+    // Only back to a page of ours.
+    let next = Some(field("next")).filter(|next| {
+        (next.starts_with("/?") || next.starts_with("/key?")) && next.bytes().all(|byte| byte.is_ascii_graphic())
+    });
+    let (next, token) = (next.unwrap_or("/".into()), field("token"));
+    let fits_a_cookie = token.trim().bytes().all(|byte| byte.is_ascii_graphic() && byte != b';');
+    if !fits_a_cookie || consumer.service.access.identify(Some(&token.as_ref().into())).is_err() {
+        return Err(ask_for_token(&next, true));
+    }
+    set_cookie(&submission.headers, token.trim(), &next)
+}
+
+pub async fn sign_out(headers: HeaderMap) -> Result<Response, Refusal> {
+    set_cookie(&headers, "; Max-Age=0", "/")
+}
+
+fn set_cookie(headers: &HeaderMap, value: &str, next: &str) -> Result<Response, Refusal> {
+    if headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin") {
+        return Err(Problem::new(StatusCode::FORBIDDEN, "cross_site", "sign in from the dashboard's own page").into());
+    }
+    let is_https = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
+    let cookie =
+        format!("{COOKIE}={value}; Path=/; HttpOnly; SameSite=Strict{}", if is_https { "; Secure" } else { "" });
+    Ok(([(header::SET_COOKIE, cookie)], Redirect::to(next)).into_response())
+}
