@@ -1,0 +1,104 @@
+//! Makes HTTP load. It shares the cores with what it measures, so it is as lean as pgbench: bytes on a socket.
+
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::support::{Api, Value};
+use crate::table::ms;
+
+pub struct Connection {
+    socket: TcpStream,
+    reply: Vec<u8>,
+}
+
+impl Connection {
+    pub async fn to(service: &Api) -> Self {
+        let socket = TcpStream::connect(service.url.trim_start_matches("http://")).await.unwrap();
+        socket.set_nodelay(true).unwrap();
+        Self { socket, reply: Vec::with_capacity(4096) }
+    }
+
+    /// Gives the reply's body. Any status but 200 ends the benchmark.
+    pub async fn send(&mut self, method: &str, path: &str, ndjson: &str) -> &[u8] {
+        let head = "HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/x-ndjson\r\ncontent-length:";
+        let request = format!("{method} /v1/ledgers/default{path} {head} {}\r\n\r\n{ndjson}", ndjson.len());
+        self.socket.write_all(request.as_bytes()).await.unwrap();
+        self.reply.clear();
+        loop {
+            assert!(self.socket.read_buf(&mut self.reply).await.unwrap() > 0, "the connection was closed");
+            let Some(end) = self.reply.windows(4).position(|bytes| bytes == b"\r\n\r\n") else { continue };
+            let head = str::from_utf8(&self.reply[..end]).unwrap();
+            let length: usize =
+                head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap().parse().unwrap();
+            if self.reply.len() == end + 4 + length {
+                assert!(head.starts_with("HTTP/1.1 200"), "{}", String::from_utf8_lossy(&self.reply));
+                return &self.reply[end + 4..];
+            }
+        }
+    }
+
+    pub async fn write(&mut self, ndjson: &str) -> &[u8] {
+        self.send("POST", "/movements", ndjson).await
+    }
+
+    pub async fn get(&mut self, path: &str) -> &[u8] {
+        self.send("GET", path, "").await
+    }
+
+    /// Writes, and waits until `view` shows the key's balance with that write in it. Gives both times, in ms.
+    pub async fn write_and_see(&mut self, view: &mut Self, key: u32, ndjson: &str) -> (f64, f64) {
+        let started = Instant::now();
+        let written: Value = serde_json::from_slice(self.write(ndjson).await).unwrap();
+        let replied = started.elapsed();
+        view.get(&format!("/balances?item={key}&location=main&limit=1&min_sequence={}", written["sequence"])).await;
+        (ms(replied), ms(started.elapsed()))
+    }
+}
+
+pub fn adjustment(
+    id: impl std::fmt::Display,
+    revision: u64,
+    key: u32,
+    day: impl std::fmt::Display,
+    quantity: i64,
+) -> String {
+    let record =
+        format_args!(r#""id":"{id}","revision":{revision},"item":"{key}","occurred_at":"{day}","quantity":{quantity}"#);
+    format!("{{{record},\"type\":\"adjustment\",\"location\":\"main\"}}\n")
+}
+
+/// Keeps some connections writing for a while. Gives each request's time, in ms.
+pub async fn run(ingest: &Api, connections: usize, length: Duration, body: impl Fn() -> String) -> Vec<f64> {
+    let end = Instant::now() + length;
+    let client = async |_| {
+        let (mut connection, mut times) = (Connection::to(ingest).await, Vec::new());
+        while Instant::now() < end {
+            let (body, started) = (body(), Instant::now());
+            connection.write(&body).await;
+            times.push(ms(started.elapsed()));
+        }
+        times
+    };
+    join_all((0..connections).map(client)).await.concat()
+}
+
+/// Sends bodies in order over two connections, so that one is read while the other commits.
+pub async fn bulk(ingest: &Api, bodies: impl Iterator<Item = String>) {
+    let bodies = std::cell::RefCell::new(bodies);
+    let next = || bodies.borrow_mut().next();
+    let client = async |_| {
+        let mut connection = Connection::to(ingest).await;
+        while let Some(body) = next() {
+            connection.write(&body).await;
+        }
+    };
+    join_all((0..2).map(client)).await;
+}
+
+/// Joins lines into bodies of 10,000.
+pub fn bodies(mut lines: impl Iterator<Item = String>) -> impl Iterator<Item = String> {
+    std::iter::from_fn(move || Some(lines.by_ref().take(10_000).collect::<String>()).filter(|body| !body.is_empty()))
+}

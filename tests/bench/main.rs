@@ -1,0 +1,80 @@
+//! Refold against doing it by hand: each peer and Refold in turn, on one PostgreSQL with fsync on.
+//!
+//! `cargo bench --bench compare` runs it all. `-- --help` shows how to run a part.
+
+mod amend;
+mod append;
+mod bulk;
+mod load;
+mod peers;
+mod relay;
+mod rig;
+mod scaling;
+mod soak;
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
+#[path = "../support/mod.rs"]
+mod support;
+mod table;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Parser, ValueEnum};
+
+use crate::table::Table;
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Part {
+    Append,
+    Bulk,
+    Amend,
+    Relay,
+    Scaling,
+    Verify,
+    Soak,
+}
+
+#[derive(Parser)]
+pub struct Options {
+    /// All of them unless given
+    parts: Vec<Part>,
+    /// Each figure is the median of this many rounds
+    #[arg(long, default_value_t = 3)]
+    rounds: usize,
+    /// The length of one timed run
+    #[arg(long, default_value_t = 4)]
+    seconds: u64,
+    /// The length of the soak
+    #[arg(long, default_value_t = 600)]
+    soak_seconds: u64,
+    /// For the bulk load, in place of generated rows: a table with InvoiceNo, StockCode, Quantity and InvoiceDate
+    #[arg(long)]
+    file: Option<PathBuf>,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+impl Options {
+    fn length(&self) -> Duration {
+        Duration::from_secs(self.seconds)
+    }
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    let (options, mut table) = (Options::parse(), Table::default());
+    for part in Part::value_variants().iter().filter(|part| options.parts.is_empty() || options.parts.contains(part)) {
+        eprintln!("{part:?}…");
+        match part {
+            Part::Append => append::measure(&options, &mut table).await,
+            Part::Bulk => bulk::measure(&options, &mut table).await,
+            Part::Amend => amend::measure(&options, &mut table).await,
+            Part::Relay => relay::measure(&options, &mut table).await,
+            Part::Scaling => scaling::measure(&mut table).await,
+            Part::Verify => bulk::measure_verify(&mut table).await,
+            Part::Soak => soak::measure(&options, &mut table).await,
+        }
+    }
+    table.print(&peers::hardware().await);
+}
