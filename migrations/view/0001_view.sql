@@ -30,7 +30,7 @@ CREATE TABLE view.facts (
     cause           text NOT NULL,
     cause_id        text,
     PRIMARY KEY (ledger, pass, kind, item, location, day)
-) WITH (fillfactor = 70);
+) WITH (fillfactor = 45); -- A correction restates a whole block at once. With room for that, no index is touched.
 
 CREATE INDEX facts_recent_alerts ON view.facts (ledger, pass, alert_version, day) WHERE alert_version IS NOT NULL;
 CREATE INDEX facts_blocked_keys ON view.facts (ledger, pass, item, location) WHERE state -> 'conflicts' <> '[]';

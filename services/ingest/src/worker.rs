@@ -10,8 +10,8 @@ use tokio::time::{sleep, timeout};
 
 use crate::Ingest;
 use crate::replies::{RerunAction, RerunState};
+use crate::store::ledgers;
 use crate::store::reruns::{self, Claimed};
-use crate::store::{commits, ledgers};
 use crate::writer::Failure;
 use crate::writer::results::Results;
 
@@ -55,7 +55,7 @@ async fn work(ingest: &Ingest, job: &Claimed) -> Result<(), Failure> {
     let depth = if job.action == RerunAction::Recompute { Depth::Totals } else { Depth::Records };
     let mut results = Results::new(&head);
     results.rerun(&mut transaction, job.id, &job.key, job.from_day, depth).await?;
-    let mark = commits::append(&mut transaction, &mut head, results.commit()).await?;
+    let mark = results.commit(&mut transaction, &mut head, Default::default()).await?;
 
     if !job.finish(&mut transaction, mark.commit, results.facts as i64).await? {
         tracing::warn!(ledger = %job.ledger_name, rerun = job.id, "another worker took a rerun over; this result is dropped");

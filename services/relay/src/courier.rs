@@ -21,6 +21,8 @@ use crate::store::{outbox, subscriptions};
 use crate::{Relay, hints};
 
 const PROBE_WHEN_IDLE: Duration = Duration::from_secs(60);
+/// When a few events have come during each delivery, a short wait makes for fewer, fuller ones.
+const LINGER: Duration = Duration::from_millis(15);
 /// How long a stopping relay waits for a receiver. The batch is stored, so the next relay sends it again.
 const LAST_CALL: Duration = Duration::from_secs(3);
 
@@ -44,11 +46,19 @@ pub struct Courier {
     commits: watch::Receiver<()>,
     /// When the view last showed a position that fits the ledger.
     view_checked: Option<Clock>,
+    has_just_caught_up: bool,
 }
 
 impl Courier {
     pub fn new(relay: Arc<Relay>, held: Held, stop: CancellationToken) -> Self {
-        Self { commits: relay.hints.commits(&held.ledger_name), relay, held, stop, view_checked: None }
+        Self {
+            commits: relay.hints.commits(&held.ledger_name),
+            relay,
+            held,
+            stop,
+            view_checked: None,
+            has_just_caught_up: false,
+        }
     }
 
     pub async fn run(mut self) {
@@ -85,8 +95,17 @@ impl Courier {
         if self.held.is_view() && self.view_checked.is_none_or(|checked| checked.elapsed() >= PROBE_WHEN_IDLE) {
             self.probe(&head).await
         } else if head.sequence > self.held.sequence {
-            self.send_next(&head).await
+            if std::mem::take(&mut self.has_just_caught_up)
+                && head.sequence - self.held.sequence < self.held.max_events.min(1_000).into()
+            {
+                sleep(LINGER).await;
+                return Ok(());
+            }
+            self.send_next(&head).await?;
+            self.has_just_caught_up = self.held.sequence == head.sequence;
+            Ok(())
         } else {
+            self.has_just_caught_up = false;
             self.stop.run_until_cancelled(timeout(POLL, self.commits.changed())).await;
             Ok(())
         }

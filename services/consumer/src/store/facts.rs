@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use futures_util::TryStreamExt;
-use refold_protocol::FactKind;
+use refold_protocol::{Day, FactKind};
 use sqlx::postgres::PgArguments;
 use sqlx::query::Query;
-use sqlx::{PgConnection, Postgres};
+use sqlx::{FromRow, PgConnection, Postgres, Row};
 
 use crate::gate::{Fact, FactId};
 use crate::progress::PassId;
@@ -29,32 +29,38 @@ pub fn number(kind: FactKind) -> i16 {
     KINDS.iter().take_while(|earlier| **earlier != kind).count() as i16
 }
 
-/// For each id, the stored fact if there is one.
+/// For each of the sorted ids, the stored fact if there is one. A correction restates a run of days, and one scan
+/// along a run costs far less than a probe for each.
 pub async fn load(
     db: &mut PgConnection,
     place: Place,
     ids: &[FactId],
 ) -> sqlx::Result<Vec<Option<(RowAddress, Fact)>>> {
-    #[derive(sqlx::FromRow)]
-    struct Row {
-        place: i64,
-        address: RowAddress,
-        #[sqlx(flatten)]
-        fact: Fact,
-    }
     let mut stored = vec![None; ids.len()];
-    if ids.is_empty() {
+    let runs: Vec<_> = ids
+        .chunk_by(|one, next| (one.kind, &one.key) == (next.kind, &next.key) && next.day <= one.day.plus(14))
+        .collect();
+    if runs.is_empty() {
         return Ok(stored);
     }
-    let sql = "SELECT w.place, f.* FROM unnest($3::smallint[], $4::text[], $5::text[], $6::date[]) WITH ORDINALITY
-                   AS w (kind, item, location, day, place),
-               LATERAL (SELECT ctid::text AS address, version, withdrawn, close, threshold, state, committed_at,
+    let sql = "SELECT w.start, f.* FROM unnest($3::smallint[], $4::text[], $5::text[], $6::date[], $7::date[], $8::integer[])
+                   AS w (kind, item, location, first, last, start),
+               LATERAL (SELECT day, ctid::text, version, withdrawn, close, threshold, state, committed_at,
                                cause, cause_id, cause_revision, earlier_version, earlier_close
-                        FROM view.facts WHERE (ledger, pass, kind, item, location, day) = ($1, $2, w.kind, w.item, w.location, w.day)
-                        OFFSET 0) f";
-    let mut rows = bind_ids(sqlx::query(sql), place, ids.iter()).try_map(|row| sqlx::FromRow::from_row(&row)).fetch(db);
-    while let Some(Row { place, address, fact }) = rows.try_next().await? {
-        stored[place as usize - 1] = Some((address, fact));
+                        FROM view.facts WHERE (ledger, pass, kind, item, location) = ($1, $2, w.kind, w.item, w.location)
+                          AND day BETWEEN w.first AND w.last OFFSET 0) f";
+    let starts =
+        runs.iter().scan(0, |start, run| Some(std::mem::replace(start, *start + run.len() as i32))).collect::<Vec<_>>();
+    let query = bind_ids(sqlx::query(sql), place, runs.iter().map(|run| &run[0]));
+    let mut rows =
+        query.bind(runs.iter().map(|run| run[run.len() - 1].day).collect::<Vec<_>>()).bind(&starts).fetch(db);
+    while let Some(row) = rows.try_next().await? {
+        let (start, day): (i32, Day) = (row.try_get(0)?, row.try_get(1)?);
+        if let Ok(nth) =
+            runs[starts.partition_point(|earlier| *earlier < start)].binary_search_by_key(&day, |id| id.day)
+        {
+            stored[start as usize + nth] = Some((row.try_get(2)?, Fact::from_row(&row)?));
+        }
     }
     Ok(stored)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use axum::extract::State;
-use refold_engine::PageNumber;
+use refold_engine::{Page, PageNumber};
 use refold_platform::http::{DayFilter, Paging, Path, Query, Reply};
 use refold_platform::{Problem, database, list};
 use refold_protocol::{Day, Facts, Figures, Key, LedgerName, Name, Quantity, Status};
@@ -103,16 +103,15 @@ async fn read_pages(
 ) -> Result<Facts, Failure> {
     const PAGES_AT_ONCE: i64 = 40;
     let state = keys::load(db, ledger, &[(key, None)]).await?.pop().map(|stored| stored.row.state);
-    let (mut facts, mut from) = (Facts { state, ..Facts::default() }, PageNumber::of(first));
+    let (mut pages, limit) = (Vec::<Page>::new(), PAGES_AT_ONCE.min(rows));
     loop {
-        let limit = PAGES_AT_ONCE.min(rows);
-        let pages = keys::pages(db, ledger, key, from, PageNumber::of(last), limit).await?;
-        for page in &pages {
-            page.read_results(&mut facts.timeline).map_err(|page| Failure::Damaged { key: key.clone(), page })?;
-            from = PageNumber(page.number.0 + 1);
-        }
-        if (pages.len() as i64) < limit || facts.timeline.balances.range(first..).count() as i64 >= rows {
-            return Ok(facts);
+        let from = pages.last().map_or(PageNumber::of(first), |page| PageNumber(page.number.0 + 1));
+        let more = keys::pages(db, ledger, key, from, PageNumber::of(last), limit).await?;
+        let is_end = (more.len() as i64) < limit;
+        pages.extend(more);
+        let timeline = Page::results(&pages).map_err(|page| Failure::Damaged { key: key.clone(), page })?;
+        if is_end || timeline.balances.range(first..).count() as i64 >= rows {
+            return Ok(Facts { state, shortage: None, timeline });
         }
     }
 }

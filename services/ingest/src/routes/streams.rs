@@ -3,7 +3,7 @@
 use axum::extract::State;
 use axum::response::Response;
 use futures_util::TryStreamExt;
-use refold_engine::{DamagedPage, audit};
+use refold_engine::{DamagedPage, Page, audit};
 use refold_platform::Problem;
 use refold_platform::http::{KeyFilter, NDJSON, Path, Query, Sink};
 use refold_protocol::{
@@ -106,12 +106,10 @@ async fn write_stored(db: &mut PgConnection, ledger: LedgerId, sink: &mut Sink) 
 
 fn unpack(StoredKey { key, row, pages }: &StoredKey) -> (Facts, Option<Damage>) {
     let mut facts = Facts { state: Some(row.state.clone()), shortage: row.shortage, ..Facts::default() };
-    let unreadable: Vec<_> = pages.iter().filter_map(|page| page.read_results(&mut facts.timeline).err()).collect();
-    let audited = match unreadable.into_iter().next() {
-        Some(page) => Err(page),
-        None if row.state.is_blocked() => Ok(None),
-        None => audit(&row.state.settings, pages, &facts.timeline),
-    };
+    let audited = Page::results(pages).and_then(|timeline| {
+        facts.timeline = timeline;
+        if row.state.is_blocked() { Ok(None) } else { audit(&row.state.settings, pages, &facts.timeline) }
+    });
     let damage = match audited {
         Ok(day) => day.map(|day| (day, "the stored results do not follow from the stored day totals".to_owned())),
         Err(page @ DamagedPage { from, .. }) => Some((from, page.to_string())),

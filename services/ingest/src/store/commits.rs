@@ -5,53 +5,50 @@ use sqlx::PgConnection;
 use uuid::Uuid;
 
 use super::ledgers::Head;
-use super::{LedgerId, column};
+use super::{LedgerId, Writes, column};
 use crate::replies::Standing;
 
 /// What a commit adds to the ledger's head.
 #[derive(Default)]
-pub struct NewCommit<'a> {
-    pub outbox: &'a [outbox::Row],
+pub struct NewCommit {
     pub backfill: bool,
     pub records: usize,
     pub settings: usize,
     pub blocked_keys: i64,
 }
 
-/// Moves the head, which the caller has locked, on by one commit.
-pub async fn append(db: &mut PgConnection, head: &mut Head, new: NewCommit<'_>) -> sqlx::Result<CommitMark> {
-    let sql = "WITH head AS (
-                   UPDATE ledger.ledgers SET commit = $2, sequence = $4, committed_at = greatest(committed_at, clock_timestamp()),
-                       records = records + $7, settings = settings + $8, blocked_keys = $9
-                   WHERE id = $1 RETURNING committed_at, records, settings
-               ), events AS (
-                   INSERT INTO ledger.outbox (ledger, commit, after, through, first_item, last_item, events)
-                   SELECT $1, $2, * FROM unnest($10::bigint[], $11::bigint[], $12::text[], $13::text[], $14::bytea[])
-               )
-               INSERT INTO ledger.commits (ledger, commit, after, sequence, commit_id, backfill, committed_at, records, settings)
-               SELECT $1, $2, $3, $4, $5, $6, * FROM head
-               RETURNING commit, commit_id, committed_at, sequence, backfill";
+/// Moves the head, which the caller has locked, on by one commit, in one statement with the commit's other `writes`.
+pub async fn append(
+    db: &mut PgConnection,
+    writes: &mut Writes,
+    head: &mut Head,
+    new: NewCommit,
+    outbox: &[outbox::Row],
+) -> sqlx::Result<CommitMark> {
     let after = head.sequence;
     head.commit += 1;
-    head.sequence = new.outbox.last().map_or(after, |row| row.through);
+    head.sequence = outbox.last().map_or(after, |row| row.through);
     head.blocked_keys = (head.blocked_keys + new.blocked_keys).max(0);
-    sqlx::query_as(sql)
-        .bind(head.id)
-        .bind(head.commit)
-        .bind(after)
-        .bind(head.sequence)
-        .bind(Uuid::new_v4())
-        .bind(new.backfill)
-        .bind(new.records as i64)
-        .bind(new.settings as i64)
-        .bind(head.blocked_keys)
-        .bind(column(new.outbox, |row| row.after))
-        .bind(column(new.outbox, |row| row.through))
-        .bind(column(new.outbox, |row| &row.first_item))
-        .bind(column(new.outbox, |row| &row.last_item))
-        .bind(column(new.outbox, |row| row.events.as_slice()))
-        .fetch_one(db)
-        .await
+
+    let sql = "INSERT INTO ledger.outbox (ledger, commit, after, through, first_item, last_item, events)
+               SELECT $1, $2, unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::text[]), unnest($6::text[]), unnest($7::bytea[])";
+    (writes.add("events", sql).bind(head.id).bind(head.commit))
+        .bind(column(outbox, |row| row.after))
+        .bind(column(outbox, |row| row.through))
+        .bind(column(outbox, |row| &row.first_item))
+        .bind(column(outbox, |row| &row.last_item))
+        .bind(column(outbox, |row| row.events.as_slice()));
+
+    let sql = "UPDATE ledger.ledgers SET commit = $2, sequence = $3, committed_at = greatest(committed_at, clock_timestamp()),
+                   records = records + $4, settings = settings + $5, blocked_keys = $6
+               WHERE id = $1 RETURNING id, commit, sequence, committed_at, records, settings";
+    writes.add("head", sql).bind(head.id).bind(head.commit).bind(head.sequence);
+    writes.bind(new.records as i64).bind(new.settings as i64).bind(head.blocked_keys);
+
+    let sql = "INSERT INTO ledger.commits (ledger, commit, sequence, committed_at, records, settings, after, commit_id, backfill)
+               SELECT *, $1, $2, $3 FROM head RETURNING commit, commit_id, committed_at, sequence, backfill";
+    writes.add("mark", sql).bind(after).bind(Uuid::new_v4()).bind(new.backfill);
+    writes.flush_with(db, "SELECT * FROM mark").await
 }
 
 pub async fn standing(db: &mut PgConnection, ledger: LedgerId, commit: Commit) -> sqlx::Result<Option<Standing>> {

@@ -1,14 +1,14 @@
 //! The results: each key's row and its pages.
 
 use futures_util::{Stream, TryStreamExt};
-use itertools::{Itertools, izip};
+use itertools::Itertools;
 use refold_engine::{KeyRow, Page, PageNumber, PageSpan};
 use refold_platform::http::KeyFilter;
 use refold_protocol::{Figures, Key, KeyState, Name, Quantity};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::{LedgerId, column};
+use super::{LedgerId, Writes, column};
 
 /// A key, with as many of its pages as were asked for.
 pub struct StoredKey {
@@ -25,25 +25,44 @@ struct Row {
     state: KeyState,
     shortage_close: Option<Quantity>,
     shortage_threshold: Option<Quantity>,
-    numbers: Option<Vec<i16>>,
-    have_counts: Option<Vec<bool>>,
-    totals: Option<Vec<Vec<u8>>>,
-    results: Option<Vec<Vec<u8>>>,
+    pages: Option<Vec<u8>>,
+    older_pages: Option<Vec<u8>>,
+}
+
+/// A key's pages come strung together, each as its number, two lengths and its bytes. Arrays cost the server more.
+macro_rules! strung_pages {
+    () => {
+        "string_agg(int8send(page::bigint << 48 | has_count::integer::bigint << 40 | length(totals)::bigint << 20 | length(results))
+                    || totals || results, '')"
+    };
+}
+
+fn unstring(mut bytes: &[u8]) -> impl Iterator<Item = Page> {
+    std::iter::from_fn(move || {
+        let header = i64::from_be_bytes(bytes.split_off(..8)?.try_into().ok()?);
+        let mut take = |shift: u32| bytes.split_off(..(header >> shift & 0xf_ffff) as usize).map(Vec::from);
+        Some(Page {
+            number: PageNumber((header >> 48) as i16),
+            has_count: header >> 40 & 1 == 1,
+            totals: take(20)?,
+            results: take(0)?,
+        })
+    })
 }
 
 impl From<Row> for StoredKey {
     fn from(row: Row) -> Self {
         let shortage = row.shortage_close.map(|close| Figures { close, threshold: row.shortage_threshold });
-        let (numbers, have_counts) = (row.numbers.unwrap_or_default(), row.have_counts.unwrap_or_default());
-        let pages = izip!(numbers, have_counts, row.totals.unwrap_or_default(), row.results.unwrap_or_default()).map(
-            |(number, has_count, totals, results)| Page { number: PageNumber(number), has_count, totals, results },
-        );
-        let pages = pages.sorted_by_key(|page| page.number).collect();
-        Self { key: row.key, row: KeyRow { state: row.state, shortage }, pages }
+        let pages = row.older_pages.iter().chain(&row.pages).flat_map(|bytes| unstring(bytes));
+        Self {
+            key: row.key,
+            row: KeyRow { state: row.state, shortage },
+            pages: pages.sorted_by_key(|page| page.number).collect(),
+        }
     }
 }
 
-/// Those of the keys that exist, in the order asked, each with the pages of its span.
+/// Those of the keys that exist, in the order asked, each with at least the pages of its span.
 pub async fn load(
     db: &mut PgConnection,
     ledger: LedgerId,
@@ -52,15 +71,27 @@ pub async fn load(
     if wanted.is_empty() {
         return Ok(Vec::new());
     }
-    let sql = "SELECT k.*, p.* FROM unnest($2::text[], $3::text[], $4::smallint[], $5::smallint[]) AS w (item, location, first, last),
-               LATERAL (SELECT * FROM ledger.keys WHERE (ledger, item, location) = ($1, w.item, w.location) LIMIT 1) k,
-               LATERAL (SELECT array_agg(page) AS numbers, array_agg(has_count) AS have_counts,
-                               array_agg(totals) AS totals, array_agg(results) AS results
-                        FROM ledger.pages WHERE (ledger, item, location) = ($1, k.item, k.location)
-                          AND page >= coalesce((SELECT max(page) FROM ledger.pages
-                                  WHERE (ledger, item, location) = ($1, k.item, k.location) AND page < w.first), w.first)
-                          AND page <= coalesce((SELECT min(page) FROM ledger.pages
-                                  WHERE (ledger, item, location) = ($1, k.item, k.location) AND page > w.last AND has_count), 32767)) p";
+    // Nearly every write is near its key's end, and one probe for the last two pages serves it. If a count lies
+    // between, those two are left out: the engine must get pages without a gap.
+    let sql = concat!(
+        "SELECT k.*, CASE WHEN older.ends_at IS NULL THEN recent.pages END AS pages, older.pages AS older_pages
+         FROM unnest($2::text[], $3::text[], $4::smallint[], $5::smallint[]) AS w (item, location, first, last),
+         LATERAL (SELECT * FROM ledger.keys WHERE (ledger, item, location) = ($1, w.item, w.location) OFFSET 0) k,
+         LATERAL (SELECT count(*), min(page), ", strung_pages!(), " AS pages FROM (
+                      SELECT * FROM ledger.pages WHERE (ledger, item, location) = ($1, k.item, k.location) AND w.first IS NOT NULL
+                      ORDER BY page DESC LIMIT 2) p) recent
+         LEFT JOIN LATERAL (
+             SELECT ends_at, (
+                 SELECT ", strung_pages!(), " FROM ledger.pages
+                 WHERE (ledger, item, location) = ($1, k.item, k.location) AND page <= coalesce(ends_at, recent.min - 1)
+                   AND page >= coalesce((SELECT max(page) FROM ledger.pages
+                                         WHERE (ledger, item, location) = ($1, k.item, k.location) AND page < w.first), w.first)
+             ) AS pages
+             FROM (SELECT (SELECT min(page) FROM ledger.pages WHERE (ledger, item, location) = ($1, k.item, k.location)
+                           AND page > w.last AND page < recent.min AND has_count) AS ends_at
+                   WHERE recent.count = 2 AND recent.min >= w.first OFFSET 0) next_count
+             OFFSET 0) older ON true"
+    );
     sqlx::query_as(sql)
         .bind(ledger)
         .bind(column(wanted, |(key, _)| &key.item))
@@ -75,11 +106,13 @@ pub async fn load(
 
 /// Every key with all its pages, in order.
 pub fn all(db: &mut PgConnection, ledger: LedgerId) -> impl Stream<Item = sqlx::Result<StoredKey>> {
-    let sql = "SELECT k.*, p.* FROM ledger.keys k,
-               LATERAL (SELECT array_agg(page) AS numbers, array_agg(has_count) AS have_counts,
-                               array_agg(totals) AS totals, array_agg(results) AS results
-                        FROM ledger.pages WHERE (ledger, item, location) = (k.ledger, k.item, k.location)) p
-               WHERE k.ledger = $1 ORDER BY k.item, k.location";
+    let sql = concat!(
+        "SELECT *, NULL::bytea AS older_pages, (SELECT ",
+        strung_pages!(),
+        " FROM ledger.pages
+                                              WHERE (ledger, item, location) = (k.ledger, k.item, k.location)) AS pages
+         FROM ledger.keys k WHERE ledger = $1 ORDER BY item, location"
+    );
     sqlx::query_as(sql).bind(ledger).fetch(db).map_ok(|row: Row| row.into())
 }
 
@@ -123,16 +156,17 @@ pub async fn list(
     query.bind(after.map(|key| &key.item)).bind(after.map(|key| &key.location)).bind(limit).fetch_all(db).await
 }
 
-pub async fn save_rows(db: &mut PgConnection, ledger: LedgerId, rows: &[(&Key, KeyRow)]) -> sqlx::Result<()> {
+pub fn save_rows(writes: &mut Writes, ledger: LedgerId, rows: &[(&Key, KeyRow)]) {
     if rows.is_empty() {
-        return Ok(());
+        return;
     }
     let sql = "INSERT INTO ledger.keys (ledger, item, location, opening, threshold, threshold_changes, conflicts, shortage_close, shortage_threshold)
                SELECT $1, * FROM unnest($2::text[], $3::text[], $4::numeric[], $5::numeric[], $6::jsonb[], $7::jsonb[], $8::numeric[], $9::numeric[])
                ON CONFLICT (ledger, item, location) DO UPDATE SET opening = excluded.opening, threshold = excluded.threshold,
                    threshold_changes = excluded.threshold_changes, conflicts = excluded.conflicts,
                    shortage_close = excluded.shortage_close, shortage_threshold = excluded.shortage_threshold";
-    sqlx::query(sql)
+    writes
+        .add("keys", sql)
         .bind(ledger)
         .bind(column(rows, |(key, _)| &key.item))
         .bind(column(rows, |(key, _)| &key.location))
@@ -141,48 +175,42 @@ pub async fn save_rows(db: &mut PgConnection, ledger: LedgerId, rows: &[(&Key, K
         .bind(column(rows, |(_, row)| Json(&row.state.settings.threshold_changes)))
         .bind(column(rows, |(_, row)| Json(&row.state.conflicts)))
         .bind(column(rows, |(_, row)| row.shortage.map(|figures| figures.close)))
-        .bind(column(rows, |(_, row)| row.shortage.and_then(|figures| figures.threshold)))
-        .execute(db)
-        .await
-        .map(drop)
+        .bind(column(rows, |(_, row)| row.shortage.and_then(|figures| figures.threshold)));
 }
 
-pub async fn save_pages(db: &mut PgConnection, ledger: LedgerId, pages: &[(&Key, Page)]) -> sqlx::Result<()> {
+pub fn save_pages(writes: &mut Writes, ledger: LedgerId, pages: &[(&Key, Page)]) {
     if pages.is_empty() {
-        return Ok(());
+        return;
     }
     let sql = "INSERT INTO ledger.pages (ledger, item, location, page, has_count, totals, results)
-               SELECT $1, * FROM unnest($2::text[], $3::text[], $4::smallint[], $5::boolean[], $6::bytea[], $7::bytea[])
+               SELECT $1, unnest($2::text[]), unnest($3::text[]), unnest($4::smallint[]), unnest($5::boolean[]),
+                      unnest($6::bytea[]), unnest($7::bytea[])
                ON CONFLICT (ledger, item, location, page) DO UPDATE
                SET has_count = excluded.has_count, totals = excluded.totals, results = excluded.results";
-    sqlx::query(sql)
+    writes
+        .add("pages", sql)
         .bind(ledger)
         .bind(column(pages, |(key, _)| &key.item))
         .bind(column(pages, |(key, _)| &key.location))
         .bind(column(pages, |(_, page)| page.number.0))
         .bind(column(pages, |(_, page)| page.has_count))
         .bind(column(pages, |(_, page)| page.totals.as_slice()))
-        .bind(column(pages, |(_, page)| page.results.as_slice()))
-        .execute(db)
-        .await
-        .map(drop)
+        .bind(column(pages, |(_, page)| page.results.as_slice()));
 }
 
-pub async fn delete_pages(db: &mut PgConnection, ledger: LedgerId, pages: &[(&Key, PageNumber)]) -> sqlx::Result<()> {
+pub fn delete_pages(writes: &mut Writes, ledger: LedgerId, pages: &[(&Key, PageNumber)]) {
     if pages.is_empty() {
-        return Ok(());
+        return;
     }
     let sql = "DELETE FROM ledger.pages WHERE ctid = ANY (ARRAY(
                    SELECT (SELECT ctid FROM ledger.pages WHERE (ledger, item, location, page) = ($1, w.item, w.location, w.page))
                    FROM unnest($2::text[], $3::text[], $4::smallint[]) AS w (item, location, page)))";
-    sqlx::query(sql)
+    writes
+        .add("emptied", sql)
         .bind(ledger)
         .bind(column(pages, |(key, _)| &key.item))
         .bind(column(pages, |(key, _)| &key.location))
-        .bind(column(pages, |(_, number)| number.0))
-        .execute(db)
-        .await
-        .map(drop)
+        .bind(column(pages, |(_, number)| number.0));
 }
 
 /// The blocked keys that each request names, itself or by any revision of its ids. Sorted.

@@ -12,6 +12,9 @@ pub mod quarantine;
 pub mod records;
 pub mod reruns;
 pub mod settings;
+mod writes;
+
+pub use writes::Writes;
 
 /// A ledger's number in every table's key.
 pub type LedgerId = i32;

@@ -6,7 +6,7 @@ use refold_protocol::{
 };
 use sqlx::PgConnection;
 
-use super::{LedgerId, column};
+use super::{LedgerId, Writes, column};
 use crate::writer::Origin;
 
 /// A row of `ledger.records`.
@@ -65,15 +65,9 @@ pub async fn from_revisions(
 }
 
 /// `origins` has an entry for each request of the group.
-pub async fn insert(
-    db: &mut PgConnection,
-    ledger: LedgerId,
-    commit: Commit,
-    new: &[NewRecord],
-    origins: &[&Origin],
-) -> sqlx::Result<()> {
+pub fn insert(writes: &mut Writes, ledger: LedgerId, commit: Commit, new: &[NewRecord], origins: &[&Origin]) {
     if new.is_empty() {
-        return Ok(());
+        return;
     }
     let sql = "INSERT INTO ledger.records (ledger, commit, id, revision, variant, type, item, location, to_location,
                                            occurred_at, day, quantity, source, reference, note, sender, override)
@@ -82,7 +76,8 @@ pub async fn insert(
                       unnest($10::timestamptz[]), unnest($11::date[]), unnest($12::numeric[]), unnest($13::text[]),
                       unnest($14::text[]), unnest($15::text[]), unnest($16::text[]), unnest($17::text[])";
     let movements = column(new, |new| new.record.movement.as_ref());
-    sqlx::query(sql)
+    writes
+        .add("records", sql)
         .bind(ledger)
         .bind(commit)
         .bind(column(new, |new| &new.record.id))
@@ -99,10 +94,7 @@ pub async fn insert(
         .bind(column(new, |new| new.record.reference.as_deref()))
         .bind(column(new, |new| new.record.note.as_deref()))
         .bind(column(new, |new| origins[new.request].sender.as_ref()))
-        .bind(column(new, |new| origins[new.request].override_reason.as_deref()))
-        .execute(db)
-        .await
-        .map(drop)
+        .bind(column(new, |new| origins[new.request].override_reason.as_deref()));
 }
 
 /// Some days of one key. `place` is the caller's, and comes back with each leg.

@@ -6,24 +6,19 @@ use refold_protocol::{Commit, Key, Settings, StoredSettings};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::{LedgerId, column};
+use super::{LedgerId, Writes, column};
 use crate::writer::Origin;
 
 /// `origins` has an entry for each request of the group.
-pub async fn insert(
-    db: &mut PgConnection,
-    ledger: LedgerId,
-    commit: Commit,
-    new: &[NewSettings],
-    origins: &[&Origin],
-) -> sqlx::Result<()> {
+pub fn insert(writes: &mut Writes, ledger: LedgerId, commit: Commit, new: &[NewSettings], origins: &[&Origin]) {
     if new.is_empty() {
-        return Ok(());
+        return;
     }
     let sql = "INSERT INTO ledger.settings (ledger, commit, request, item, location, opening, threshold, threshold_changes, sender, override)
                SELECT $1, $2, * FROM unnest($3::integer[], $4::text[], $5::text[], $6::numeric[], $7::numeric[], $8::jsonb[],
                                             $9::text[], $10::text[])";
-    sqlx::query(sql)
+    writes
+        .add("settings", sql)
         .bind(ledger)
         .bind(commit)
         .bind(column(new, |new| new.request as i32))
@@ -33,10 +28,7 @@ pub async fn insert(
         .bind(column(new, |new| new.settings.threshold))
         .bind(column(new, |new| Json(&new.settings.threshold_changes)))
         .bind(column(new, |new| origins[new.request].sender.as_ref()))
-        .bind(column(new, |new| origins[new.request].override_reason.as_deref()))
-        .execute(db)
-        .await
-        .map(drop)
+        .bind(column(new, |new| origins[new.request].override_reason.as_deref()));
 }
 
 pub async fn latest(db: &mut PgConnection, ledger: LedgerId, key: &Key) -> sqlx::Result<Settings> {

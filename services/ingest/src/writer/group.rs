@@ -11,7 +11,7 @@ use sqlx::PgConnection;
 
 use super::results::Results;
 use super::{Answer, Failure, Write, reply};
-use crate::store::commits::{self, NewCommit};
+use crate::store::commits::NewCommit;
 use crate::store::ledgers::Head;
 use crate::store::{keys, quarantine, records, settings};
 
@@ -62,15 +62,15 @@ pub async fn apply(db: &mut PgConnection, mut head: Head, writes: &[Write]) -> R
     let set_aside =
         taken.iter().flat_map(|taken| taken.write.set_aside.iter().map(|record| (record, &taken.write.origin)));
     let set_aside = set_aside.collect_vec();
-    records::insert(db, head.id, head.commit + 1, &admitted.records, &origins).await?;
-    settings::insert(db, head.id, head.commit + 1, &admitted.settings, &origins).await?;
+    records::insert(&mut results.writes, head.id, head.commit + 1, &admitted.records, &origins);
+    settings::insert(&mut results.writes, head.id, head.commit + 1, &admitted.settings, &origins);
     let quarantined = quarantine::insert(db, head.id, head.commit + 1, &set_aside).await?;
 
     let mut commit = None;
     if quarantined || !admitted.records.is_empty() || !admitted.settings.is_empty() {
         let (records, settings) = (admitted.records.len(), admitted.settings.len());
-        let new = NewCommit { backfill: writes[0].backfill, records, settings, ..results.commit() };
-        commit = Some(commits::append(db, &mut head, new).await?);
+        let new = NewCommit { backfill: writes[0].backfill, records, settings, ..NewCommit::default() };
+        commit = Some(results.commit(db, &mut head, new).await?);
     }
 
     let replies = reply::written(db, &head, &taken, commit.as_ref(), &results.outbox).await?;

@@ -3,24 +3,27 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use refold_engine::{Depth, KeyRow, Stored, Work, refold};
-use refold_protocol::{Commit, Day, Key, KeyChanges, KeyState, MAX_FACTS, Sequence, outbox};
+use refold_engine::{Depth, KeyRow, Page, PageNumber, Stored, Work, refold};
+use refold_protocol::{Commit, CommitMark, Day, Key, KeyChanges, KeyState, MAX_FACTS, Sequence, outbox};
 use sqlx::PgConnection;
 
 use super::Failure;
-use crate::store::commits::NewCommit;
+use crate::store::commits::{self, NewCommit};
 use crate::store::ledgers::Head;
 use crate::store::records::Days;
-use crate::store::{LedgerId, keys, published, records, settings};
+use crate::store::{LedgerId, Writes, keys, published, records, settings};
 
-/// These two bound the memory of a large commit: pages come and go a few keys at a time, and events are packed early.
+/// A large commit goes in pieces. That bounds its memory, and its silences, which the server would take for a freeze.
 const KEYS_AT_ONCE: usize = 512;
-const UNPACKED_FACTS: usize = 20_000;
+const DAYS_AT_ONCE: usize = 20_000;
 
+#[derive(Default)]
 pub struct Results {
     ledger: LedgerId,
     last_commit: Commit,
     after: Sequence,
+    /// The last piece waits here, to go in one statement with the rest of the commit.
+    pub writes: Writes,
     pub outbox: Vec<outbox::Row>,
     pub facts: usize,
     pub days_folded: usize,
@@ -29,25 +32,19 @@ pub struct Results {
 
 impl Results {
     pub fn new(head: &Head) -> Self {
-        let (outbox, facts, days_folded, blocked_keys) = Default::default();
-        Self {
-            ledger: head.id,
-            last_commit: head.commit,
-            after: head.sequence,
-            outbox,
-            facts,
-            days_folded,
-            blocked_keys,
-        }
+        Self { ledger: head.id, last_commit: head.commit, after: head.sequence, ..Self::default() }
     }
 
-    pub fn commit(&self) -> NewCommit<'_> {
-        NewCommit { outbox: &self.outbox, blocked_keys: self.blocked_keys, ..NewCommit::default() }
+    /// Stores whatever is still unsaved, with the events and the new head.
+    pub async fn commit(&mut self, db: &mut PgConnection, head: &mut Head, new: NewCommit) -> sqlx::Result<CommitMark> {
+        commits::append(db, &mut self.writes, head, NewCommit { blocked_keys: self.blocked_keys, ..new }, &self.outbox)
+            .await
     }
 
     /// Call this before the commit's own records are stored: the engine adds them itself.
     pub async fn refold(&mut self, db: &mut PgConnection, work: &BTreeMap<Key, Work>) -> Result<(), Failure> {
         for some in work.iter().collect_vec().chunks(KEYS_AT_ONCE) {
+            self.writes.flush(db).await?;
             let stored = self.load(db, some).await?;
             self.save(db, some, stored).await?;
         }
@@ -99,8 +96,7 @@ impl Results {
         work: &[(&Key, &Work)],
         stored: Vec<Stored>,
     ) -> Result<(), Failure> {
-        let (mut rows, mut pages, mut emptied, mut changes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let mut packed_facts = self.facts;
+        let mut unsaved = Unsaved::default();
         for (&(key, work), stored) in work.iter().zip(stored) {
             let update = refold(work, &stored).map_err(|page| Failure::Damaged { key: key.clone(), page })?;
             self.days_folded += update.days_folded;
@@ -111,26 +107,41 @@ impl Results {
             if let Some(row) = update.row {
                 let blocked = |row: &KeyRow| i64::from(row.state.is_blocked());
                 self.blocked_keys += blocked(&row) - stored.row.as_ref().map_or(0, blocked);
-                rows.push((key, row));
+                unsaved.rows.push((key, row));
             }
-            pages.extend(update.pages.into_iter().map(|page| (key, page)));
-            emptied.extend(update.emptied_pages.into_iter().map(|number| (key, number)));
+            unsaved.days += update.days_folded;
+            unsaved.pages.extend(update.pages.into_iter().map(|page| (key, page)));
+            unsaved.emptied.extend(update.emptied_pages.into_iter().map(|number| (key, number)));
             if !update.changes.is_empty() {
-                changes.push(KeyChanges { key: key.clone(), cause: work.cause.clone(), changes: update.changes });
+                unsaved.changes.push(KeyChanges {
+                    key: key.clone(),
+                    cause: work.cause.clone(),
+                    changes: update.changes,
+                });
             }
-            if self.facts - packed_facts > UNPACKED_FACTS {
-                self.pack(&std::mem::take(&mut changes));
-                packed_facts = self.facts;
+            if unsaved.days > DAYS_AT_ONCE {
+                self.stage(std::mem::take(&mut unsaved));
+                self.writes.flush(db).await?;
             }
         }
-        self.pack(&changes);
-        keys::save_rows(db, self.ledger, &rows).await?;
-        keys::save_pages(db, self.ledger, &pages).await?;
-        Ok(keys::delete_pages(db, self.ledger, &emptied).await?)
+        self.stage(unsaved);
+        Ok(())
     }
 
-    fn pack(&mut self, changes: &[KeyChanges]) {
+    fn stage(&mut self, unsaved: Unsaved<'_>) {
         let after = self.outbox.last().map_or(self.after, |row| row.through);
-        self.outbox.extend(outbox::rows(after, changes));
+        self.outbox.extend(outbox::rows(after, &unsaved.changes));
+        keys::save_rows(&mut self.writes, self.ledger, &unsaved.rows);
+        keys::save_pages(&mut self.writes, self.ledger, &unsaved.pages);
+        keys::delete_pages(&mut self.writes, self.ledger, &unsaved.emptied);
     }
+}
+
+#[derive(Default)]
+struct Unsaved<'a> {
+    rows: Vec<(&'a Key, KeyRow)>,
+    pages: Vec<(&'a Key, Page)>,
+    emptied: Vec<(&'a Key, PageNumber)>,
+    changes: Vec<KeyChanges>,
+    days: usize,
 }

@@ -20,7 +20,7 @@ pub(crate) fn fold(
     previous_close: Quantity,
     settled: impl Fn(Day, Quantity) -> bool,
 ) -> (Timeline, End) {
-    let mut timeline = Timeline::default();
+    let (mut balances, mut alerts, mut recoveries, mut end) = (Vec::new(), Vec::new(), Vec::new(), None);
     let mut now = Figures { close: previous_close, threshold: settings.threshold_on(from.plus(-1)) };
     let changes = settings.threshold_changes.iter().skip_while(|change| change.from < from);
     for pair in totals.0.range(from..).merge_join_by(changes, |(day, _), change| day.cmp(&&change.from)) {
@@ -32,18 +32,24 @@ pub(crate) fn fold(
         }
         if let Some((_, total)) = total {
             now.close = total.close(now.close);
-            timeline.balances.insert(day, now.close);
+            balances.push((day, now.close));
         }
         match (was_low, now.is_low()) {
-            (false, true) => _ = timeline.alerts.insert(day, now),
-            (true, false) => _ = timeline.recoveries.insert(day, now),
+            (false, true) => alerts.push((day, now)),
+            (true, false) => recoveries.push((day, now)),
             _ => {}
         }
         if total.is_some() && settled(day, now.close) {
-            return (timeline, End::Early(day));
+            end = Some(End::Early(day));
+            break;
         }
     }
-    (timeline, End::Last(now))
+    let timeline = Timeline {
+        balances: balances.into_iter().collect(),
+        alerts: alerts.into_iter().collect(),
+        recoveries: recoveries.into_iter().collect(),
+    };
+    (timeline, end.unwrap_or(End::Last(now)))
 }
 
 /// The close that carries into `day`. An alert or a recovery on a day without movements knows it too.

@@ -60,9 +60,8 @@ impl Memory {
     /// Every key's facts, read back from its pages.
     pub fn facts(&self) -> BTreeMap<Key, Facts> {
         let read = |(row, pages): &(KeyRow, BTreeMap<_, Page>)| {
-            let mut facts = Facts { state: Some(row.state.clone()), shortage: row.shortage, ..Facts::default() };
-            pages.values().for_each(|page| page.read_results(&mut facts.timeline).expect(SOUND));
-            facts
+            let timeline = Page::results(pages.values()).expect(SOUND);
+            Facts { state: Some(row.state.clone()), shortage: row.shortage, timeline }
         };
         self.keys.iter().map(|(key, stored)| (key.clone(), read(stored))).collect()
     }

@@ -33,8 +33,8 @@ impl PageNumber {
         days.range(self.days()).map(|(day, value)| (place(day), *value)).collect()
     }
 
-    fn paste<T>(self, places: Places<T>, days: &mut BTreeMap<Day, T>) {
-        days.extend(places.into_iter().map(|(place, value)| (self.first_day().plus(place.into()), value)));
+    fn paste<T>(self, places: Places<T>) -> impl Iterator<Item = (Day, T)> {
+        places.into_iter().map(move |(place, value)| (self.first_day().plus(place.into()), value))
     }
 }
 
@@ -72,17 +72,27 @@ impl Page {
         })
     }
 
-    pub(crate) fn read_totals(&self, into: &mut Totals) -> Result<(), DamagedPage> {
-        self.number.paste(unpack(&self.totals).map_err(|cause| self.damaged(cause))?, &mut into.0);
-        Ok(())
+    pub(crate) fn totals<'a>(pages: impl IntoIterator<Item = &'a Self>) -> Result<Totals, DamagedPage> {
+        let mut totals = Vec::new();
+        for page in pages {
+            totals.extend(page.number.paste::<DayTotal>(unpack(&page.totals).map_err(|cause| page.damaged(cause))?));
+        }
+        Ok(Totals(totals.into_iter().collect()))
     }
 
-    pub fn read_results(&self, into: &mut Timeline) -> Result<(), DamagedPage> {
-        let (balances, alerts, recoveries): Results = unpack(&self.results).map_err(|cause| self.damaged(cause))?;
-        self.number.paste(balances, &mut into.balances);
-        self.number.paste(alerts, &mut into.alerts);
-        self.number.paste(recoveries, &mut into.recoveries);
-        Ok(())
+    pub fn results<'a>(pages: impl IntoIterator<Item = &'a Self>) -> Result<Timeline, DamagedPage> {
+        let (mut balances, mut alerts, mut recoveries) = (Vec::new(), Vec::new(), Vec::new());
+        for page in pages {
+            let results: Results = unpack(&page.results).map_err(|cause| page.damaged(cause))?;
+            balances.extend(page.number.paste(results.0));
+            alerts.extend(page.number.paste(results.1));
+            recoveries.extend(page.number.paste(results.2));
+        }
+        Ok(Timeline {
+            balances: balances.into_iter().collect(),
+            alerts: alerts.into_iter().collect(),
+            recoveries: recoveries.into_iter().collect(),
+        })
     }
 
     fn damaged(&self, cause: Damaged) -> DamagedPage {
@@ -120,9 +130,6 @@ mod tests {
         assert_eq!(hex(&page.results), "010206c8010798020106c80101f0010107980200");
         assert!(page.has_count);
 
-        let mut read = (Totals::default(), Timeline::default());
-        page.read_totals(&mut read.0).unwrap();
-        page.read_results(&mut read.1).unwrap();
-        assert_eq!(read, (totals, timeline));
+        assert_eq!((Page::totals([&page]), Page::results([&page])), (Ok(totals), Ok(timeline)));
     }
 }

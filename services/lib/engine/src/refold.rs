@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
+use itertools::Itertools;
 use refold_protocol::{Change, Day, Facts, Figures, KeyState, Settings, Timeline};
 
 use crate::diff::{shortage_change, state_change, timeline_changes};
@@ -94,17 +95,12 @@ fn refold_days(
 
 /// Unpacks the pages, but for the parts that a rerun replaces whole: that is how it gets past damaged ones.
 fn open(work: &Work, stored: &Stored, from: Day) -> Result<(Totals, Timeline), DamagedPage> {
-    let (mut totals, mut timeline) = (Totals::default(), Timeline::default());
-    for page in &stored.pages {
-        let replaced = page.number.first_day().max(Day::FIRST) >= from;
-        if page.number >= PageNumber::of(from) && !(replaced && matches!(work.redo, Some((_, Depth::Records)))) {
-            page.read_totals(&mut totals)?;
-        }
-        if !(replaced && stored.published.is_some()) {
-            page.read_results(&mut timeline)?;
-        }
-    }
-    Ok((totals, timeline))
+    let is_replaced = |page: &Page| page.number.first_day().max(Day::FIRST) >= from;
+    let rebuilds = matches!(work.redo, Some((_, Depth::Records)));
+    let totals =
+        stored.pages.iter().filter(|page| page.number >= PageNumber::of(from) && !(rebuilds && is_replaced(page)));
+    let results = stored.pages.iter().filter(|page| stored.published.is_none() || !is_replaced(page));
+    Ok((Page::totals(totals)?, Page::results(results)?))
 }
 
 /// Days that were read again are derived from their legs; on every other day a leg is simply added or taken out.
@@ -123,15 +119,16 @@ fn adjust(totals: &mut Totals, work: &Work, stored_legs: &[Leg]) {
 }
 
 fn splice<T>(old: &mut BTreeMap<Day, T>, mut new: BTreeMap<Day, T>, days: &RangeInclusive<Day>) {
-    let mut later = old.split_off(days.start()).split_off(&days.end().plus(1));
-    old.append(&mut new);
-    old.append(&mut later);
+    let later = old.split_off(days.start()).split_off(&days.end().plus(1));
+    // Appending rebuilds both maps, so the few earlier days are added to the many new ones instead.
+    new.extend(std::mem::take(old).into_iter().chain(later));
+    *old = new;
 }
 
 fn repack(stored: &[Page], totals: &Totals, timeline: &Timeline, days: &RangeInclusive<Day>, update: &mut Update) {
     let known_days = totals.0.keys().chain(timeline.alerts.keys()).chain(timeline.recoveries.keys());
     let mut numbers: Vec<_> =
-        known_days.map(|day| PageNumber::of(*day)).chain(stored.iter().map(|page| page.number)).collect();
+        known_days.map(|day| PageNumber::of(*day)).dedup().chain(stored.iter().map(|page| page.number)).collect();
     numbers.sort();
     numbers.dedup();
     let touched = PageNumber::of(*days.start())..=PageNumber::of(*days.end());
@@ -148,8 +145,7 @@ fn repack(stored: &[Page], totals: &Totals, timeline: &Timeline, days: &RangeInc
 /// Checks that all the pages of a key that is not blocked agree with themselves, and gives the first day on which
 /// the results do not follow from the totals.
 pub fn audit(settings: &Settings, pages: &[Page], timeline: &Timeline) -> Result<Option<Day>, DamagedPage> {
-    let mut totals = Totals::default();
-    pages.iter().try_for_each(|page| page.read_totals(&mut totals))?;
+    let totals = Page::totals(pages)?;
     let (folded, _) = fold(settings, &totals, Day::FIRST, settings.opening, |_, _| false);
     let changes = timeline_changes(timeline, &folded, &(Day::FIRST..=Day::LAST));
     Ok(changes.iter().filter_map(Change::day).min())

@@ -38,6 +38,14 @@ impl Quantity {
         self.0
     }
 
+    /// Whole units, and billionths. Dividing 128 bits is slow, and seldom needed.
+    fn split(self) -> (i128, i128) {
+        match i64::try_from(self.0) {
+            Ok(small) => ((small / ONE as i64).into(), (small % ONE as i64).into()),
+            Err(_) => (self.0 / ONE, self.0 % ONE),
+        }
+    }
+
     pub const fn is_negative(self) -> bool {
         self.0 < 0
     }
@@ -92,7 +100,8 @@ fn split_sign(text: &str) -> (bool, &str) {
 
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (whole, mut fraction) = (self.0 / ONE, (self.0 % ONE).unsigned_abs());
+        let (whole, fraction) = self.split();
+        let mut fraction = fraction.unsigned_abs();
         if fraction == 0 {
             return write!(f, "{whole}");
         }
@@ -119,7 +128,8 @@ impl Serialize for Quantity {
         if to.is_human_readable() {
             return to.collect_str(self);
         }
-        to.serialize_i128(if self.0 % ONE == 0 { self.0 / ONE * 2 } else { self.0 * 2 + 1 })
+        let (whole, fraction) = self.split();
+        to.serialize_i128(if fraction == 0 { whole * 2 } else { self.0 * 2 + 1 })
     }
 }
 

@@ -1,8 +1,11 @@
 //! The accept loop. Unlike axum's own, it gives up on a client that never finishes its headers.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
-use axum::Router;
+use axum::http::Request;
+use axum::response::Response;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
@@ -10,7 +13,19 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) async fn serve(listener: TcpListener, app: Router, read_timeout: Duration, stopping: &CancellationToken) {
+pub(crate) trait App:
+    tower::Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static
+{
+}
+impl<S> App for S where
+    S: tower::Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send>
+        + Clone
+        + Send
+        + 'static
+{
+}
+
+pub(crate) async fn serve(listener: TcpListener, app: impl App, read_timeout: Duration, stopping: &CancellationToken) {
     let connections = GracefulShutdown::new();
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(read_timeout);

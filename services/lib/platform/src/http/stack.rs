@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use axum::body::Body;
 use axum::error_handling::HandleErrorLayer;
 use axum::extract::{Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
@@ -10,6 +11,7 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{BoxError, Router};
+use hyper::body::Incoming;
 use serde_json::json;
 use tower::ServiceBuilder;
 use tower::limit::GlobalConcurrencyLimitLayer;
@@ -19,11 +21,12 @@ use tracing::Instrument;
 use uuid::Uuid;
 
 use super::guard::{self, Guard};
+use super::server::App;
 use super::{Problem, Reply, docs};
 use crate::access::{Access, Caller};
 use crate::{Api, Service, ServiceName, telemetry};
 
-pub(crate) fn stack(service: &Service, api: Api) -> Router {
+pub(crate) fn stack(service: &Service, api: Api) -> impl App + use<> {
     let Api { routes, document, pages, gauges } = api;
     let metrics = async move |caller: Caller| {
         caller.require_ledger(None)?;
@@ -36,20 +39,27 @@ pub(crate) fn stack(service: &Service, api: Api) -> Router {
         .layer(RequestBodyTimeoutLayer::new(service.options.read_timeout));
     let health = Router::new()
         .route("/healthz", get(async || Reply::ok(&json!({ "status": "ok" }))))
-        .route("/readyz", get(ready))
-        .with_state(service.access.clone());
+        .route("/readyz", get(ready));
 
-    routes
+    let guarded = routes
         .route("/metrics", get(metrics))
         .route_layer(from_fn_with_state(Arc::new(Guard::new(&document, service.access.clone())), guard::admit))
         .merge(pages)
-        .layer(limits)
-        .merge(health)
         .merge(docs::routes(service, &document))
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
-        .layer(CatchPanicLayer::custom(|_| Problem::internal("a handler panicked").into_response()))
+        .with_state(());
+    // The layers wrap whole routers. Laid on each route, they would be cloned for every request, layer within layer.
+    ServiceBuilder::new()
+        .map_request(|request: Request<Incoming>| request.map(Body::new))
         .layer(from_fn_with_state((service.name, service.access.clone()), observe))
+        .layer(CatchPanicLayer::custom(|_| Problem::internal("a handler panicked").into_response()))
+        .service(
+            health
+                .method_not_allowed_fallback(wrong_method)
+                .fallback_service(limits.service(guarded))
+                .with_state(service.access.clone()),
+        )
 }
 
 async fn ready(State(access): State<Arc<Access>>) -> Result<Reply, Problem> {

@@ -1,0 +1,114 @@
+"""Real processes on loopback, for the checks that need other people's tools."""
+
+import contextlib
+import dataclasses
+import http.server
+import itertools
+import os
+import pathlib
+import signal
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+
+import httpx
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+REFOLD = str(pathlib.Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug/refold")
+LEDGER = "/v1/ledgers/default"
+_ports = itertools.count(30_000 + os.getpid() % 20 * 100, 3)
+
+
+def free_ports():
+    """The first of three free ports in a row."""
+    for first in _ports:
+        with contextlib.suppress(OSError):
+            for port in range(first, first + 3):
+                socket.create_server(("127.0.0.1", port)).close()
+            return first
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while True:
+        with contextlib.suppress(httpx.TransportError):
+            if result := condition():
+                return result
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.03)
+
+
+@contextlib.contextmanager
+def process(*command, **options):
+    with subprocess.Popen(command, **options) as child:
+        try:
+            yield child
+        finally:
+            child.send_signal(signal.SIGINT)
+
+
+def movement(id, kind, day, quantity, revision=1, item="BOLT"):
+    key = {"item": item, "location": "main"}
+    return {"id": id, "revision": revision, "type": kind, **key, "occurred_at": day, "quantity": quantity}
+
+
+@dataclasses.dataclass
+class Stack:
+    port: int
+    token: str | None = None
+
+    def url(self, service):
+        return f"http://127.0.0.1:{self.port + ['ingest', 'relay', 'consumer'].index(service)}"
+
+    def call(self, service, method, path, body=None):
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        url = self.url(service) + LEDGER + path
+        return httpx.request(method, url, json=body, headers=headers, trust_env=False, timeout=60).raise_for_status().json()
+
+    def write(self, *records):
+        written = self.call("ingest", "POST", "/movements", records)
+        self.call("consumer", "GET", f"/position?min_sequence={written['sequence']}")
+
+    def example(self):
+        self.call("ingest", "PATCH", "/keys", {"item": "BOLT", "location": "main", "opening": 100, "threshold": 60})
+        issues = movement("I1", "issue", "2026-01-01", 50), movement("I2", "issue", "2026-01-02", 20)
+        self.write(*issues, movement("R3", "receipt", "2026-01-03", 50))
+
+    def correct(self):
+        self.write(movement("I1", "issue", "2026-01-01", 30, revision=2))
+
+
+@contextlib.contextmanager
+def up(*flags, token=None):
+    stack = Stack(free_ports(), token)
+    with tempfile.TemporaryDirectory() as data:
+        flags = ("--port", str(stack.port), "--data-dir", data, *flags, *(["--admin-token", token] if token else []))
+        with process(REFOLD, "up", *flags, stdout=subprocess.PIPE, text=True) as child:
+            assert any("curl" in line for line in child.stdout), "refold up ended"
+            yield stack
+
+
+@contextlib.contextmanager
+def mock_receiver(tls=None):
+    """Answers 204, and gives its port and a list of (headers, body)."""
+    received = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append((dict(self.headers), self.rfile.read(int(self.headers["content-length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server.server_port, received
+        finally:
+            server.shutdown()
