@@ -1,5 +1,6 @@
 //! After a restore of either database the view heals itself, and what a release stored still opens.
 
+use nix::sys::signal::Signal;
 use support::workload::Workload;
 
 use crate::support::{self, *};
@@ -32,8 +33,8 @@ async fn a_ledger_restored_from_an_older_dump_and_written_to_takes_the_view_with
 }
 
 #[tokio::test]
-async fn a_ledger_restored_to_before_a_resync_outbids_the_views_epoch() {
-    let mut stack = Stack::start().await;
+async fn a_ledger_restored_under_running_services_to_before_a_resync_outbids_the_views_epoch() {
+    let stack = Stack::start().await;
     stack.example().await;
     let dump = stack.db.dump("ledger").await;
     // As if the clock had been a year fast.
@@ -41,10 +42,11 @@ async fn a_ledger_restored_to_before_a_resync_outbids_the_views_epoch() {
     let epoch = stack.relay.post("~/subscriptions/view/resync", json!({})).await.ok()["epoch"].take();
     until("the view has swapped", async || stack.view.get("~/position").await.ok()["epoch"] == epoch).await;
 
-    stack.ingest.kill().await;
-    stack.relay.kill().await;
+    let signal = |signal| [&stack.ingest, &stack.relay].map(|service| service.process.signal(signal));
+    signal(Signal::SIGSTOP);
     stack.db.restore("ledger", &dump).await;
-    tokio::join!(stack.ingest.start_again(), stack.relay.start_again());
+    signal(Signal::SIGCONT);
+    until("the relay has noticed", async || stack.relay.process.log().contains("resyncing")).await;
     healed(&stack, "above the subscription's").await;
     assert_eq!(stack.view.get("~/position").await.ok()["epoch"], epoch.as_i64().unwrap() + 1);
 }
@@ -80,4 +82,38 @@ async fn readers_see_no_gap_during_a_resync() {
     })
     .await;
     stack.passes().await;
+}
+
+/// The dump is never made again: every later release must open this very one.
+#[tokio::test]
+async fn what_format_1_stored_opens_whole_and_goes_on() {
+    let db = Database::new().await;
+    db.restore("ledger", include_str!("fixtures/format-1.sql")).await;
+    let mut stack = Stack::on(db.clone(), [&db.url; 3], [&[], &[]]).await;
+    let token = include_str!("fixtures/format-1.token").trim();
+    for service in [&mut stack.ingest, &mut stack.relay, &mut stack.view] {
+        service.api = service.with_token(token);
+    }
+    for target in ["view", "ledger"] {
+        let report = stack.verify(&["--token", token, "--target", target], "BLOCKED").await;
+        assert_eq!((pluck(&report["blocked"], "item"), &report["quarantined"]), (vec!["NUT".into()], &json!(1)));
+        stack.verify(&["--token", token, "--target", target, "--ledger", "berlin"], "PASS").await;
+    }
+    assert_eq!(stack.ingest.list("~/balances?item=BOLT&location=main&as_of=2", "close").await, ["50", "30", "80"]);
+    assert_eq!(
+        stack.view.list("~/alerts?item=BOLT&include=withdrawn", "day withdrawn").await,
+        ["2026-01-01 true", "2026-01-02 null"]
+    );
+    assert_eq!(stack.ingest.list("~/reruns", "state sender").await, ["done keeper"]);
+    assert_eq!(
+        stack.relay.list("~/subscriptions", "name state types resync_reason").await,
+        [r#"alerts paused ["alert.*"] null"#, "view active [] null"]
+    );
+    stack.ingest.post("~/movements", record("old 1 issue BOLT 2025-12-31 1")).await.refused(409, "period_closed");
+
+    stack.write(&["n 2 receipt NUT 2026-01-01 1", "I2 2 cancel"]).await;
+    stack.verify(&["--token", token], "QUALIFIED").await;
+    stack.relay.post("~/subscriptions/view/resync", json!({})).await.ok();
+    until("the whole outbox has been read again", async || db.count("view.ledgers WHERE pass = 2").await == 1).await;
+    stack.verify(&["--token", token], "QUALIFIED").await;
 }

@@ -22,7 +22,7 @@ pub async fn measure(options: &Options, table: &mut Table) {
         let baseline = 1e3 / peers::baseline("correct", 1, options.seconds).await;
         let alone = Alone::like_the_baseline().await;
         // The view must take in every one of these afterwards, so there are only so many.
-        let times = load::run(&alone.ingest, 1, options.length() / 8, || amendment().1).await;
+        let times = load::run(&alone.ingest, 1, options.length() / 4, || amendment().1).await;
         table.compare(
             "Amend day 10 of 2,000, until the reply",
             "the baseline",

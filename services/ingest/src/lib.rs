@@ -59,7 +59,9 @@ pub async fn start(
         reruns_queued: Notify::new(),
     });
     for _ in 0..options.rerun_workers {
-        service.tasks.spawn(worker::run(ingest.clone(), service.clone(), options.rerun_attempts));
+        service
+            .tasks
+            .spawn_on(worker::run(ingest.clone(), service.clone(), options.rerun_attempts), writer::THREADS.handle());
     }
     service.background(idempotency::keep_tidy(service.pool.clone()));
 

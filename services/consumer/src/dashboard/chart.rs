@@ -133,8 +133,11 @@ pub fn chart(history: &History, correction: Option<&Correction>, first: Day, las
     let line = |points: &[Point], carried_in, until| {
         scale.steps(carried_in, points.iter().map(|(day, close)| (*day, Some(*close))), until)
     };
-    let before_carried_in =
-        correction.and_then(|correction| correction.before.range(..first).next_back()).map(|(_, close)| *close);
+    // The opening stock is known only as it is now, and a change of settings may have been to just that.
+    let before_carried_in = correction.and_then(|correction| {
+        let opening = correction.first.1.cause_id.is_some().then_some(settings.opening);
+        correction.before.range(..first).next_back().map(|(_, close)| *close).or(opening)
+    });
     // The faint line ends where the earlier closes are no longer known.
     let before_until = before
         .last()

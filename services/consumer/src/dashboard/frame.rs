@@ -73,8 +73,7 @@ pub fn page(title: &str, visit: &Visit, content: Markup) -> Page {
                 p.banner.bad role="alert" { b { "The view has a fault, so these figures may be wrong: " } (fault) "." }
             }
         }
-        (content)
-        footer #position data-live {
+        p #position data-live {
             @if let Some(position) = &position {
                 span.dot.settled[position.settled] {}
                 @if position.settled { "Settled at commit " } @else { "Catching up, within commit " } (position.commit)
@@ -83,6 +82,7 @@ pub fn page(title: &str, visit: &Visit, content: Markup) -> Page {
             }
             span #offline hidden { " · Cannot reach the view; these figures may be old." }
         }
+        (content)
     };
     document(title, Some(visit), content)
 }

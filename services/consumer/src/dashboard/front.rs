@@ -134,7 +134,7 @@ fn attention(visit: &Visit, counts: &Counts, shortages: &[StockRow], blocked: &[
             h2 { "Recent alerts" }
             @if alerts.is_empty() { p.quiet { "No key has fallen below its threshold." } } @else {
                 table {
-                    thead { tr { th { "Item" } th { "Location" } th { "Day" } th.number.wide { "Close" } th { "Alert" } } }
+                    thead { tr { th { "Item" } th { "Location" } th { "Day" } th.number.wide { "Close" } th.wide { "Alert" } } }
                     tbody { @for alert in alerts { (alert_row(visit, alert)) } }
                 }
             }
@@ -147,9 +147,9 @@ fn alert_row(visit: &Visit, Listed { key, day, fact, .. }: &Listed) -> Markup {
         tr {
             (key_cells(visit, key))
             @if fact.content.withdrawn {
-                td.day { s { (day) } } td.number.wide { s { (number(fact.earlier_close)) } } td { span.tag { "withdrawn" } }
+                td.day { s { (day) } span.slim { "withdrawn" } } td.number.wide { s { (number(fact.earlier_close)) } } td.wide { span.tag { "withdrawn" } }
             } @else {
-                td.day { (day) } td.number.wide { (number(fact.content.close)) } td { span.tag.warn { "raised" } }
+                td.day { (day) } td.number.wide { (number(fact.content.close)) } td.wide { span.tag.warn { "raised" } }
             }
         }
     }

@@ -32,8 +32,8 @@ struct Row {
 /// A key's pages come strung together, each as its number, two lengths and its bytes. Arrays cost the server more.
 macro_rules! strung_pages {
     () => {
-        "string_agg(int8send(page::bigint << 48 | has_count::integer::bigint << 40 | length(totals)::bigint << 20 | length(results))
-                    || totals || results, '')"
+        "string_agg(int8send((page::bigint << 48) | (has_count::integer::bigint << 40) | (length(totals)::bigint << 20)
+                             | length(results)) || totals || results, '')"
     };
 }
 

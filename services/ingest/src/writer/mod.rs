@@ -12,7 +12,7 @@ mod write;
 
 use std::collections::{HashMap, VecDeque};
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::http::StatusCode;
@@ -22,6 +22,7 @@ use refold_platform::http::Reply;
 use refold_platform::{Problem, Service};
 use refold_protocol::{LedgerName, MAX_RECORDS, Zone};
 use sqlx::PgPool;
+use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 use tokio_util::task::TaskTracker;
 pub use write::{Failure, Origin, SetAside, Write};
@@ -31,8 +32,17 @@ use crate::store::ledgers;
 
 pub type Answer = Result<Reply, Problem>;
 
+/// Whoever holds a ledger's lock must not queue behind the very requests that wait for it, so it has its own threads.
+pub static THREADS: LazyLock<Runtime> = LazyLock::new(|| {
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder.worker_threads(threads).thread_name("writer").enable_all().build().expect("a process can start a thread")
+});
+
 pub struct Writer {
+    /// For use on [`THREADS`].
     pub pool: PgPool,
+    readers: PgPool,
     pub announcer: Arc<Announcer>,
     tasks: TaskTracker,
     stall_timeout: Duration,
@@ -54,6 +64,7 @@ impl Writer {
     pub fn start(service: &Service, max_queued_records: usize) -> Arc<Self> {
         Arc::new(Self {
             pool: service.database.pool(service.options.connections, Workload::Keyed),
+            readers: service.pool.clone(),
             announcer: Announcer::start(service),
             tasks: service.tasks.clone(),
             stall_timeout: service.options.stall_timeout,
@@ -69,7 +80,7 @@ impl Writer {
         if let Some(zone) = unpoisoned(&self.zones).get(ledger) {
             return Ok(zone.clone());
         }
-        let head = ledgers::head(&mut *self.pool.acquire().await?, ledger).await?;
+        let head = ledgers::head(&mut *self.readers.acquire().await?, ledger).await?;
         if head.commit > 0 {
             unpoisoned(&self.zones).insert(ledger.clone(), head.time_zone.clone());
         }
@@ -83,7 +94,7 @@ impl Writer {
         {
             let mut queues = unpoisoned(&self.queues);
             let queue = queues.entry(ledger).or_insert_with_key(|ledger| {
-                self.tasks.spawn(self.clone().serve(ledger.clone()));
+                self.tasks.spawn_on(self.clone().serve(ledger.clone()), THREADS.handle());
                 Queue::default()
             });
             let is_full = queue.records + write.len() > self.max_queued_records
@@ -99,11 +110,16 @@ impl Writer {
     }
 
     async fn serve(self: Arc<Self>, ledger: LedgerName) {
+        let mut kept = None;
         while let Some((writes, replies_to)) = self.next_group(&ledger) {
-            let answers = AssertUnwindSafe(transaction::run(&self, &ledger, &writes)).catch_unwind().await;
+            let answers = AssertUnwindSafe(transaction::run(&self, &mut kept, &ledger, &writes)).catch_unwind().await;
             for (reply_to, answer) in replies_to.into_iter().zip(answers.unwrap_or_default()) {
                 let _ = reply_to.send(answer);
             }
+            // A busy ledger keeps its connection, unless another may be waiting for one.
+            kept.take_if(|_| {
+                self.pool.num_idle() == 0 && self.pool.size() == self.pool.options().get_max_connections()
+            });
         }
     }
 

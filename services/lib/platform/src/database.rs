@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use refold_migrations::Schema;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgPool, Postgres, SqlSafeStr, Transaction};
+use tokio::sync::watch;
 
 use crate::StartError;
 
@@ -47,6 +48,8 @@ impl fmt::Display for DatabaseUrl {
 pub struct Database {
     options: PgConnectOptions,
     stall_timeout: Duration,
+    /// Connections from before this hold statements that were prepared against a schema since replaced.
+    replaced_at: watch::Sender<Instant>,
 }
 
 /// What a pool's statements are like.
@@ -75,7 +78,21 @@ impl Database {
         let mut connection = connecting.await.unwrap_or(Err(sqlx::Error::PoolTimedOut))?;
         migrate(&mut connection, schema).await?;
         connection.close().await?;
-        Ok(Self { options, stall_timeout })
+        Ok(Self { options, stall_timeout, replaced_at: watch::Sender::new(Instant::now()) })
+    }
+
+    /// Notices when a restore has replaced the schema under a running service.
+    pub(crate) async fn watch_for_restores(self, pool: PgPool, schema: Schema) {
+        let mut known = None;
+        loop {
+            let asking = sqlx::query_scalar("SELECT to_regclass($1 || '.migrations')::oid::bigint").bind(schema.name);
+            if let Ok(Some::<i64>(table)) = asking.fetch_one(&pool).await
+                && known.replace(table).is_some_and(|known| known != table)
+            {
+                self.replaced_at.send_replace(Instant::now());
+            }
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
     }
 
     pub fn pool(&self, connections: u32, workload: Workload) -> PgPool {
@@ -93,15 +110,17 @@ impl Database {
                  SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_memoize = off; SET enable_material = off"
             }
         };
+        let replaced_at = self.replaced_at.subscribe();
         PgPoolOptions::new()
             .max_connections(connections)
             .acquire_timeout(Duration::from_secs(5))
             .test_before_acquire(false)
-            .before_acquire(|connection, meta| {
+            .before_acquire(move |connection, meta| {
+                let is_current = meta.age <= replaced_at.borrow().elapsed();
                 // The server may have restarted meanwhile. A busy connection is spared the round trip.
-                Box::pin(
-                    async move { Ok(meta.idle_for < Duration::from_millis(250) || connection.ping().await.is_ok()) },
-                )
+                Box::pin(async move {
+                    Ok(is_current && (meta.idle_for < Duration::from_millis(250) || connection.ping().await.is_ok()))
+                })
             })
             .after_connect(move |connection, _| {
                 let setup = AssertSqlSafe(setup.clone());
@@ -120,8 +139,9 @@ pub async fn snapshot(pool: &PgPool) -> sqlx::Result<Transaction<'static, Postgr
 pub fn is_passing(error: &sqlx::Error) -> bool {
     match error {
         sqlx::Error::Database(error) => error.code().is_some_and(|code| {
-            // Connection, rollback, resources, operator intervention; lock timeout, idle timeout, read-only standby.
-            ["08", "40", "53", "57", "55P03", "25P03", "25006"].iter().any(|class| code.starts_with(class))
+            // Connection, rollback, resources, operator intervention; lock timeout, idle timeout, read-only standby;
+            // a statement prepared before a restore.
+            ["08", "40", "53", "57", "55P03", "25P03", "25006", "0A000"].iter().any(|class| code.starts_with(class))
         }),
         sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) | sqlx::Error::BeginFailed => true,
         sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed => true,

@@ -130,6 +130,7 @@ impl Service {
         let service = Self { name, address, options, database, pool, access: Arc::new(access), stopping, tasks };
         let access = service.access.clone();
         service.background(async move { access.keep_fresh().await });
+        service.background(service.database.clone().watch_for_restores(service.pool.clone(), schema));
         service.background(crate::telemetry::keep_tidy());
         Ok(service)
     }
