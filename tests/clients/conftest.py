@@ -1,6 +1,7 @@
 import os
 
 import pytest
+
 from harness import ROOT, up
 
 os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(ROOT / "target/hypothesis")

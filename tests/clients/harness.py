@@ -6,7 +6,6 @@ import http.server
 import itertools
 import os
 import pathlib
-import signal
 import socket
 import subprocess
 import tempfile
@@ -46,7 +45,7 @@ def process(*command, **options):
         try:
             yield child
         finally:
-            child.send_signal(signal.SIGINT)
+            child.terminate()
 
 
 def movement(id, kind, day, quantity, revision=1, item="BOLT"):
@@ -65,7 +64,11 @@ class Stack:
     def call(self, service, method, path, body=None):
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         url = self.url(service) + LEDGER + path
-        return httpx.request(method, url, json=body, headers=headers, trust_env=False, timeout=60).raise_for_status().json()
+        return (
+            httpx.request(method, url, json=body, headers=headers, trust_env=False, timeout=60)
+            .raise_for_status()
+            .json()
+        )
 
     def write(self, *records):
         written = self.call("ingest", "POST", "/movements", records)

@@ -6,8 +6,9 @@ import os
 import shutil
 
 import pytest
-from harness import movement, up
 from playwright.sync_api import expect, sync_playwright
+
+from harness import movement, up
 
 BOLT = "/key?item=BOLT&location=main"
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -17,7 +18,9 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS, chromium_sandbox=os.geteuid() != 0)
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=FLAGS, chromium_sandbox=os.geteuid() != 0
+        )
 
 
 @pytest.fixture
@@ -30,7 +33,10 @@ def new_page(browser):
         page = contexts[-1].new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-        page.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: (faults.append(route.request.url), route.abort()))
+        page.route(
+            lambda url: not url.startswith("http://127.0.0.1:"),
+            lambda route: (faults.append(route.request.url), route.abort()),
+        )
         return page
 
     yield new_page
@@ -88,13 +94,19 @@ def test_without_javascript_the_table_gives_the_same_facts_and_marks_a_frozen_ke
     stack.write(movement("I2", "issue", "2026-01-02", 21))
     page = new_page(java_script_enabled=False)
     page.goto(stack.url("consumer") + BOLT)
-    assert rows(page, "#days") == ["2026-01-03 100 80 60 recovery", "2026-01-02 50 30 60 alert", "2026-01-01 70 50 60 alert withdrawn"]
+    assert rows(page, "#days") == [
+        "2026-01-03 100 80 60 recovery",
+        "2026-01-02 50 30 60 alert",
+        "2026-01-01 70 50 60 alert withdrawn",
+    ]
     assert "frozen" in page.locator("h1").inner_text() and "I2" in page.locator(".banner.bad").inner_text()
 
 
 def test_names_stay_text_and_keys_are_searched_and_paged(stack, new_page):
     odd = '<img src=x onerror="alert(1)"> & #?%'
-    stack.write(*(movement(item, "receipt", "2026-01-01", 1, item=item) for item in [odd, *(f"K{n:02}" for n in range(60))]))
+    stack.write(
+        *(movement(item, "receipt", "2026-01-01", 1, item=item) for item in [odd, *(f"K{n:02}" for n in range(60))])
+    )
     page = new_page()
     page.goto(stack.url("consumer"))
     page.get_by_role("link", name="Next page").click()

@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 
 import pytest
+
 from harness import REFOLD, ROOT, Stack, free_ports, mock_receiver, process, until, up
 
 SECRETS = {
@@ -51,7 +52,9 @@ def postgres():
 
 def compose_config(secrets):
     command = ["docker-compose", "--env-file", os.devnull, "config", "--format", "json"]
-    return subprocess.run(command, cwd=ROOT, env={"PATH": os.environ["PATH"], **secrets}, capture_output=True, check=False)
+    return subprocess.run(
+        command, cwd=ROOT, env={"PATH": os.environ["PATH"], **secrets}, capture_output=True, check=False
+    )
 
 
 @pytest.mark.parametrize("missing", SECRETS)
@@ -87,7 +90,9 @@ def test_each_service_runs_with_the_compose_files_command_and_environment(postgr
 def test_tls_to_postgresql_and_to_receivers_checks_certificates(postgres):
     port, folder = postgres
     url = f"postgres://refold:{SECRETS['POSTGRES_PASSWORD']}@localhost:{port}/postgres?sslmode=verify-full"
-    untrusting = subprocess.run([REFOLD, "up", "--port", "0", "--database-url", url], capture_output=True, timeout=60, check=False)
+    untrusting = subprocess.run(
+        [REFOLD, "up", "--port", "0", "--database-url", url], capture_output=True, timeout=60, check=False
+    )
     assert untrusting.returncode != 0 and b"certificate" in untrusting.stderr
 
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

@@ -10,8 +10,11 @@ from harness import ROOT, movement
 class Service:
     def __init__(self, stack, name, folder):
         document, self.package = ROOT / f"openapi/{name}.json", f"refold_{name}"
-        flags = ["--path", document, "--meta", "none", "--output-path", folder / self.package, "--fail-on-warning"]
-        subprocess.run([sys.executable, "-m", "openapi_python_client", "generate", *flags], check=True)
+        flags = ["--path", document, "--meta", "none", "--output-path", folder / self.package]
+        command = [sys.executable, "-m", "openapi_python_client", "generate", *flags]
+        warnings = subprocess.run(command, check=True, capture_output=True, text=True).stderr.split("WARNING")[1:]
+        # The generator has no support for NDJSON or CSV bodies. It must have no other complaint.
+        assert [warning for warning in warnings if "Unsupported content" not in warning] == []
         importlib.invalidate_caches()
         self.models = importlib.import_module(f"{self.package}.models")
         self.client = importlib.import_module(self.package).Client(base_url=stack.url(name))
@@ -27,7 +30,11 @@ def test_the_worked_example(stack, tmp_path, monkeypatch):
     record = ingest.models.RecordInput.from_dict
 
     ingest.call("write.set_keys", body=ingest.models.SettingsInput("BOLT", "main", opening=100, threshold="60"))
-    movements = [("I1", "issue", "2026-01-01", 50), ("I2", "issue", "2026-01-02", 20), ("R3", "receipt", "2026-01-03", 50)]
+    movements = [
+        ("I1", "issue", "2026-01-01", 50),
+        ("I2", "issue", "2026-01-02", 20),
+        ("R3", "receipt", "2026-01-03", 50),
+    ]
     written = ingest.call("write.post_movements", body=[record(movement(*fields)) for fields in movements])
     assert [result.outcome for result in written.results] == ["applied"] * 3
     ingest.call("write.amend_movement", "I1", body=record(movement("I1", "issue", "2026-01-01", 30, revision=2)))

@@ -7,6 +7,7 @@ import sqlite3
 import sys
 
 import httpx
+
 from harness import ROOT, free_ports, mock_receiver, process, until
 
 

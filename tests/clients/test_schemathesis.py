@@ -3,13 +3,14 @@
 import hypothesis
 import pytest
 import schemathesis
-from harness import ROOT, mock_receiver, movement, up
 from schemathesis.checks import (
     content_type_conformance,
     not_a_server_error,
     response_schema_conformance,
     status_code_conformance,
 )
+
+from harness import ROOT, mock_receiver, movement, up
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 OPERATIONS = [

@@ -99,7 +99,7 @@ impl Totals {
             for leg in legs {
                 total.movements += 1;
                 match leg.effect {
-                    Effect::Add(quantity) => total.sum = total.sum + quantity,
+                    Effect::Add(quantity) => total.sum += quantity,
                     Effect::Count(quantity) => (total.sum, total.counted_at) = (quantity, Some(leg.moment)),
                 }
             }
@@ -111,7 +111,7 @@ impl Totals {
     pub fn add(&mut self, leg: &Leg) {
         let total = self.0.entry(leg.day).or_default();
         total.movements += 1;
-        total.sum = total.sum + total.share(leg);
+        total.sum += total.share(leg);
     }
 
     /// Takes out a leg other than a count, without the day's other legs.
