@@ -44,7 +44,8 @@ async fn formulas_are_neutralised_and_exported_movements_import_again_unchanged(
     let stack = Stack::start().await;
     let texts = ["=1+1", "+x", "-5", "@SUM(A1)", "'=quoted", "'plain", "a,\"b\";c", "=\"007\"", "00123", "id"];
     let movements = texts.iter().map(|text| {
-        json!({ "id": text, "revision": 7, "type": "adjustment", "item": text, "location": "main", "occurred_at": "2026-01-01T09:30:00.25+01:00",
+        json!({ "id": text, "revision": 7, "type": "adjustment", "item": text, "location": "main",
+            "occurred_at": "2026-01-01T09:30:00.25+01:00",
                 "quantity": "-1.125", "source": format!(" {text}"), "note": format!("\t{text}\r\nsecond, line ") })
     });
     stack

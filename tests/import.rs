@@ -110,8 +110,10 @@ async fn too_much_work_is_refused_and_an_import_splits_it() {
     ingest.post_text("~/movements", "text/csv", HEADER.to_owned() + &days.collect::<String>()).await.ok();
     // 201 keys of 10,000 days each, by copying the results of one.
     db.execute(
-        "INSERT INTO ledger.keys SELECT ledger, 'K' || n, location, opening, threshold, threshold_changes, conflicts FROM ledger.keys, generate_series(1, 201) n;
-         INSERT INTO ledger.pages SELECT ledger, page, has_count, 'K' || n, location, totals, results FROM ledger.pages, generate_series(1, 201) n",
+        "INSERT INTO ledger.keys SELECT ledger, 'K' || n, location, opening, threshold, threshold_changes, conflicts
+          FROM ledger.keys, generate_series(1, 201) n;
+         INSERT INTO ledger.pages SELECT ledger, page, has_count, 'K' || n, location, totals, results
+           FROM ledger.pages, generate_series(1, 201) n",
     )
     .await;
 

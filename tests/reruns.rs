@@ -21,7 +21,8 @@ async fn reruns_of_sound_data_emit_nothing_while_writes_flow_past_several_worker
         let (output, ()) = tokio::join!(stack.cli(&arguments), workload.write(&stack.ingest, 20));
         assert!(output.ok().ends_with("6 reruns done, 0 facts changed.\n"));
     }
-    let audit = "SELECT DISTINCT action, reason, state, attempts, commit > 0 FROM ledger.reruns WHERE from_day IS NULL ORDER BY 1";
+    let audit = "SELECT DISTINCT action, reason, state, attempts, commit > 0 FROM ledger.reruns WHERE from_day IS NULL
+                 ORDER BY 1";
     assert_eq!(stack.db.rows(audit).await, ["recompute null done 1 t", "rebuild a check done 1 t"]);
     stack.passes().await;
 }

@@ -76,7 +76,13 @@ async fn a_corrupted_page_is_found_and_rebuilt_without_an_event() {
 async fn a_corrupted_day_total_is_found_before_and_after_it_does_harm() {
     let stack = example().await;
     // Day 2's total: one movement, no count, and -20 becomes -21.
-    stack.db.execute(r"UPDATE ledger.pages SET totals = overlay(totals PLACING '\x53' FROM position('\x0701004f' IN totals) + 3)").await;
+    stack
+        .db
+        .execute(
+            r"UPDATE ledger.pages SET totals = overlay(totals PLACING '\x53'
+      FROM position('\x0701004f' IN totals) + 3)",
+        )
+        .await;
     stack.verify(&[], "PASS").await;
     assert_eq!(pluck(&stack.verify(&["--target", "ledger"], "DRIFT").await["drift"], "fact day"), ["page 2026-01-02"]);
 

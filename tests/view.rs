@@ -29,11 +29,15 @@ fn batch(epoch: i64, after: i64, head: i64, events: &[&str]) -> Value {
     let through = after + events.len() as i64;
     let events = events.iter().zip(after + 1..).map(|(event, sequence)| {
         let (kind, close) = event.split_once(' ').unwrap();
-        json!({ "sequence": sequence, "version": through, "type": kind, "item": "BOLT", "location": "main", "day": "2026-01-01",
-                "close": close, "threshold": "60", "committed_at": "2026-01-04T10:00:00Z", "cause": { "kind": "settings" }, "novelty": 1 })
+        json!({ "sequence": sequence, "version": through, "type": kind, "item": "BOLT", "location": "main",
+            "day": "2026-01-01",
+                "close": close, "threshold": "60", "committed_at": "2026-01-04T10:00:00Z",
+                    "cause": { "kind": "settings" }, "novelty": 1 })
     });
-    let data = json!({ "ledger": "default", "time_zone": "UTC", "epoch": epoch, "after": after, "through": through, "commit": through,
-                       "commit_id": uuid::Uuid::from_u128(through as u128), "settled": true, "head": head, "events": Value::from_iter(events) });
+    let data = json!({ "ledger": "default", "time_zone": "UTC", "epoch": epoch, "after": after, "through": through,
+        "commit": through,
+                       "commit_id": uuid::Uuid::from_u128(through as u128), "settled": true, "head": head,
+                           "events": Value::from_iter(events) });
     json!({ "type": "ledger.changed", "timestamp": "2026-01-04T10:00:00Z", "data": data })
 }
 
@@ -60,7 +64,8 @@ async fn the_view_converges_under_repeated_and_reordered_deliveries() {
     tap.subscribe(&stack, "tap", json!({ "max_events": 9 })).await;
     stack.until_subscription("tap", |tap| tap["lag"] == 0).await;
     stack.passes().await;
-    let everything = "SELECT kind, item, location, day, version, withdrawn, close, threshold, state, earlier_version, earlier_close, cause_id
+    let everything = "SELECT kind, item, location, day, version, withdrawn, close, threshold, state, earlier_version,
+                      earlier_close, cause_id
                       FROM view.facts ORDER BY 1, 2, 3, 4";
 
     for seed in 0..4 {

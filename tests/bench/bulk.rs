@@ -25,7 +25,10 @@ struct Sale {
 impl Sale {
     fn record(&self) -> String {
         let Self { id, item, at, quantity } = self;
-        json!({ "id": id, "type": "adjustment", "item": item, "location": "main", "occurred_at": at, "quantity": quantity }).to_string() + "\n"
+        json!({ "id": id, "type": "adjustment", "item": item, "location": "main", "occurred_at": at,
+            "quantity": quantity })
+        .to_string()
+            + "\n"
     }
 
     fn row(&self) -> String {

@@ -14,7 +14,8 @@ pub async fn hardware() -> String {
         .lines()
         .find_map(|line| line.strip_prefix("model name")?.split(": ").nth(1))
         .unwrap_or(std::env::consts::ARCH);
-    let settings = "SELECT split_part(version(), ' ', 2), 'with fsync', current_setting('fsync'), 'and synchronous_commit', current_setting('synchronous_commit')";
+    let settings = "SELECT split_part(version(), ' ', 2), 'with fsync', current_setting('fsync'),
+                    'and synchronous_commit', current_setting('synchronous_commit')";
     let cores = std::thread::available_parallelism().unwrap();
     format!("{cores} cores of {model}, PostgreSQL {}.", Database::new().await.rows(settings).await[0])
 }
@@ -70,7 +71,8 @@ pub async fn graphile(folder: &PathBuf, jobs: i64, processes: usize) -> f64 {
         run(Command::new("node").args(["graphile.mjs", &db.url, task]).current_dir(folder), b"").await.ok()
     };
     node("migrate").await;
-    let add = "SELECT count(*) FROM graphile_worker.add_jobs(ARRAY(SELECT ('nothing', '{}', NULL, NULL, NULL, NULL, NULL, NULL)";
+    let add = "SELECT count(*) FROM graphile_worker.add_jobs(ARRAY(SELECT ('nothing', '{}', NULL, NULL, NULL, NULL,
+               NULL, NULL)";
     db.execute(&format!("{add}::graphile_worker.job_spec FROM generate_series(1, {jobs}))); ANALYZE")).await;
     db.execute("CHECKPOINT").await;
     let times = futures_util::future::join_all((0..processes).map(|_| node("drain"))).await;

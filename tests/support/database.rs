@@ -79,7 +79,8 @@ impl Database {
 
     /// Waits until a service is held up by a lock of the test's own. Services also wait for each other, briefly.
     pub async fn until_someone_waits_for_a_lock(&self) {
-        let held = "pg_blocking_pids(pid) && ARRAY(SELECT pid FROM pg_stat_activity WHERE application_name NOT LIKE 'refold%')";
+        let held = "pg_blocking_pids(pid) && ARRAY(SELECT pid FROM pg_stat_activity
+                    WHERE application_name NOT LIKE 'refold%')";
         until("a session waits for a lock", async || self.sessions(held).await > 0).await;
     }
 

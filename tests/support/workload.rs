@@ -44,9 +44,13 @@ impl Workload {
         let (opening, threshold) = (self.0.random_range(0..30), self.0.random_range(0..20));
         let keys = ingest.request("PATCH", "~/keys");
         match self.0.random_range(0..12) {
-            0 => keys.json(&json!({ "item": self.item(), "location": "main", "opening": opening, "threshold": threshold })),
-            1 => keys.json(&json!({ "item": self.item(), "location": "main", "threshold": threshold, "threshold_from": self.day().plus(1) })),
-            size => ingest.request("POST", "~/movements").json(&Value::from_iter((0..size / 4 + 1).map(|_| self.record()))),
+            0 => keys.json(&json!({ "item": self.item(), "location": "main", "opening": opening,
+                "threshold": threshold })),
+            1 => keys.json(&json!({ "item": self.item(), "location": "main", "threshold": threshold,
+                "threshold_from": self.day().plus(1) })),
+            size => {
+                ingest.request("POST", "~/movements").json(&Value::from_iter((0..size / 4 + 1).map(|_| self.record())))
+            }
         }
     }
 

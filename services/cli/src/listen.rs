@@ -48,7 +48,8 @@ impl Listen {
         let url = self.url.unwrap_or(format!("http://{}/", listener.local_addr()?));
         let name: LedgerName = format!("listen-{:08x}", rand::random::<u32>()).parse()?;
         let terms = json!({
-            "url": url, "secret": secret.reveal(), "start": self.start, "types": self.types, "items": self.item, "locations": self.location,
+            "url": url, "secret": secret.reveal(), "start": self.start, "types": self.types, "items": self.item,
+                "locations": self.location,
         });
 
         let (arrived, batches) = mpsc::channel(1);

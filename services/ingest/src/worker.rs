@@ -58,7 +58,8 @@ async fn work(ingest: &Ingest, job: &Claimed) -> Result<(), Failure> {
     let mark = results.commit(&mut transaction, &mut head, Default::default()).await?;
 
     if !job.finish(&mut transaction, mark.commit, results.facts as i64).await? {
-        tracing::warn!(ledger = %job.ledger_name, rerun = job.id, "another worker took a rerun over; this result is dropped");
+        tracing::warn!(ledger = %job.ledger_name, rerun = job.id,
+            "another worker took a rerun over; this result is dropped");
         return Ok(transaction.rollback().await?);
     }
     transaction.commit().await?;

@@ -207,7 +207,8 @@ impl Courier {
             retry_after: sent.retry_after,
         };
         let (gives_up, wait) = (failed.gives_up(&self.relay.options), failed.wait(&self.relay.options, rand::random()));
-        tracing::warn!(ledger = %self.held.ledger_name, subscription = %self.held.name, error = sent.error, ?wait, ?gives_up, "a delivery failed");
+        tracing::warn!(ledger = %self.held.ledger_name, subscription = %self.held.name, error = sent.error, ?wait,
+            ?gives_up, "a delivery failed");
         metrics::counter!("refold_deliveries_total", "result" => "failed").increment(1);
         let attempt = Some(Attempt::new(sent, self.held.sequence, through));
         self.settle(&Settlement { attempt, sequence: self.held.sequence, wait: Some(wait), gives_up }).await

@@ -17,7 +17,10 @@ pub struct Step {
 }
 
 pub fn steps() -> [Step; 4] {
-    let movement = |id, revision, kind, day, quantity| json!({ "id": id, "revision": revision, "type": kind, "item": "BOLT", "location": "main", "occurred_at": day, "quantity": quantity });
+    let movement = |id, revision, kind, day, quantity| {
+        json!({ "id": id, "revision": revision, "type": kind,
+        "item": "BOLT", "location": "main", "occurred_at": day, "quantity": quantity })
+    };
     let records = |story, rows| Step { story, is_settings: false, rows };
     [
         Step {

@@ -86,7 +86,8 @@ impl Warehouse {
         for day in (0..DAYS).filter(|day| (day + 2) % 7 < 5) {
             let movement = |kind: &str, number: usize, quantity: i64| {
                 let id = format!("{}-{number:05}", if kind == "issue" { "PICK" } else { "GRN" });
-                json!({ "id": id, "type": kind, "item": item, "location": location, "occurred_at": first.plus(day), "quantity": quantity, "source": "demo" })
+                json!({ "id": id, "type": kind, "item": item, "location": location, "occurred_at": first.plus(day),
+                    "quantity": quantity, "source": "demo" })
             };
             if due.take_if(|due| *due <= day).is_some() {
                 stock += daily * 32;

@@ -55,10 +55,12 @@ pub struct Import {
     sheet: Option<String>,
 
     /// With bad lines: send nothing, or send the rest and set them aside
-    #[arg(long, value_name = "WHAT", default_value = "reject", value_parser = ["reject", "quarantine"], help_heading = "Sending")]
+    #[arg(long, value_name = "WHAT", default_value = "reject", value_parser = ["reject", "quarantine"],
+        help_heading = "Sending")]
     on_invalid: String,
     /// With a row whose revision is stored with other content: stop, or block its key
-    #[arg(long, value_name = "WHAT", default_value = "reject", value_parser = ["reject", "block"], help_heading = "Sending")]
+    #[arg(long, value_name = "WHAT", default_value = "reject", value_parser = ["reject", "block"],
+        help_heading = "Sending")]
     on_conflict: String,
     /// A changed row without a revision takes the next one
     #[arg(long, value_parser = ["auto"], help_heading = "Sending")]

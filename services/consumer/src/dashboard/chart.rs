@@ -158,7 +158,8 @@ pub fn chart(history: &History, correction: Option<&Correction>, first: Day, las
                 }
                 @for &(day, close) in closes.iter().filter(|_| closes.len() <= MAX_DOTS) {
                     @let (x, y) = place(day, close);
-                    circle.close cx=(x) cy=(y) r=(if closes.len() > 40 { 2.5 } else { 4.0 }) { title { (day) ": " (close) } }
+                    circle.close cx=(x) cy=(y) r=(if closes.len() > 40 { 2.5 }
+                        else { 4.0 }) { title { (day) ": " (close) } }
                 }
                 @for (day, close, withdrawn) in alerts {
                     @let (x, y) = place(day, close);
@@ -207,7 +208,10 @@ fn points(history: &History, correction: Option<&Correction>, scale: &Scale) -> 
 
 fn legend(has_correction: bool) -> Markup {
     let line = |class| html! { svg width="24" height="14" aria-hidden="true" { path class=(class) d="M0 7H24" {} } };
-    let marker = |withdrawn| html! { svg width="24" height="16" viewBox="-12 5 24 16" aria-hidden="true" { (triangle(withdrawn)) } };
+    let marker = |withdrawn| {
+        html! { svg width="24" height="16" viewBox="-12 5 24 16" aria-hidden="true" {
+        (triangle(withdrawn)) } }
+    };
     html! {
         ul.legend {
             li { (line("closes")) "Close" }

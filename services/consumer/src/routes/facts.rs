@@ -42,7 +42,8 @@ async fn list_facts<R: Row + From<Listed>>(kind: FactKind, reading: Reading, uri
 /// Only active days have a row. Other days carry the previous close.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/balances", tag = "view",
     params(KeyFilter, DayFilter, Including, Freshness, Paging),
-    responses((status = OK, description = "A page", content((BalanceList = "application/json"), (String = "text/csv")))))]
+    responses((status = OK, description = "A page", content((BalanceList = "application/json"),
+        (String = "text/csv")))))]
 pub async fn list_balances(reading: Reading, uri: Uri) -> Result<Response, Problem> {
     list_facts::<Balance>(FactKind::Balance, reading, &uri).await
 }
@@ -52,7 +53,8 @@ pub async fn list_balances(reading: Reading, uri: Uri) -> Result<Response, Probl
 /// Days on which a key fell below its threshold. They are history: a recovery leaves one standing.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/alerts", tag = "view",
     params(KeyFilter, DayFilter, Including, Freshness, Paging),
-    responses((status = OK, description = "A page", content((CrossingList = "application/json"), (String = "text/csv")))))]
+    responses((status = OK, description = "A page", content((CrossingList = "application/json"),
+        (String = "text/csv")))))]
 pub async fn list_alerts(reading: Reading, uri: Uri) -> Result<Response, Problem> {
     list_facts::<Crossing>(FactKind::Alert, reading, &uri).await
 }
@@ -62,7 +64,8 @@ pub async fn list_alerts(reading: Reading, uri: Uri) -> Result<Response, Problem
 /// Days on which a key stopped being low.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/recoveries", tag = "view",
     params(KeyFilter, DayFilter, Including, Freshness, Paging),
-    responses((status = OK, description = "A page", content((CrossingList = "application/json"), (String = "text/csv")))))]
+    responses((status = OK, description = "A page", content((CrossingList = "application/json"),
+        (String = "text/csv")))))]
 pub async fn list_recoveries(reading: Reading, uri: Uri) -> Result<Response, Problem> {
     list_facts::<Crossing>(FactKind::Recovery, reading, &uri).await
 }
@@ -72,7 +75,8 @@ pub async fn list_recoveries(reading: Reading, uri: Uri) -> Result<Response, Pro
 /// Keys that are low after their last known day: what a buyer acts on now.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/shortages", tag = "view",
     params(KeyFilter, Including, Freshness, Paging),
-    responses((status = OK, description = "A page", content((ShortageList = "application/json"), (String = "text/csv")))))]
+    responses((status = OK, description = "A page", content((ShortageList = "application/json"),
+        (String = "text/csv")))))]
 pub async fn list_shortages(reading: Reading, uri: Uri) -> Result<Response, Problem> {
     list_facts::<Shortage>(FactKind::Shortage, reading, &uri).await
 }

@@ -143,7 +143,10 @@ macro_rules! listed {
 listed!(BalanceList of Balance, ["item", "location", "day", "close", "version", "status"], |row| (row.key, row.day));
 listed!(CrossingList of Crossing, ["item", "location", "day", "close", "threshold", "version", "status"],
     |row| (row.balance.key, row.balance.day));
-listed!(ShortageList of Shortage, ["item", "location", "close", "threshold", "version", "status"], |row| (row.key, NO_DAY));
-listed!(KeyList of KeyFact, ["item", "location", "status", "conflicts", "opening", "threshold", "threshold_changes", "version"],
+listed!(ShortageList of Shortage, ["item", "location", "close", "threshold", "version", "status"],
+    |row| (row.key, NO_DAY));
+listed!(KeyList of KeyFact, ["item", "location", "status", "conflicts", "opening", "threshold", "threshold_changes",
+    "version"],
     |row| (row.summary, NO_DAY));
-listed!(StockList of Stock, ["item", "location", "day", "close", "threshold", "low", "status"], |row| (row.key, NO_DAY));
+listed!(StockList of Stock, ["item", "location", "day", "close", "threshold", "low", "status"],
+    |row| (row.key, NO_DAY));

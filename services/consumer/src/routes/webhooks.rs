@@ -18,7 +18,8 @@ use crate::receive::receive;
         ("webhook-signature" = String, Header),
     ),
     request_body = Delivery,
-    responses((status = OK, description = "Applied, or ignored as old. The position of the highest epoch", body = Position)))]
+    responses((status = OK, description = "Applied, or ignored as old. The position of the highest epoch",
+        body = Position)))]
 pub async fn receive_batch(State(consumer): Shared, submission: Submission) -> Result<Reply, Problem> {
     consumer.secret.verify(&submission.headers, &submission.body)?;
     let delivery = Delivery::read(&{ submission }.body).map_err(|error| match error.is_data() {

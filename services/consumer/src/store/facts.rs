@@ -43,11 +43,13 @@ pub async fn load(
     if runs.is_empty() {
         return Ok(stored);
     }
-    let sql = "SELECT w.start, f.* FROM unnest($3::smallint[], $4::text[], $5::text[], $6::date[], $7::date[], $8::integer[])
+    let sql = "SELECT w.start, f.* FROM unnest($3::smallint[], $4::text[], $5::text[], $6::date[], $7::date[],
+               $8::integer[])
                    AS w (kind, item, location, first, last, start),
                LATERAL (SELECT day, ctid::text, version, withdrawn, close, threshold, state, committed_at,
                                cause, cause_id, cause_revision, earlier_version, earlier_close
-                        FROM view.facts WHERE (ledger, pass, kind, item, location) = ($1, $2, w.kind, w.item, w.location)
+                        FROM view.facts WHERE (ledger, pass, kind, item, location) = ($1, $2, w.kind, w.item,
+                          w.location)
                           AND day BETWEEN w.first AND w.last OFFSET 0) f";
     let starts =
         runs.iter().scan(0, |start, run| Some(std::mem::replace(start, *start + run.len() as i32))).collect::<Vec<_>>();
@@ -84,13 +86,17 @@ pub async fn update(db: &mut PgConnection, facts: &[(RowAddress, Fact)]) -> sqlx
     if facts.is_empty() {
         return Ok(());
     }
-    let sql = "UPDATE view.facts f SET version = w.version, withdrawn = w.withdrawn, close = w.close, threshold = w.threshold,
+    let sql = "UPDATE view.facts f SET version = w.version, withdrawn = w.withdrawn, close = w.close,
+               threshold = w.threshold,
                    state = w.state, committed_at = w.committed_at, cause = w.cause, cause_id = w.cause_id,
-                   cause_revision = w.cause_revision, earlier_version = w.earlier_version, earlier_close = w.earlier_close
-               FROM (SELECT unnest($1::text[]::tid[]), unnest($2::bigint[]), unnest($3::boolean[]), unnest($4::numeric[]),
+                   cause_revision = w.cause_revision, earlier_version = w.earlier_version,
+                     earlier_close = w.earlier_close
+               FROM (SELECT unnest($1::text[]::tid[]), unnest($2::bigint[]), unnest($3::boolean[]),
+                 unnest($4::numeric[]),
                             unnest($5::numeric[]), unnest($6::jsonb[]), unnest($7::timestamptz[]), unnest($8::text[]),
                             unnest($9::text[]), unnest($10::bigint[]), unnest($11::bigint[]), unnest($12::numeric[])
-               ) AS w (address, version, withdrawn, close, threshold, state, committed_at, cause, cause_id, cause_revision,
+               ) AS w (address, version, withdrawn, close, threshold, state, committed_at, cause, cause_id,
+                 cause_revision,
                        earlier_version, earlier_close)
                WHERE f.ctid = w.address";
     let addresses: Vec<_> = facts.iter().map(|(address, _)| address.as_str()).collect();
@@ -132,6 +138,7 @@ fn bind_facts<'q, T>(query: Statement<'q>, facts: &[(T, Fact)]) -> Statement<'q>
 /// Deletes a few facts of some passes. False when none were left.
 pub async fn delete_some(db: &mut PgConnection, ledger: i32, passes: &Range<PassId>) -> sqlx::Result<bool> {
     let sql = "DELETE FROM view.facts WHERE ctid = ANY (ARRAY(
-                   SELECT ctid FROM view.facts WHERE ledger = $1 AND pass >= $2 AND pass < $3 LIMIT 10000 FOR UPDATE SKIP LOCKED))";
+                   SELECT ctid FROM view.facts WHERE ledger = $1 AND pass >= $2 AND pass < $3
+                     LIMIT 10000 FOR UPDATE SKIP LOCKED))";
     Ok(sqlx::query(sql).bind(ledger).bind(passes.start).bind(passes.end).execute(db).await?.rows_affected() > 0)
 }

@@ -54,6 +54,7 @@ pub async fn list(
     after: Option<&LedgerName>,
     limit: i64,
 ) -> sqlx::Result<Vec<Ledger>> {
-    let sql = "SELECT * FROM view.ledgers WHERE ($1::text IS NULL OR name = $1) AND name > coalesce($2, '') ORDER BY name LIMIT $3";
+    let sql = "SELECT * FROM view.ledgers WHERE ($1::text IS NULL OR name = $1) AND name > coalesce($2, '')
+               ORDER BY name LIMIT $3";
     sqlx::query_as(sql).bind(only).bind(after).bind(limit).fetch_all(db).await
 }

@@ -41,8 +41,10 @@ pub fn facts<'a>(
                    SELECT FROM view.facts k WHERE (k.ledger, k.pass, k.item, k.location) = ($1, $2, f.item, f.location)
                      AND k.state -> 'conflicts' <> '[]') THEN 'blocked' ELSE 'ready' END AS status
                FROM view.facts f
-               WHERE (ledger, pass, kind) = ($1, $2, $3) AND ($4::text IS NULL OR item = $4) AND ($5::text IS NULL OR location = $5)
-                 AND day BETWEEN $6 AND $7 AND ($8 OR NOT withdrawn) AND ($9::text IS NULL OR (item, location, day) > ($9, $10, $11))
+               WHERE (ledger, pass, kind) = ($1, $2, $3) AND ($4::text IS NULL OR item = $4)
+                 AND ($5::text IS NULL OR location = $5)
+                 AND day BETWEEN $6 AND $7 AND ($8 OR NOT withdrawn)
+                   AND ($9::text IS NULL OR (item, location, day) > ($9, $10, $11))
                ORDER BY item, location, day LIMIT $12";
     let (Selection { key, days, withdrawn_too, limit, .. }, after) = (selection, selection.after.as_ref());
     (sqlx::query_as(sql)
@@ -89,17 +91,22 @@ pub fn stock<'a>(
 ) -> BoxStream<'a, sqlx::Result<StockRow>> {
     let sql = r#"SELECT item, location, s.*, verdict.* FROM view.facts k,
                LATERAL (SELECT coalesce((SELECT close FROM view.facts b
-                                         WHERE (b.ledger, b.pass, b.kind, b.item, b.location) = ($1, $2, 0, k.item, k.location)
+                                         WHERE (b.ledger, b.pass, b.kind, b.item, b.location) = ($1, $2, 0, k.item,
+                                           k.location)
                                            AND b.day <= $3 AND NOT b.withdrawn ORDER BY b.day DESC LIMIT 1),
                                         (k.state -> 'settings' ->> 'opening')::numeric) AS close,
                                CASE WHEN k.state -> 'settings' -> 'threshold_changes' = '[]'
                                     THEN (k.state -> 'settings' ->> 'threshold')::numeric
                                     ELSE view.threshold_on((k.state -> 'settings' ->> 'threshold')::numeric,
-                                                           k.state -> 'settings' -> 'threshold_changes', $3) END AS threshold
+                                                           k.state -> 'settings' -> 'threshold_changes', $3) END
+                                                             AS threshold
                         OFFSET 0) s,
-               LATERAL (SELECT CASE WHEN k.state -> 'conflicts' = '[]' THEN coalesce(s.close < s.threshold, false) END AS low,
-                               CASE WHEN k.state -> 'conflicts' = '[]' THEN 'ready' ELSE 'blocked' END AS status) verdict
-               WHERE (ledger, pass, kind) = ($1, $2, 4) AND ($4::text IS NULL OR item = $4) AND ($5::text IS NULL OR location = $5)
+               LATERAL (SELECT CASE WHEN k.state -> 'conflicts' = '[]' THEN coalesce(s.close < s.threshold, false) END
+                 AS low,
+                               CASE WHEN k.state -> 'conflicts' = '[]' THEN 'ready' ELSE 'blocked' END
+                                 AS status) verdict
+               WHERE (ledger, pass, kind) = ($1, $2, 4) AND ($4::text IS NULL OR item = $4)
+                 AND ($5::text IS NULL OR location = $5)
                  AND ($6::boolean IS NULL OR verdict.low = $6) AND ($7::boolean IS NULL OR (s.close < 0) = $7)
                  AND ($8::text IS NULL OR strpos(lower(item || ' ' || location COLLATE "default"), lower($8)) > 0)
                  AND ($9::text IS NULL OR (item, location) > ($9, $10))

@@ -14,8 +14,10 @@ pub struct Counts {
 
 pub async fn counts(db: &mut PgConnection, place: Place) -> sqlx::Result<Counts> {
     let sql = "SELECT (SELECT count(*) FROM view.facts WHERE (ledger, pass, kind) = ($1, $2, 4)) AS keys,
-                      (SELECT count(*) FROM view.facts WHERE (ledger, pass, kind) = ($1, $2, 3) AND NOT withdrawn) AS shortages,
-                      (SELECT count(*) FROM view.facts WHERE (ledger, pass) = ($1, $2) AND state -> 'conflicts' <> '[]') AS blocked";
+                      (SELECT count(*) FROM view.facts WHERE (ledger, pass, kind) = ($1, $2, 3) AND NOT withdrawn)
+                        AS shortages,
+                      (SELECT count(*) FROM view.facts WHERE (ledger, pass) = ($1, $2)
+                        AND state -> 'conflicts' <> '[]') AS blocked";
     sqlx::query_as(sql).bind(place.ledger).bind(place.pass).fetch_one(db).await
 }
 
@@ -26,7 +28,8 @@ pub async fn blocked(
     limit: i64,
 ) -> sqlx::Result<Vec<Listed>> {
     let sql = "SELECT *, 'blocked' AS status FROM view.facts
-               WHERE (ledger, pass) = ($1, $2) AND state -> 'conflicts' <> '[]' AND ($3::text IS NULL OR (item, location) > ($3, $4))
+               WHERE (ledger, pass) = ($1, $2) AND state -> 'conflicts' <> '[]'
+                 AND ($3::text IS NULL OR (item, location) > ($3, $4))
                ORDER BY item, location LIMIT $5";
     let query = sqlx::query_as(sql).bind(place.ledger).bind(place.pass);
     query.bind(after.map(|after| &after.0)).bind(after.map(|after| &after.1)).bind(limit).fetch_all(db).await

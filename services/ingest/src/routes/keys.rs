@@ -32,8 +32,10 @@ list!(KeyList of KeySummary);
 #[utoipa::path(patch, path = "/v1/ledgers/{ledger}/keys", tag = "write",
     params(WriteOptions, Override, CsvOptions),
     request_body(content(
-        (KeySettings = "application/json", example = json!({"item": "BOLT", "location": "main", "opening": 100, "threshold": 60})),
-        (String = "application/x-ndjson", example = json!(r#"{"item":"BOLT","location":"main","opening":100,"threshold":60}"#)),
+        (KeySettings = "application/json", example = json!({"item": "BOLT", "location": "main", "opening": 100,
+            "threshold": 60})),
+        (String = "application/x-ndjson", example =
+            json!(r#"{"item":"BOLT","location":"main","opening":100,"threshold":60}"#)),
         (String = "text/csv", example = json!("item,location,opening,threshold\nBOLT,main,100,60\n")),
     )),
     responses((status = OK, description = "Committed", body = Written)))]

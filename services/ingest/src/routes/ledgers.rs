@@ -71,7 +71,8 @@ pub async fn get_commit(
 /// Make a ledger
 #[utoipa::path(put, path = "/v1/ledgers/{ledger}", tag = "ledgers", security(("token" = ["admin"])),
     request_body(content = LedgerInput, example = json!({"time_zone": "UTC"})),
-    responses((status = CREATED, description = "Made", body = Ledger), (status = OK, description = "It exists", body = Ledger)))]
+    responses((status = CREATED, description = "Made", body = Ledger), (status = OK, description = "It exists",
+        body = Ledger)))]
 pub async fn put_ledger(
     State(ingest): Shared,
     Path(name): Path<LedgerName>,

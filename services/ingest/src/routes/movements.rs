@@ -30,7 +30,8 @@ pub struct Provenance {
 /// List applying movements
 ///
 /// `location` matches both ends of a transfer.
-#[utoipa::path(get, path = "/v1/ledgers/{ledger}/movements", tag = "read", params(KeyFilter, DayFilter, Provenance, Paging),
+#[utoipa::path(get, path = "/v1/ledgers/{ledger}/movements", tag = "read", params(KeyFilter, DayFilter, Provenance,
+    Paging),
     responses((status = OK, description = "A page", body = MovementList)))]
 pub async fn list_movements(
     State(ingest): Shared,
@@ -53,7 +54,8 @@ pub async fn list_movements(
 }
 
 /// Read one movement with every revision
-#[utoipa::path(get, path = "/v1/ledgers/{ledger}/movements/{id}", tag = "read", params(("id" = String, Path, example = "I1")),
+#[utoipa::path(get, path = "/v1/ledgers/{ledger}/movements/{id}", tag = "read",
+    params(("id" = String, Path, example = "I1")),
     responses((status = OK, description = "The movement", body = MovementHistory)))]
 pub async fn get_movement(
     State(ingest): Shared,

@@ -43,9 +43,12 @@ struct Cancellation {
     params(WriteOptions, RecordOptions, Override, CsvOptions),
     request_body(content(
         (Records = "application/json", example = json!([
-            {"id": "I1", "type": "issue", "item": "BOLT", "location": "main", "occurred_at": "2026-01-01", "quantity": 50},
-            {"id": "I2", "type": "issue", "item": "BOLT", "location": "main", "occurred_at": "2026-01-02", "quantity": 20},
-            {"id": "R3", "type": "receipt", "item": "BOLT", "location": "main", "occurred_at": "2026-01-03", "quantity": 50},
+            {"id": "I1", "type": "issue", "item": "BOLT", "location": "main", "occurred_at": "2026-01-01",
+                "quantity": 50},
+            {"id": "I2", "type": "issue", "item": "BOLT", "location": "main", "occurred_at": "2026-01-02",
+                "quantity": 20},
+            {"id": "R3", "type": "receipt", "item": "BOLT", "location": "main", "occurred_at": "2026-01-03",
+                "quantity": 50},
         ])),
         (String = "application/x-ndjson", example = json!(
             r#"{"id":"I1","type":"issue","item":"BOLT","location":"main","occurred_at":"2026-01-01","quantity":50}"#)),
@@ -71,7 +74,8 @@ pub async fn post_movements(
 #[utoipa::path(post, path = "/v1/ledgers/{ledger}/movements/{id}/amendments", tag = "write",
     params(("id" = String, Path, example = "I1"), WriteOptions, RecordOptions, Override),
     request_body(content = RecordInput, example = json!(
-        {"revision": 2, "type": "issue", "item": "BOLT", "location": "main", "occurred_at": "2026-01-01", "quantity": 30})),
+        {"revision": 2, "type": "issue", "item": "BOLT", "location": "main", "occurred_at": "2026-01-01",
+            "quantity": 30})),
     responses((status = OK, description = "Committed", body = RecordsWritten)))]
 pub async fn amend_movement(
     State(ingest): Shared,

@@ -61,7 +61,8 @@ fn reason(given: Option<&str>) -> Result<Option<String>, Problem> {
 /// `recompute` derives results again from the day totals, and `rebuild` from the records: one rerun for each matching
 /// key. `duplicate` cancels `movement` at its next revision and rebuilds its keys. Sound data gives no event.
 #[utoipa::path(post, path = "/v1/ledgers/{ledger}/reruns", tag = "repair", params(Override),
-    request_body(content = RerunInput, example = json!({"action": "rebuild", "item": "BOLT", "location": "main", "reason": "a check"})),
+    request_body(content = RerunInput, example = json!({"action": "rebuild", "item": "BOLT", "location": "main",
+        "reason": "a check"})),
     responses((status = ACCEPTED, description = "Queued", body = RerunsQueued)))]
 pub async fn queue_reruns(
     State(ingest): Shared,
@@ -157,7 +158,8 @@ pub async fn list_reruns(
 }
 
 /// Read a rerun
-#[utoipa::path(get, path = "/v1/ledgers/{ledger}/reruns/{id}", tag = "repair", params(("id" = String, Path, example = "1")),
+#[utoipa::path(get, path = "/v1/ledgers/{ledger}/reruns/{id}", tag = "repair",
+    params(("id" = String, Path, example = "1")),
     responses((status = OK, description = "The rerun", body = Rerun)))]
 pub async fn get_rerun(
     State(ingest): Shared,
@@ -169,7 +171,8 @@ pub async fn get_rerun(
 }
 
 /// Try a dead rerun again
-#[utoipa::path(post, path = "/v1/ledgers/{ledger}/reruns/{id}/retry", tag = "repair", params(("id" = String, Path, example = "1")),
+#[utoipa::path(post, path = "/v1/ledgers/{ledger}/reruns/{id}/retry", tag = "repair",
+    params(("id" = String, Path, example = "1")),
     responses((status = OK, description = "Pending again", body = Rerun)))]
 pub async fn retry_rerun(
     State(ingest): Shared,
@@ -185,7 +188,8 @@ pub async fn retry_rerun(
 }
 
 /// Give up a dead or pending rerun
-#[utoipa::path(post, path = "/v1/ledgers/{ledger}/reruns/{id}/dismiss", tag = "repair", params(("id" = String, Path, example = "1")),
+#[utoipa::path(post, path = "/v1/ledgers/{ledger}/reruns/{id}/dismiss", tag = "repair",
+    params(("id" = String, Path, example = "1")),
     request_body(content = Option<RerunDismissal>, example = json!({"reason": "rebuilt instead"})),
     responses((status = OK, description = "Dismissed", body = Rerun)))]
 pub async fn dismiss_rerun(

@@ -31,7 +31,8 @@ pub async fn append(
     head.blocked_keys = (head.blocked_keys + new.blocked_keys).max(0);
 
     let sql = "INSERT INTO ledger.outbox (ledger, commit, after, through, first_item, last_item, events)
-               SELECT $1, $2, unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::text[]), unnest($6::text[]), unnest($7::bytea[])";
+               SELECT $1, $2, unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::text[]), unnest($6::text[]),
+                 unnest($7::bytea[])";
     (writes.add("events", sql).bind(head.id).bind(head.commit))
         .bind(column(outbox, |row| row.after))
         .bind(column(outbox, |row| row.through))
@@ -39,13 +40,15 @@ pub async fn append(
         .bind(column(outbox, |row| &row.last_item))
         .bind(column(outbox, |row| row.events.as_slice()));
 
-    let sql = "UPDATE ledger.ledgers SET commit = $2, sequence = $3, committed_at = greatest(committed_at, clock_timestamp()),
+    let sql = "UPDATE ledger.ledgers SET commit = $2, sequence = $3, committed_at = greatest(committed_at,
+               clock_timestamp()),
                    records = records + $4, settings = settings + $5, blocked_keys = $6
                WHERE id = $1 RETURNING id, commit, sequence, committed_at, records, settings";
     writes.add("head", sql).bind(head.id).bind(head.commit).bind(head.sequence);
     writes.bind(new.records as i64).bind(new.settings as i64).bind(head.blocked_keys);
 
-    let sql = "INSERT INTO ledger.commits (ledger, commit, sequence, committed_at, records, settings, after, commit_id, backfill)
+    let sql = "INSERT INTO ledger.commits (ledger, commit, sequence, committed_at, records, settings, after,
+               commit_id, backfill)
                SELECT *, $1, $2, $3 FROM head RETURNING commit, commit_id, committed_at, sequence, backfill";
     writes.add("mark", sql).bind(after).bind(Uuid::new_v4()).bind(new.backfill);
     writes.flush_with(db, "SELECT * FROM mark").await

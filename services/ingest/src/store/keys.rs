@@ -77,15 +77,21 @@ pub async fn load(
         "SELECT k.*, CASE WHEN older.ends_at IS NULL THEN recent.pages END AS pages, older.pages AS older_pages
          FROM unnest($2::text[], $3::text[], $4::smallint[], $5::smallint[]) AS w (item, location, first, last),
          LATERAL (SELECT * FROM ledger.keys WHERE (ledger, item, location) = ($1, w.item, w.location) OFFSET 0) k,
-         LATERAL (SELECT count(*), min(page), ", strung_pages!(), " AS pages FROM (
-                      SELECT * FROM ledger.pages WHERE (ledger, item, location) = ($1, k.item, k.location) AND w.first IS NOT NULL
+         LATERAL (SELECT count(*), min(page), ",
+        strung_pages!(),
+        " AS pages FROM (
+                      SELECT * FROM ledger.pages WHERE (ledger, item, location) = ($1, k.item, k.location)
+                        AND w.first IS NOT NULL
                       ORDER BY page DESC LIMIT 2) p) recent
          LEFT JOIN LATERAL (
              SELECT ends_at, (
-                 SELECT ", strung_pages!(), " FROM ledger.pages
+                 SELECT ",
+        strung_pages!(),
+        " FROM ledger.pages
                  WHERE (ledger, item, location) = ($1, k.item, k.location) AND page <= coalesce(ends_at, recent.min - 1)
                    AND page >= coalesce((SELECT max(page) FROM ledger.pages
-                                         WHERE (ledger, item, location) = ($1, k.item, k.location) AND page < w.first), w.first)
+                                         WHERE (ledger, item, location) = ($1, k.item, k.location)
+                                           AND page < w.first), w.first)
              ) AS pages
              FROM (SELECT (SELECT min(page) FROM ledger.pages WHERE (ledger, item, location) = ($1, k.item, k.location)
                            AND page > w.last AND page < recent.min AND has_count) AS ends_at
@@ -160,9 +166,12 @@ pub fn save_rows(writes: &mut Writes, ledger: LedgerId, rows: &[(&Key, KeyRow)])
     if rows.is_empty() {
         return;
     }
-    let sql = "INSERT INTO ledger.keys (ledger, item, location, opening, threshold, threshold_changes, conflicts, shortage_close, shortage_threshold)
-               SELECT $1, * FROM unnest($2::text[], $3::text[], $4::numeric[], $5::numeric[], $6::jsonb[], $7::jsonb[], $8::numeric[], $9::numeric[])
-               ON CONFLICT (ledger, item, location) DO UPDATE SET opening = excluded.opening, threshold = excluded.threshold,
+    let sql = "INSERT INTO ledger.keys (ledger, item, location, opening, threshold, threshold_changes, conflicts,
+               shortage_close, shortage_threshold)
+               SELECT $1, * FROM unnest($2::text[], $3::text[], $4::numeric[], $5::numeric[], $6::jsonb[],
+                 $7::jsonb[], $8::numeric[], $9::numeric[])
+               ON CONFLICT (ledger, item, location) DO UPDATE
+                 SET opening = excluded.opening, threshold = excluded.threshold,
                    threshold_changes = excluded.threshold_changes, conflicts = excluded.conflicts,
                    shortage_close = excluded.shortage_close, shortage_threshold = excluded.shortage_threshold";
     writes
@@ -203,7 +212,8 @@ pub fn delete_pages(writes: &mut Writes, ledger: LedgerId, pages: &[(&Key, PageN
         return;
     }
     let sql = "DELETE FROM ledger.pages WHERE ctid = ANY (ARRAY(
-                   SELECT (SELECT ctid FROM ledger.pages WHERE (ledger, item, location, page) = ($1, w.item, w.location, w.page))
+                   SELECT (SELECT ctid FROM ledger.pages
+                     WHERE (ledger, item, location, page) = ($1, w.item, w.location, w.page))
                    FROM unnest($2::text[], $3::text[], $4::smallint[]) AS w (item, location, page)))";
     writes
         .add("emptied", sql)
@@ -222,10 +232,12 @@ pub async fn blocked(
 ) -> sqlx::Result<Vec<(usize, Key)>> {
     let sql = "SELECT named.request, k.item, k.location FROM (
                    SELECT w.request, r.* FROM unnest($2::bigint[], $3::text[]) AS w (request, id),
-                   LATERAL (SELECT item, unnest(ARRAY[location, to_location]) AS location FROM ledger.records WHERE ledger = $1 AND id = w.id) r
+                   LATERAL (SELECT item, unnest(ARRAY[location, to_location]) AS location FROM ledger.records
+                     WHERE ledger = $1 AND id = w.id) r
                    UNION SELECT * FROM unnest($4::bigint[], $5::text[], $6::text[])
                ) named, LATERAL (SELECT item, location FROM ledger.keys
-                                 WHERE (ledger, item, location) = ($1, named.item, named.location) AND conflicts <> '[]' LIMIT 1) k
+                                 WHERE (ledger, item, location) = ($1, named.item, named.location)
+                                   AND conflicts <> '[]' LIMIT 1) k
                ORDER BY 1, 2, 3";
     sqlx::query_as(sql)
         .bind(ledger)

@@ -36,9 +36,12 @@ pub async fn list(
     after: Option<&LedgerName>,
     limit: i64,
 ) -> sqlx::Result<Vec<Ledger>> {
-    let sql = "SELECT l.name, l.time_zone, l.closed_through, l.commit, l.sequence, l.committed_at, l.records, l.blocked_keys,
-                      (SELECT commit_id FROM ledger.commits c WHERE (c.ledger, c.commit) = (l.id, l.commit)) AS commit_id,
-                      (SELECT count(*) FROM ledger.quarantine q WHERE q.ledger = l.id AND dismissed_at IS NULL) AS quarantined,
+    let sql = "SELECT l.name, l.time_zone, l.closed_through, l.commit, l.sequence, l.committed_at, l.records,
+               l.blocked_keys,
+                      (SELECT commit_id FROM ledger.commits c WHERE (c.ledger, c.commit) = (l.id, l.commit))
+                        AS commit_id,
+                      (SELECT count(*) FROM ledger.quarantine q WHERE q.ledger = l.id AND dismissed_at IS NULL)
+                        AS quarantined,
                       reruns.*
                FROM ledger.ledgers l, LATERAL (
                    SELECT count(*) FILTER (WHERE state = 'pending') AS pending_reruns,
@@ -78,6 +81,7 @@ pub async fn close_through(
     let sql = "WITH moved AS (
                    UPDATE ledger.ledgers SET closed_through = $2 WHERE id = $1 AND closed_through IS DISTINCT FROM $2
                    RETURNING commit)
-               INSERT INTO ledger.period_locks (ledger, closed_through, commit, sender) SELECT $1, $2, commit, $3 FROM moved";
+               INSERT INTO ledger.period_locks (ledger, closed_through, commit, sender) SELECT $1, $2, commit, $3
+                 FROM moved";
     sqlx::query(sql).bind(ledger).bind(day).bind(sender).execute(db).await.map(drop)
 }

@@ -46,11 +46,15 @@ pub fn applying<'a>(
     selection: Selection<'a>,
     limit: Option<i64>,
 ) -> impl Stream<Item = sqlx::Result<StoredRecord>> + use<'a> {
-    let sql = "SELECT m.*, (SELECT committed_at FROM ledger.commits c WHERE (c.ledger, c.commit) = (m.ledger, m.commit))
+    let sql =
+        "SELECT m.*, (SELECT committed_at FROM ledger.commits c WHERE (c.ledger, c.commit) = (m.ledger, m.commit))
                FROM ledger.movements m
-               WHERE ledger = $1 AND ($2::text IS NULL OR item = $2) AND ($3::text IS NULL OR $3 IN (location, to_location))
-                 AND day BETWEEN $4 AND $5 AND ($6::text IS NULL OR source = $6) AND ($7::text IS NULL OR reference = $7)
-                 AND ($8::text IS NULL OR (item, location, day) >= ($8, $9, $10) AND (item, location, day, id) > ($8, $9, $10, $11))
+               WHERE ledger = $1 AND ($2::text IS NULL OR item = $2)
+                 AND ($3::text IS NULL OR $3 IN (location, to_location))
+                 AND day BETWEEN $4 AND $5 AND ($6::text IS NULL OR source = $6)
+                   AND ($7::text IS NULL OR reference = $7)
+                 AND ($8::text IS NULL OR (item, location, day) >= ($8, $9, $10)
+                   AND (item, location, day, id) > ($8, $9, $10, $11))
                ORDER BY item, location, day, id LIMIT $12";
     let Selection { key, days, source, reference, after } = selection;
     let after = after.as_ref();
@@ -101,7 +105,8 @@ pub async fn bearing_on(
                  AND EXISTS (SELECT FROM ledger.mentions m
                              WHERE (m.ledger, m.item, m.location, m.id) = ($1, $2, $3, r.id) AND m.day <= $4
                                AND m.revision IN (r.revision, (SELECT max(revision) FROM ledger.records old
-                                                  WHERE (old.ledger, old.id) = (r.ledger, r.id) AND old.commit < r.commit)))
+                                                  WHERE (old.ledger, old.id) = (r.ledger, r.id)
+                                                    AND old.commit < r.commit)))
                ORDER BY commit DESC, day DESC, id, variant LIMIT $6";
     let query =
         sqlx::query_as(sql).bind(ledger).bind(&key.item).bind(&key.location).bind(day).bind(commits).bind(limit);
@@ -133,7 +138,8 @@ pub async fn duplicates(
     type Group = (Name, Name, Day, MovementType, Option<Name>, Option<Instant>, Quantity, Vec<Name>);
     let sql = "SELECT item, location, day, type, to_location, occurred_at, quantity, array_agg(id ORDER BY id)
                FROM ledger.movements
-               WHERE ledger = $1 AND ($2::text IS NULL OR item = $2) AND ($3::text IS NULL OR $3 IN (location, to_location))
+               WHERE ledger = $1 AND ($2::text IS NULL OR item = $2)
+                 AND ($3::text IS NULL OR $3 IN (location, to_location))
                  AND day BETWEEN $4 AND $5 AND ($6::text IS NULL OR (item, location, day) >= ($6, $7, $8))
                GROUP BY item, location, day, type, to_location, occurred_at, quantity
                HAVING count(*) > 1 AND ($6::text IS NULL OR (item, location, day, min(id)) > ($6, $7, $8, $9))

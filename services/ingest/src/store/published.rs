@@ -18,13 +18,15 @@ pub async fn replay(
     mut visit: impl FnMut(Commit, Instant, KeyChanges),
 ) -> sqlx::Result<()> {
     let sql = "SELECT touched.commit, c.committed_at, o.events FROM (
-                   SELECT r.commit FROM (SELECT DISTINCT id FROM ledger.mentions WHERE (ledger, item, location) = ($1, $2, $3)) m,
+                   SELECT r.commit FROM (SELECT DISTINCT id FROM ledger.mentions
+                     WHERE (ledger, item, location) = ($1, $2, $3)) m,
                    LATERAL (SELECT commit FROM ledger.records WHERE ledger = $1 AND id = m.id OFFSET 0) r
                    UNION SELECT commit FROM ledger.settings WHERE (ledger, item, location) = ($1, $2, $3)
                    UNION SELECT commit FROM ledger.reruns WHERE (ledger, item, location) = ($1, $2, $3) AND events > 0
                ) touched,
                LATERAL (SELECT * FROM ledger.commits WHERE ledger = $1 AND commit = touched.commit LIMIT 1) c,
-               LATERAL (SELECT through, events FROM ledger.outbox WHERE ledger = $1 AND through > c.after AND through <= c.sequence
+               LATERAL (SELECT through, events FROM ledger.outbox
+                 WHERE ledger = $1 AND through > c.after AND through <= c.sequence
                           AND $2 BETWEEN first_item AND last_item OFFSET 0) o
                WHERE touched.commit <= $4 ORDER BY o.through";
     let query = sqlx::query_as::<_, (Commit, Instant, Vec<u8>)>(sql).bind(ledger).bind(&key.item).bind(&key.location);

@@ -57,9 +57,11 @@ pub async fn from_revisions(
         return Ok(Vec::new());
     }
     let sql = "SELECT r.* FROM unnest($2::text[], $3::bigint[]) AS wanted (id, revision),
-               LATERAL (SELECT revision FROM ledger.records WHERE ledger = $1 AND id = wanted.id ORDER BY revision DESC LIMIT 1) top,
+               LATERAL (SELECT revision FROM ledger.records WHERE ledger = $1 AND id = wanted.id
+                 ORDER BY revision DESC LIMIT 1) top,
                LATERAL (SELECT * FROM ledger.records
-                        WHERE ledger = $1 AND id = wanted.id AND revision >= least(wanted.revision, top.revision) OFFSET 0) r";
+                        WHERE ledger = $1 AND id = wanted.id
+                          AND revision >= least(wanted.revision, top.revision) OFFSET 0) r";
     let query = sqlx::query_as(sql).bind(ledger).bind(column(ids, |id| id.0)).bind(column(ids, |id| id.1));
     Ok(query.fetch_all(db).await?.into_iter().map(|row: RecordRow| row.into()).collect())
 }
@@ -72,7 +74,8 @@ pub fn insert(writes: &mut Writes, ledger: LedgerId, commit: Commit, new: &[NewR
     let sql = "INSERT INTO ledger.records (ledger, commit, id, revision, variant, type, item, location, to_location,
                                            occurred_at, day, quantity, source, reference, note, sender, override)
                SELECT $1, $2, unnest($3::text[]), unnest($4::bigint[]), unnest($5::integer[]),
-                      unnest($6::text[])::ledger.movement_type, unnest($7::text[]), unnest($8::text[]), unnest($9::text[]),
+                      unnest($6::text[])::ledger.movement_type, unnest($7::text[]), unnest($8::text[]),
+                        unnest($9::text[]),
                       unnest($10::timestamptz[]), unnest($11::date[]), unnest($12::numeric[]), unnest($13::text[]),
                       unnest($14::text[]), unnest($15::text[]), unnest($16::text[]), unnest($17::text[])";
     let movements = column(new, |new| new.record.movement.as_ref());
@@ -116,7 +119,8 @@ pub async fn legs(db: &mut PgConnection, ledger: LedgerId, wanted: &[Days<'_>]) 
                         WHERE ledger = $1 AND item = w.item AND location = w.location AND day BETWEEN w.first AND w.last
                         UNION ALL
                         SELECT id, type, occurred_at, day, quantity, true FROM ledger.movements
-                        WHERE ledger = $1 AND item = w.item AND to_location = w.location AND day BETWEEN w.first AND w.last
+                        WHERE ledger = $1 AND item = w.item AND to_location = w.location AND day BETWEEN w.first
+                          AND w.last
                         OFFSET 0) leg";
     let rows: Vec<(i64, _, _, _, _, _, _)> = sqlx::query_as(sql)
         .bind(ledger)

@@ -37,15 +37,18 @@ pub async fn enqueue(
                    SELECT $1, item, location, $4::text::ledger.rerun_action, $5, $6, $7, $8 FROM (
                        SELECT item, location FROM ledger.keys
                        WHERE ledger = $1 AND ($2::text IS NULL OR item = $2) AND ($3::text IS NULL OR location = $3)
-                       UNION (SELECT item, location FROM ledger.mentions WHERE (ledger, item, location) = ($1, $2, $3) LIMIT 1)
+                       UNION (SELECT item, location FROM ledger.mentions WHERE (ledger, item, location) = ($1, $2, $3)
+                         LIMIT 1)
                        UNION SELECT item, location FROM ledger.settings WHERE (ledger, item, location) = ($1, $2, $3)
                    ) keys ORDER BY item, location
                    ON CONFLICT (ledger, item, location) WHERE state = 'pending' AND fence = 0 DO UPDATE SET
                        action = greatest(old.action, excluded.action),
-                       from_day = CASE WHEN num_nulls(old.from_day, excluded.from_day) = 0 THEN least(old.from_day, excluded.from_day) END,
+                       from_day = CASE WHEN num_nulls(old.from_day, excluded.from_day) = 0
+                         THEN least(old.from_day, excluded.from_day) END,
                        movement = coalesce(old.movement, excluded.movement),
                        merged = old.merged || jsonb_build_object('action', excluded.action, 'from', excluded.from_day,
-                           'movement', excluded.movement, 'reason', excluded.reason, 'sender', excluded.sender, 'requested_at', now())
+                           'movement', excluded.movement, 'reason', excluded.reason, 'sender', excluded.sender,
+                             'requested_at', now())
                    RETURNING *)
                SELECT *, count(*) OVER () AS total FROM queued ORDER BY item, location LIMIT $9";
     let query = sqlx::query_as(sql).bind(ledger).bind(&keys.item).bind(&keys.location).bind(new.action).bind(new.from);
@@ -64,7 +67,8 @@ pub async fn list(
 ) -> sqlx::Result<Vec<Rerun>> {
     let sql = "SELECT * FROM ledger.reruns
                WHERE ledger = $1 AND ($2::text IS NULL OR item = $2) AND ($3::text IS NULL OR location = $3) AND id > $5
-                 AND ($4::text IS NULL OR state = (SELECT $4::text::ledger.rerun_state) AND ($4 = 'done' OR state <> 'done'))
+                 AND ($4::text IS NULL OR state = (SELECT $4::text::ledger.rerun_state)
+                   AND ($4 = 'done' OR state <> 'done'))
                ORDER BY id LIMIT $6";
     sqlx::query_as(sql)
         .bind(ledger)
@@ -123,8 +127,10 @@ pub struct Claimed {
 /// Takes the rerun that has been due longest: a pending one, or a running one whose lease has ended.
 pub async fn claim(db: &mut PgConnection, lease: Duration) -> sqlx::Result<Option<Claimed>> {
     let sql = "UPDATE ledger.reruns r
-               SET state = 'running', fence = fence + 1, attempts = attempts + 1, due_at = now() + make_interval(secs => $1)
-               WHERE (ledger, id) = (SELECT ledger, id FROM ledger.reruns WHERE state IN ('pending', 'running') AND due_at <= now()
+               SET state = 'running', fence = fence + 1, attempts = attempts + 1,
+                 due_at = now() + make_interval(secs => $1)
+               WHERE (ledger, id) = (SELECT ledger, id FROM ledger.reruns
+                 WHERE state IN ('pending', 'running') AND due_at <= now()
                                      ORDER BY due_at, id LIMIT 1 FOR UPDATE SKIP LOCKED)
                RETURNING *, (SELECT name FROM ledger.ledgers l WHERE l.id = r.ledger) AS ledger_name";
     sqlx::query_as(sql).bind(lease.as_secs_f64()).fetch_optional(db).await
@@ -146,7 +152,8 @@ impl Claimed {
 
     /// False if another worker has taken it over.
     pub async fn finish(&self, db: &mut PgConnection, commit: Commit, events: i64) -> sqlx::Result<bool> {
-        let sql = "UPDATE ledger.reruns SET state = 'done', finished_at = clock_timestamp(), error = NULL, commit = $4, events = $5
+        let sql = "UPDATE ledger.reruns SET state = 'done', finished_at = clock_timestamp(), error = NULL,
+                   commit = $4, events = $5
                    WHERE (ledger, id, fence, state) = ($1, $2, $3, 'running')";
         let query = sqlx::query(sql).bind(self.ledger).bind(self.id).bind(self.fence).bind(commit).bind(events);
         Ok(query.execute(db).await?.rows_affected() > 0)

@@ -14,8 +14,10 @@ pub fn insert(writes: &mut Writes, ledger: LedgerId, commit: Commit, new: &[NewS
     if new.is_empty() {
         return;
     }
-    let sql = "INSERT INTO ledger.settings (ledger, commit, request, item, location, opening, threshold, threshold_changes, sender, override)
-               SELECT $1, $2, * FROM unnest($3::integer[], $4::text[], $5::text[], $6::numeric[], $7::numeric[], $8::jsonb[],
+    let sql = "INSERT INTO ledger.settings (ledger, commit, request, item, location, opening, threshold,
+               threshold_changes, sender, override)
+               SELECT $1, $2, * FROM unnest($3::integer[], $4::text[], $5::text[], $6::numeric[], $7::numeric[],
+                 $8::jsonb[],
                                             $9::text[], $10::text[])";
     writes
         .add("settings", sql)

@@ -98,7 +98,8 @@ impl Database {
     pub fn pool(&self, connections: u32, workload: Workload) -> PgPool {
         let stall_ms = self.stall_timeout.as_millis();
         let mut setup = format!(
-            "SET idle_in_transaction_session_timeout = {stall_ms}; SET lock_timeout = {}; SET statement_timeout = '120s';
+            "SET idle_in_transaction_session_timeout = {stall_ms}; SET lock_timeout = {};
+              SET statement_timeout = '120s';
              SET jit = off; SET default_transaction_isolation = 'read committed';
              SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';",
             stall_ms * 3,
@@ -107,7 +108,8 @@ impl Database {
             Workload::Mixed => "SET plan_cache_mode = force_custom_plan",
             Workload::Keyed => {
                 "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off;
-                 SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_memoize = off; SET enable_material = off"
+                 SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_memoize = off;
+                   SET enable_material = off"
             }
         };
         let replaced_at = self.replaced_at.subscribe();

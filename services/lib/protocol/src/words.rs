@@ -28,7 +28,8 @@ macro_rules! words {
             fn from_str(text: &str) -> ::std::result::Result<Self, Self::Err> {
                 match text {
                     $($word => Ok(Self::$variant),)+
-                    _ => Err($crate::Invalid::about("unknown_value", text, &format!("is not one of {}", [$($word),+].join(", ")))),
+                    _ => Err($crate::Invalid::about("unknown_value", text, &format!("is not one of {}",
+                        [$($word),+].join(", ")))),
                 }
             }
         }
@@ -78,7 +79,8 @@ macro_rules! sql_words {
         }
 
         impl ::sqlx::Decode<'_, ::sqlx::Postgres> for $name {
-            fn decode(value: ::sqlx::postgres::PgValueRef<'_>) -> ::std::result::Result<Self, ::sqlx::error::BoxDynError> {
+            fn decode(value: ::sqlx::postgres::PgValueRef<'_>) -> ::std::result::Result<Self,
+                ::sqlx::error::BoxDynError> {
                 Ok(value.as_str()?.parse()?)
             }
         }

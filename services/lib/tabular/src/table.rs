@@ -50,7 +50,8 @@ impl<'a> Table<'a> {
             Conventions { date_order: DateOrder::Dmy, decimal_mark: DecimalMark::Point, negate: options.negate };
         let mut table =
             Self { format, options, header, conventions, cut_short: None, unused: BTreeSet::new(), notes: Vec::new() };
-        if matches!(table.format, Format::Delimited(_, encoding, _) | Format::Json(_, encoding, _) if encoding == WINDOWS_1252)
+        if matches!(table.format, Format::Delimited(_, encoding, _) | Format::Json(_, encoding, _) if encoding ==
+            WINDOWS_1252)
         {
             table.notes.push("read as Windows-1252".into());
         }

@@ -63,7 +63,8 @@ async fn steer(
 /// Pause
 ///
 /// A request that is under way finishes: wait for `in_flight` to be false.
-#[utoipa::path(post, path = "/v1/ledgers/{ledger}/subscriptions/{name}/pause", tag = "controls", security(("token" = ["admin"])),
+#[utoipa::path(post, path = "/v1/ledgers/{ledger}/subscriptions/{name}/pause", tag = "controls",
+    security(("token" = ["admin"])),
     params(Named), responses((status = OK, description = "The subscription", body = Subscription)))]
 pub async fn pause_subscription(State(relay): Shared, named: Named, submission: Submission) -> Result<Reply, Problem> {
     steer(
@@ -79,7 +80,8 @@ pub async fn pause_subscription(State(relay): Shared, named: Named, submission: 
 /// Resume
 ///
 /// A paused, disabled or parked subscription goes on from its cursor. A failing one is tried at once.
-#[utoipa::path(post, path = "/v1/ledgers/{ledger}/subscriptions/{name}/resume", tag = "controls", security(("token" = ["admin"])),
+#[utoipa::path(post, path = "/v1/ledgers/{ledger}/subscriptions/{name}/resume", tag = "controls",
+    security(("token" = ["admin"])),
     params(Named), responses((status = OK, description = "The subscription", body = Subscription)))]
 pub async fn resume_subscription(State(relay): Shared, named: Named, submission: Submission) -> Result<Reply, Problem> {
     steer(&relay, &named, &submission, None, async |db, ledger| {
@@ -91,7 +93,8 @@ pub async fn resume_subscription(State(relay): Shared, named: Named, submission:
 /// Replay
 ///
 /// Turns the cursor back. The deliveries have new keys and the same epoch.
-#[utoipa::path(post, path = "/v1/ledgers/{ledger}/subscriptions/{name}/replay", tag = "controls", security(("token" = ["admin"])),
+#[utoipa::path(post, path = "/v1/ledgers/{ledger}/subscriptions/{name}/replay", tag = "controls",
+    security(("token" = ["admin"])),
     params(Named), request_body(content = Replay, example = json!({"after": 0})),
     responses((status = OK, description = "The subscription", body = Subscription)))]
 pub async fn replay_subscription(State(relay): Shared, named: Named, submission: Submission) -> Result<Reply, Problem> {
@@ -110,7 +113,8 @@ pub async fn replay_subscription(State(relay): Shared, named: Named, submission:
 /// Resync
 ///
 /// Starts a new epoch from sequence 0. The view builds it beside the one it serves, and then swaps.
-#[utoipa::path(post, path = "/v1/ledgers/{ledger}/subscriptions/{name}/resync", tag = "controls", security(("token" = ["admin"])),
+#[utoipa::path(post, path = "/v1/ledgers/{ledger}/subscriptions/{name}/resync", tag = "controls",
+    security(("token" = ["admin"])),
     params(Named), request_body(content = Option<Resync>, example = json!({"reason": "the receiver lost its data"})),
     responses((status = OK, description = "The subscription", body = Subscription)))]
 pub async fn resync_subscription(State(relay): Shared, named: Named, submission: Submission) -> Result<Reply, Problem> {
@@ -126,7 +130,8 @@ pub async fn resync_subscription(State(relay): Shared, named: Named, submission:
 /// Rotate the secret
 ///
 /// Deliveries carry both signatures during the overlap.
-#[utoipa::path(post, path = "/v1/ledgers/{ledger}/subscriptions/{name}/rotate-secret", tag = "controls", security(("token" = ["admin"])),
+#[utoipa::path(post, path = "/v1/ledgers/{ledger}/subscriptions/{name}/rotate-secret", tag = "controls",
+    security(("token" = ["admin"])),
     params(Named), request_body(content = Option<Rotation>, example = json!({"overlap_seconds": 86400})),
     responses((status = OK, description = "The subscription, with its new secret", body = Subscription)))]
 pub async fn rotate_secret(State(relay): Shared, named: Named, submission: Submission) -> Result<Reply, Problem> {
@@ -145,7 +150,8 @@ pub async fn rotate_secret(State(relay): Shared, named: Named, submission: Submi
 /// Send a test
 ///
 /// A signed delivery without events: an empty batch, or in the `single` format, the type `subscription.test`.
-#[utoipa::path(post, path = "/v1/ledgers/{ledger}/subscriptions/{name}/test", tag = "controls", security(("token" = ["admin"])),
+#[utoipa::path(post, path = "/v1/ledgers/{ledger}/subscriptions/{name}/test", tag = "controls",
+    security(("token" = ["admin"])),
     params(Named), responses((status = OK, description = "What came of it, success or not", body = Attempt)))]
 pub async fn test_subscription(State(relay): Shared, named: Named, submission: Submission) -> Result<Reply, Problem> {
     let mut db = relay.service.pool.acquire().await?;

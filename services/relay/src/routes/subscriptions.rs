@@ -157,9 +157,11 @@ pub async fn list_subscriptions(
 /// Make or change a subscription
 ///
 /// A change keeps the cursor, and the secret unless one is given.
-#[utoipa::path(put, path = "/v1/ledgers/{ledger}/subscriptions/{name}", tag = "subscriptions", security(("token" = ["admin"])),
+#[utoipa::path(put, path = "/v1/ledgers/{ledger}/subscriptions/{name}", tag = "subscriptions",
+    security(("token" = ["admin"])),
     params(Named),
-    request_body(content = SubscriptionInput, example = json!({"url": "http://127.0.0.1:7079/hook", "types": ["alert.*"], "start": "beginning"})),
+    request_body(content = SubscriptionInput,
+        example = json!({"url": "http://127.0.0.1:7079/hook", "types": ["alert.*"], "start": "beginning"})),
     responses((status = CREATED, description = "Made. Keep the secret: it is not shown again", body = Subscription),
               (status = OK, description = "Changed", body = Subscription)))]
 pub async fn put_subscription(State(relay): Shared, named: Named, submission: Submission) -> Result<Reply, Problem> {
@@ -182,14 +184,16 @@ pub async fn put_subscription(State(relay): Shared, named: Named, submission: Su
 }
 
 /// Read a subscription
-#[utoipa::path(get, path = "/v1/ledgers/{ledger}/subscriptions/{name}", tag = "subscriptions", security(("token" = ["admin"])),
+#[utoipa::path(get, path = "/v1/ledgers/{ledger}/subscriptions/{name}", tag = "subscriptions",
+    security(("token" = ["admin"])),
     params(Named), responses((status = OK, description = "The subscription", body = Subscription)))]
 pub async fn get_subscription(State(relay): Shared, named: Named) -> Result<Reply, Problem> {
     Ok(Reply::ok(&named.find(&mut *relay.service.pool.acquire().await?, &relay).await?.1))
 }
 
 /// Delete a subscription
-#[utoipa::path(delete, path = "/v1/ledgers/{ledger}/subscriptions/{name}", tag = "subscriptions", security(("token" = ["admin"])),
+#[utoipa::path(delete, path = "/v1/ledgers/{ledger}/subscriptions/{name}", tag = "subscriptions",
+    security(("token" = ["admin"])),
     params(Named), responses((status = NO_CONTENT, description = "Deleted")))]
 pub async fn delete_subscription(State(relay): Shared, named: Named, submission: Submission) -> Result<Reply, Problem> {
     named.refuse_view()?;
@@ -205,7 +209,8 @@ pub async fn delete_subscription(State(relay): Shared, named: Named, submission:
 /// List recent attempts
 ///
 /// The last 100, newest first.
-#[utoipa::path(get, path = "/v1/ledgers/{ledger}/subscriptions/{name}/attempts", tag = "subscriptions", security(("token" = ["admin"])),
+#[utoipa::path(get, path = "/v1/ledgers/{ledger}/subscriptions/{name}/attempts", tag = "subscriptions",
+    security(("token" = ["admin"])),
     params(Named, Paging), responses((status = OK, description = "A page", body = AttemptList)))]
 pub async fn list_attempts(State(relay): Shared, named: Named, Query(paging): Query<Paging>) -> Result<Reply, Problem> {
     let mut db = relay.service.pool.acquire().await?;

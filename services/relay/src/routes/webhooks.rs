@@ -10,7 +10,10 @@ pub fn describe() -> Value {
 }
 
 fn webhook(id: &str, schema: &str, summary: &str) -> Value {
-    let header = |name, description| json!({ "name": name, "in": "header", "required": true, "description": description, "schema": { "type": "string" } });
+    let header = |name, description| {
+        json!({ "name": name, "in": "header", "required": true,
+        "description": description, "schema": { "type": "string" } })
+    };
     json!({ "post": {
         "operationId": id,
         "summary": summary,

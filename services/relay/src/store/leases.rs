@@ -156,8 +156,10 @@ impl Held {
                            state = coalesce($8::text::ledger.subscription_state, state)
                        WHERE (ledger, name, fence, sequence) = ($1, $2, $3, $4) RETURNING *
                    ), logged AS (
-                       INSERT INTO ledger.attempts SELECT ledger, name, attempts % 100, attempts, $6 FROM settled WHERE $6 IS NOT NULL
-                       ON CONFLICT (ledger, subscription, slot) DO UPDATE SET number = excluded.number, attempt = excluded.attempt)
+                       INSERT INTO ledger.attempts SELECT ledger, name, attempts % 100, attempts, $6 FROM settled
+                         WHERE $6 IS NOT NULL
+                       ON CONFLICT (ledger, subscription, slot) DO UPDATE
+                         SET number = excluded.number, attempt = excluded.attempt)
                    SELECT *, $9::text AS ledger_name, $7 AS wait_seconds FROM settled";
         (sqlx::query_as(sql).bind(self.ledger).bind(&self.name).bind(self.fence).bind(self.sequence))
             .bind(settlement.sequence)

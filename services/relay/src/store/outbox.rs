@@ -57,7 +57,8 @@ pub fn rows(
 pub async fn mark_of(db: &mut PgConnection, ledger: LedgerId, sequence: Sequence) -> sqlx::Result<Option<CommitMark>> {
     let sql = "SELECT commit, commit_id, committed_at, sequence, backfill FROM ledger.commits
                WHERE $2 > 0 AND ledger = $1
-                 AND commit = (SELECT commit FROM ledger.outbox WHERE ledger = $1 AND through >= $2 ORDER BY through LIMIT 1)";
+                 AND commit = (SELECT commit FROM ledger.outbox WHERE ledger = $1 AND through >= $2 ORDER BY through
+                   LIMIT 1)";
     sqlx::query_as(sql).bind(ledger).bind(sequence).fetch_optional(db).await
 }
 

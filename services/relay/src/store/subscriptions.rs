@@ -43,14 +43,19 @@ pub async fn list(
     after: Option<&LedgerName>,
     limit: i64,
 ) -> sqlx::Result<Vec<Subscription>> {
-    let sql = "SELECT l.name AS ledger, s.name, coalesce(url, '') AS url, format, max_events, filter, state, epoch, s.sequence,
-                      l.sequence - s.sequence AS lag, failures, last_error, next_attempt_at, delivered_at, resync_reason,
-                      coalesce(batch_key IS NOT NULL AND next_attempt_at IS NULL AND lease_until > now(), false) AS in_flight,
+    let sql = "SELECT l.name AS ledger, s.name, coalesce(url, '') AS url, format, max_events, filter, state, epoch,
+               s.sequence,
+                      l.sequence - s.sequence AS lag, failures, last_error, next_attempt_at, delivered_at,
+                        resync_reason,
+                      coalesce(batch_key IS NOT NULL AND next_attempt_at IS NULL AND lease_until > now(), false)
+                        AS in_flight,
                       (SELECT committed_at FROM ledger.commits WHERE ledger = l.id AND commit = (
-                           SELECT commit FROM ledger.outbox WHERE ledger = l.id AND through > s.sequence ORDER BY through LIMIT 1)
+                           SELECT commit FROM ledger.outbox WHERE ledger = l.id AND through > s.sequence
+                             ORDER BY through LIMIT 1)
                       ) AS oldest_undelivered_at
                FROM ledger.subscriptions s JOIN ledger.ledgers l ON l.id = s.ledger
-               WHERE ($1::integer IS NULL OR s.ledger = $1) AND ($2::text IS NULL OR s.name = $2) AND s.name > coalesce($3, '')
+               WHERE ($1::integer IS NULL OR s.ledger = $1) AND ($2::text IS NULL OR s.name = $2)
+                 AND s.name > coalesce($3, '')
                ORDER BY s.ledger, s.name LIMIT $4";
     sqlx::query_as(sql).bind(ledger).bind(only).bind(after).bind(limit).fetch_all(db).await
 }
@@ -71,8 +76,10 @@ pub async fn create(
     secret: &Secret,
     after: Sequence,
 ) -> sqlx::Result<bool> {
-    let sql = "INSERT INTO ledger.subscriptions (ledger, name, url, format, max_events, filter, secret, sequence, epoch)
-               VALUES ($1, $2, $3, $4::text::ledger.subscription_format, $5, $6, $7, $8, extract(epoch FROM now()) * 1000)
+    let sql =
+        "INSERT INTO ledger.subscriptions (ledger, name, url, format, max_events, filter, secret, sequence, epoch)
+               VALUES ($1, $2, $3, $4::text::ledger.subscription_format, $5, $6, $7, $8, extract(epoch
+                 FROM now()) * 1000)
                ON CONFLICT DO NOTHING";
     let query = sqlx::query(sql).bind(ledger).bind(name).bind(&terms.url).bind(terms.format).bind(terms.max_events);
     Ok(query.bind(Json(&terms.filter)).bind(secret).bind(after).execute(db).await?.rows_affected() > 0)
@@ -168,7 +175,8 @@ pub async fn rotate(
     secret: &Secret,
     overlap_seconds: u32,
 ) -> sqlx::Result<()> {
-    let sql = "UPDATE ledger.subscriptions SET secret = $3, old_secret = secret, old_secret_until = now() + make_interval(secs => $4)
+    let sql = "UPDATE ledger.subscriptions
+               SET secret = $3, old_secret = secret, old_secret_until = now() + make_interval(secs => $4)
                WHERE (ledger, name) = ($1, $2) AND secret <> $3";
     sqlx::query(sql).bind(ledger).bind(name).bind(secret).bind(f64::from(overlap_seconds)).execute(db).await.map(drop)
 }
@@ -185,9 +193,11 @@ pub async fn destination(
 
 /// Logs an attempt that is not a courier's.
 pub async fn log(db: &mut PgConnection, ledger: LedgerId, name: &LedgerName, attempt: &Attempt) -> sqlx::Result<()> {
-    let sql = "WITH counted AS (UPDATE ledger.subscriptions SET attempts = attempts + 1 WHERE (ledger, name) = ($1, $2) RETURNING attempts)
+    let sql = "WITH counted AS (UPDATE ledger.subscriptions SET attempts = attempts + 1
+               WHERE (ledger, name) = ($1, $2) RETURNING attempts)
                INSERT INTO ledger.attempts SELECT $1, $2, attempts % 100, attempts, $3 FROM counted
-               ON CONFLICT (ledger, subscription, slot) DO UPDATE SET number = excluded.number, attempt = excluded.attempt";
+               ON CONFLICT (ledger, subscription, slot) DO UPDATE
+                 SET number = excluded.number, attempt = excluded.attempt";
     sqlx::query(sql).bind(ledger).bind(name).bind(Json(attempt)).execute(db).await.map(drop)
 }
 
@@ -200,6 +210,7 @@ pub async fn attempts(
     limit: i64,
 ) -> sqlx::Result<Vec<(i64, Json<Attempt>)>> {
     let sql = "SELECT number, attempt FROM ledger.attempts
-               WHERE (ledger, subscription) = ($1, $2) AND ($3::bigint IS NULL OR number < $3) ORDER BY number DESC LIMIT $4";
+               WHERE (ledger, subscription) = ($1, $2) AND ($3::bigint IS NULL OR number < $3) ORDER BY number DESC
+                 LIMIT $4";
     sqlx::query_as(sql).bind(ledger).bind(name).bind(before).bind(limit).fetch_all(db).await
 }

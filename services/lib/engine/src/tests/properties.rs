@@ -141,7 +141,8 @@ fn receive(view: &mut BTreeMap<Key, Facts>, commit: Vec<KeyChanges>) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(2026), failure_persistence: None,
+        ..ProptestConfig::default() })]
 
     #[test]
     fn after_every_commit_the_pages_the_events_and_the_oracle_agree(history in any_history()) {
@@ -164,7 +165,8 @@ proptest! {
 
     #[test]
     fn order_and_batching_make_no_difference(
-        (records, shuffled) in prop::collection::vec(any_record(), 1..30).prop_flat_map(|all| (Just(all.clone()), Just(all).prop_shuffle())),
+        (records, shuffled) in prop::collection::vec(any_record(), 1..30).prop_flat_map(|all| (Just(all.clone()),
+            Just(all).prop_shuffle())),
         patch in any_patch(),
         size in 1..5usize,
     ) {

@@ -45,7 +45,8 @@ fn page(service: &Service, headers: &HeaderMap) -> Html<String> {
                 nav {
                     b { "Refold" }
                     @for &other in ServiceName::ALL {
-                        a href={ (service.base_url(other, headers)) "/docs" } aria-current=[(other == service.name).then_some("page")] { (other) }
+                        a href={ (service.base_url(other, headers)) "/docs" }
+                            aria-current=[(other == service.name).then_some("page")] { (other) }
                     }
                 }
                 div #swagger-ui {}

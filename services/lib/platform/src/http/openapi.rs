@@ -60,7 +60,8 @@ fn complete_operation(path: &str, method: &str, operation: &mut Value) {
         );
         if method != "get" {
             parameters.push(json!({
-                "name": "Idempotency-Key", "in": "header", "schema": { "type": "string", "minLength": 1, "maxLength": 255 },
+                "name": "Idempotency-Key", "in": "header", "schema": { "type": "string", "minLength": 1,
+                    "maxLength": 255 },
                 "description": "For 24 hours, a repeat of this request gets the first reply.",
             }));
         }
