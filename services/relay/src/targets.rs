@@ -8,8 +8,9 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
 static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
-    let ranges = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.168.0.0/16 \
-                  198.18.0.0/15 224.0.0.0/3 ::/96 64:ff9b:1::/48 2001::/32 fc00::/7 fe80::/10 fec0::/10 ff00::/8";
+    let ranges = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 \
+                  192.168.0.0/16 198.18.0.0/15 224.0.0.0/3 ::/96 64:ff9b:1::/48 2001::/32 \
+                  fc00::/7 fe80::/10 fec0::/10 ff00::/8";
     ranges.split_whitespace().map(|range| range.parse().expect("a valid range")).collect()
 });
 

@@ -24,7 +24,7 @@ pub async fn send(import: &Import, client: &Client, entries: Sorter, report: &mu
             batch.push(entry?);
             bytes += batch.last().map_or(0, Entry::size);
         }
-        // Half a day could raise an alert that the other half withdraws, so a day that goes on waits for the next request.
+        // Half a day could raise an alert that the other half withdraws, so a day that goes on is held back.
         let next = entries.peek().and_then(|next| next.as_ref().ok()).map(|next| &next.order);
         let sent = batch.iter().rposition(|entry| Some(&entry.order) != next).map_or(batch.len(), |last| last + 1);
         send_splitting(import, client, &batch[..sent], report).await?;

@@ -144,12 +144,14 @@ pub fn chart(history: &History, correction: Option<&Correction>, first: Day, las
         .and_then(|(known, _)| closes.iter().find(|(day, _)| day > known))
         .map_or(100.0, |(day, _)| scale.x(*day));
     let place = |day, close| (format!("{:.3}%", scale.x(day)), format!("{:.1}", scale.y(float(close))));
+    let radius = if closes.len() > 40 { 2.5 } else { 4.0 };
+    let label = format!("Daily closes from {first} to {last}. Arrow keys step through them; a table follows.");
 
     html! {
         figure.chart.frozen[history.state.is_blocked()].dense[closes.len() > 800] {
             p.readout aria-live="polite" {}
             svg #chart height=(HEIGHT) role="img" tabindex="0" data-points=(points(history, correction, &scale))
-                aria-label=(format!("Daily closes from {first} to {last}. Arrow keys step through the days; the table below has the same figures.")) {
+                aria-label=(label) {
                 (scale.axes())
                 svg viewBox=(format!("0 0 100 {HEIGHT}")) preserveAspectRatio="none" height=(HEIGHT) {
                     path.threshold d=(scale.steps(first_threshold, thresholds.into_iter(), 100.0)) {}
@@ -158,8 +160,7 @@ pub fn chart(history: &History, correction: Option<&Correction>, first: Day, las
                 }
                 @for &(day, close) in closes.iter().filter(|_| closes.len() <= MAX_DOTS) {
                     @let (x, y) = place(day, close);
-                    circle.close cx=(x) cy=(y) r=(if closes.len() > 40 { 2.5 }
-                        else { 4.0 }) { title { (day) ": " (close) } }
+                    circle.close cx=(x) cy=(y) r=(radius) { title { (day) ": " (close) } }
                 }
                 @for (day, close, withdrawn) in alerts {
                     @let (x, y) = place(day, close);
@@ -209,8 +210,7 @@ fn points(history: &History, correction: Option<&Correction>, scale: &Scale) -> 
 fn legend(has_correction: bool) -> Markup {
     let line = |class| html! { svg width="24" height="14" aria-hidden="true" { path class=(class) d="M0 7H24" {} } };
     let marker = |withdrawn| {
-        html! { svg width="24" height="16" viewBox="-12 5 24 16" aria-hidden="true" {
-        (triangle(withdrawn)) } }
+        html! { svg width="24" height="16" viewBox="-12 5 24 16" aria-hidden="true" { (triangle(withdrawn)) } }
     };
     html! {
         ul.legend {
@@ -220,6 +220,8 @@ fn legend(has_correction: bool) -> Markup {
             li { (marker(false)) "Alert" }
             li { (marker(true)) "Withdrawn alert" }
         }
-        p.quiet { "Each point is the stock at the close of a day. A day without movements carries the last close forward." }
+        p.quiet {
+            "Each point is the stock at the close of a day. A day without movements carries the last close forward."
+        }
     }
 }

@@ -17,8 +17,9 @@ pub struct Refusal(pub StatusCode, pub Page);
 impl From<Problem> for Refusal {
     fn from(problem: Problem) -> Self {
         let title = problem.status.canonical_reason().unwrap_or("Error");
-        let card = html! { div.card.narrow { h1 { (title) } p { (problem.detail) }
-        p { a href="/" { "To the front page" } } } };
+        let card = html! {
+            div.card.narrow { h1 { (title) } p { (problem.detail) } p { a href="/" { "To the front page" } } }
+        };
         Self(problem.status, bare(title, card))
     }
 }
@@ -51,7 +52,8 @@ fn document(title: &str, visit: Option<&Visit>, content: Markup) -> Page {
                 a.skip href="#main" { "Skip to the content" }
                 header {
                     a.brand href=(visit.map_or("/".into(), |visit| visit.link("/", &[]))) {
-                        img src="/assets/icon.svg" alt=""; "Refold" }
+                        img src="/assets/icon.svg" alt=""; "Refold"
+                    }
                     @if let Some(visit) = visit { (navigation(visit)) }
                 }
                 main #main { (content) }

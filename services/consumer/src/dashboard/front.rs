@@ -99,66 +99,74 @@ fn empty(visit: &Visit) -> Markup {
             h2 { "Nothing here yet" }
             p { "Send a first movement, and it appears on this page." }
             pre tabindex="0" { code {
-                "curl " (visit.ingest_url) "/v1/ledgers/" (visit.name) "/movements \\\n  -H 'Content-Type: application/json' \\\n"
+                "curl " (visit.ingest_url) "/v1/ledgers/" (visit.name) "/movements \\\n"
+                "  -H 'Content-Type: application/json' \\\n"
                 @if visit.signed_in { "  -H \"Authorization: Bearer $REFOLD_TOKEN\" \\\n" }
                 "  -d '" (record) "'"
             } }
-            p.quiet { code { "refold import FILE" } " takes a spreadsheet, and " code { "refold up --demo" }
-                " fills a ledger to look around in." }
+            p.quiet {
+                code { "refold import FILE" } " takes a spreadsheet, and "
+                code { "refold up --demo" } " fills a ledger to look around in."
+            }
         }
     }
 }
 
 fn attention(visit: &Visit, counts: &Counts, shortages: &[StockRow], blocked: &[Listed], alerts: &[Listed]) -> Markup {
     let see_all = |count: i64, show| {
-        html! { @if count > IN_A_CARD {
-        p.more { a href={ (visit.link("/", &[("show", show)])) "#keys" } { "See all " (count) } } } }
+        let url = visit.link("/", &[("show", show)]) + "#keys";
+        html! { @if count > IN_A_CARD { p.more { a href=(url) { "See all " (count) } } } }
     };
     html! {
         div.stack {
             section.card {
                 h2 { "Shortages " span.count.warn[counts.shortages > 0] { (counts.shortages) } }
-                @if shortages.is_empty() { p.quiet { "No key is below its threshold." } } @else {
-                    (stock_table(visit, shortages, false)) }
+                @if shortages.is_empty() { p.quiet { "No key is below its threshold." } }
+                @else { (stock_table(visit, shortages, false)) }
                 (see_all(counts.shortages, "shortages"))
             }
             section.card {
                 h2 { "Blocked keys " span.count.bad[counts.blocked > 0] { (counts.blocked) } }
-                @if blocked.is_empty() { p.quiet { "No conflicts." } } @else {
-                    table {
-                        thead { tr { th { "Item" } th { "Location" } th { "Frozen by a conflict on" } } }
-                        tbody { @for Listed { key, fact, .. } in blocked {
-                            tr { (key_cells(visit, key)) td { @if let Some(state) =
-                                &fact.content.state { (frame::ids(&state.conflicts)) } } }
-                        } }
-                    }
-                }
+                @if blocked.is_empty() { p.quiet { "No conflicts." } } @else { (blocked_table(visit, blocked)) }
                 (see_all(counts.blocked, "blocked"))
             }
         }
         section.card {
             h2 { "Recent alerts" }
-            @if alerts.is_empty() { p.quiet { "No key has fallen below its threshold." } } @else {
-                table {
-                    thead { tr { th { "Item" } th { "Location" } th { "Day" } th.number.wide { "Close" }
-                        th.wide { "Alert" } } }
-                    tbody { @for alert in alerts { (alert_row(visit, alert)) } }
-                }
-            }
+            @if alerts.is_empty() { p.quiet { "No key has fallen below its threshold." } }
+            @else { (alert_table(visit, alerts)) }
         }
     }
 }
 
-fn alert_row(visit: &Visit, Listed { key, day, fact, .. }: &Listed) -> Markup {
+fn blocked_table(visit: &Visit, blocked: &[Listed]) -> Markup {
     html! {
-        tr {
-            (key_cells(visit, key))
-            @if fact.content.withdrawn {
-                td.day { s { (day) } span.slim { "withdrawn" } } td.number.wide { s { (number(fact.earlier_close)) } }
+        table {
+            thead { tr { th { "Item" } th { "Location" } th { "Frozen by a conflict on" } } }
+            tbody { @for Listed { key, fact, .. } in blocked { tr {
+                (key_cells(visit, key))
+                td { @if let Some(state) = &fact.content.state { (frame::ids(&state.conflicts)) } }
+            } } }
+        }
+    }
+}
+
+fn alert_table(visit: &Visit, alerts: &[Listed]) -> Markup {
+    html! {
+        table {
+            thead { tr { th { "Item" } th { "Location" } th { "Day" } th.number.wide { "Close" } th.wide { "Alert" } } }
+            tbody { @for Listed { key, day, fact, .. } in alerts { tr {
+                (key_cells(visit, key))
+                @if fact.content.withdrawn {
+                    td.day { s { (day) } span.slim { "withdrawn" } }
+                    td.number.wide { s { (number(fact.earlier_close)) } }
                     td.wide { span.tag { "withdrawn" } }
-            } @else {
-                td.day { (day) } td.number.wide { (number(fact.content.close)) } td.wide { span.tag.warn { "raised" } }
-            }
+                } @else {
+                    td.day { (day) }
+                    td.number.wide { (number(fact.content.close)) }
+                    td.wide { span.tag.warn { "raised" } }
+                }
+            } } }
         }
     }
 }
@@ -176,15 +184,17 @@ fn key_list(visit: &Visit, choice: &Choice, counts: &Counts, keys: &[StockRow], 
                 h2 #total data-live { (heading) " " span.count { (total) } }
                 form.search action="/#keys" role="search" {
                     input type="hidden" name="ledger" value=(visit.name);
-                    input type="search" name="q" value=(choice.q) placeholder="Item or location" aria-label="Search by item or location";
+                    input type="search" name="q" value=(choice.q) placeholder="Item or location"
+                        aria-label="Search by item or location";
                     button { "Search" }
                 }
             }
             div #key-rows data-live {
                 @if keys.is_empty() { p.quiet { "No key matches." } } @else { (stock_table(visit, keys, true)) }
                 p.more {
-                    @if choice.show.is_some() || !choice.q.is_empty() { a href={ (visit.link("/", &[])) "#keys" }
-                        { "All keys" } }
+                    @if choice.show.is_some() || !choice.q.is_empty() {
+                        a href={ (visit.link("/", &[])) "#keys" } { "All keys" }
+                    }
                     @if choice.cursor.is_some() { a href=(page("")) { "First page" } }
                     @if let Some(next) = next { a href=(page(next)) rel="next" { "Next page" } }
                 }
@@ -196,8 +206,13 @@ fn key_list(visit: &Visit, choice: &Choice, counts: &Counts, keys: &[StockRow], 
 fn stock_table(visit: &Visit, rows: &[StockRow], with_state: bool) -> Markup {
     html! {
         table {
-            thead { tr { th { "Item" } th { "Location" } th.number { "Last close" }
-                th.number.wide[with_state] { "Threshold" } @if with_state { th { "State" } } } }
+            thead { tr {
+                th { "Item" }
+                th { "Location" }
+                th.number { "Last close" }
+                th.number.wide[with_state] { "Threshold" }
+                @if with_state { th { "State" } }
+            } }
             tbody { @for StockRow { key, close, threshold, low, status } in rows {
                 @let is_frozen = *status == Status::Blocked;
                 tr {
@@ -205,8 +220,9 @@ fn stock_table(visit: &Visit, rows: &[StockRow], with_state: bool) -> Markup {
                     td.number { @if is_frozen && !with_state { span.tag.bad { "frozen" } " " } (close) }
                     td.number.wide[with_state] { (number(*threshold)) }
                     @if with_state { td {
-                        @if is_frozen { span.tag.bad { "frozen" } } @else if *low ==
-                            Some(true) { span.tag.warn { "short" } } @else { span.quiet { "ok" } }
+                        @if is_frozen { span.tag.bad { "frozen" } }
+                        @else if *low == Some(true) { span.tag.warn { "short" } }
+                        @else { span.quiet { "ok" } }
                     } }
                 }
             } }

@@ -84,8 +84,10 @@ pub async fn page(mut visit: Visit, uri: Uri) -> Result<Page, Refusal> {
                     @if let Some(correction) = &correction { (describe(correction)) }
                     (chart(&history, correction.as_ref(), from, last))
                 }
-                section #days .card { h2 { "Day by day" }
-                    (table(&visit, &key, &history, correction.as_ref(), &choice)) }
+                section #days .card {
+                    h2 { "Day by day" }
+                    (table(&visit, &key, &history, correction.as_ref(), &choice))
+                }
             } @else {
                 section.card { p.quiet { "This key has no daily closes yet. Its stock is its opening stock." } }
             }
@@ -106,7 +108,8 @@ fn summary(key: &Key, history: &History) -> Markup {
         @if is_frozen {
             p.banner.bad {
                 b { "This key is blocked, and its figures are frozen as they stood before the conflict. " }
-                "One revision arrived with different contents for " (frame::ids(conflicts)) ". Send a higher revision to end it."
+                "One revision arrived with different contents for " (frame::ids(conflicts)) ". "
+                "Send a higher revision to end it."
             }
         }
         dl.figures {
@@ -120,14 +123,13 @@ fn summary(key: &Key, history: &History) -> Markup {
 
 fn ranges(visit: &Visit, key: &Key, chosen: Option<u16>, span_days: i32) -> Markup {
     let ranges = [(Some(31), "Month"), (Some(92), "Quarter"), (Some(366), "Year"), (None, "All")];
+    let shorter = ranges.into_iter().filter(|(days, _)| days.is_none_or(|days| i32::from(days) < span_days));
+    let url = |days: Option<u16>| key_url(visit, key, &[("days", &days.iter().join(""))]);
     html! {
         @if span_days > 31 {
             nav.ranges aria-label="Range of the chart" {
-                @for (days, label) in ranges.into_iter().filter(|(days,
-                    _)| days.is_none_or(|days| i32::from(days) < span_days)) {
-                    @let url = key_url(visit, key, &[("days",
-                        &days.map(|days: u16| days.to_string()).unwrap_or_default())]);
-                    a href=(url) aria-current=[(days == chosen).then_some("true")] { (label) }
+                @for (days, label) in shorter {
+                    a href=(url(days)) aria-current=[(days == chosen).then_some("true")] { (label) }
                 }
             }
         }
@@ -152,28 +154,35 @@ fn table(visit: &Visit, key: &Key, history: &History, correction: Option<&Correc
     html! {
         table {
             thead { tr {
-                th { "Day" } th.number { "Close" } @if correction.is_some() { th.number { "Before" } }
-                    th.number.wide { "Threshold" } th { "Notes" }
+                th { "Day" }
+                th.number { "Close" }
+                @if correction.is_some() { th.number { "Before" } }
+                th.number.wide { "Threshold" }
+                th { "Notes" }
             } }
-            tbody { @for &day in days.iter().take(ROWS_ON_A_PAGE) {
-                @let close = history.balances.get(&day).and_then(|fact| fact.content.close);
-                tr {
-                    th.day scope="row" { (day) }
-                    td.number { @if let Some(close) = close { (close) } @else {
-                        span.quiet { (history.close_on(day)) " carried" } } }
-                    @if let Some(correction) = correction {
-                        td.number.quiet { @if let Some(before) =
-                            correction.before.get(&day).filter(|before| Some(**before) != close) { (before) } }
-                    }
-                    td.number.wide { (number(history.state.settings.threshold_on(day))) }
-                    td { (notes(history, day)) }
-                }
-            } }
+            tbody { @for &day in days.iter().take(ROWS_ON_A_PAGE) { (row(history, correction, day)) } }
         }
         p.more {
             @if choice.before.is_some() { a href=(page("")) { "Newest days" } }
-            @if days.len() > ROWS_ON_A_PAGE { a href=(page(&days[ROWS_ON_A_PAGE - 1].to_string())) rel="next" {
-                "Older days" } }
+            @if days.len() > ROWS_ON_A_PAGE {
+                a href=(page(&days[ROWS_ON_A_PAGE - 1].to_string())) rel="next" { "Older days" }
+            }
+        }
+    }
+}
+
+fn row(history: &History, correction: Option<&Correction>, day: Day) -> Markup {
+    let close = history.balances.get(&day).and_then(|fact| fact.content.close);
+    let before = correction.and_then(|correction| correction.before.get(&day)).filter(|before| Some(**before) != close);
+    html! {
+        tr {
+            th.day scope="row" { (day) }
+            td.number {
+                @if let Some(close) = close { (close) } @else { span.quiet { (history.close_on(day)) " carried" } }
+            }
+            @if correction.is_some() { td.number.quiet { @if let Some(before) = before { (before) } } }
+            td.number.wide { (number(history.state.settings.threshold_on(day))) }
+            td { (notes(history, day)) }
         }
     }
 }

@@ -1,12 +1,14 @@
 //! The results: each key's row and its pages.
 
+use std::sync::LazyLock;
+
 use futures_util::{Stream, TryStreamExt};
 use itertools::Itertools;
 use refold_engine::{KeyRow, Page, PageNumber, PageSpan};
 use refold_platform::http::KeyFilter;
 use refold_protocol::{Figures, Key, KeyState, Name, Quantity};
-use sqlx::PgConnection;
 use sqlx::types::Json;
+use sqlx::{AssertSqlSafe, PgConnection};
 
 use super::{LedgerId, Writes, column};
 
@@ -29,13 +31,35 @@ struct Row {
     older_pages: Option<Vec<u8>>,
 }
 
-/// A key's pages come strung together, each as its number, two lengths and its bytes. Arrays cost the server more.
-macro_rules! strung_pages {
-    () => {
-        "string_agg(int8send((page::bigint << 48) | (has_count::integer::bigint << 40) | (length(totals)::bigint << 20)
-                             | length(results)) || totals || results, '')"
-    };
-}
+/// A key's pages come strung together, each behind 8 bytes that hold its number, `has_count` and two lengths.
+/// Arrays cost the server more.
+const STRUNG: &str = "string_agg(int8send((page::bigint << 48) | (has_count::integer::bigint << 40)
+                          | (length(totals)::bigint << 20) | length(results)) || totals || results, '')";
+const OF_KEY: &str = "(ledger, item, location) = ($1, k.item, k.location)";
+
+/// Nearly every write is near its key's end, and one probe for the `recent` two pages serves it. Only if those don't
+/// reach back before the span are `older` ones read, up to the count that ends the refold, if there is one.
+static LOAD: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "SELECT k.*, CASE WHEN older.ends_at IS NULL THEN recent.pages END AS pages, older.pages AS older_pages
+         FROM unnest($2::text[], $3::text[], $4::smallint[], $5::smallint[]) AS w (item, location, first, last),
+         LATERAL (SELECT * FROM ledger.keys WHERE (ledger, item, location) = ($1, w.item, w.location) OFFSET 0) k,
+         LATERAL (
+             SELECT count(*), min(page), {STRUNG} AS pages
+             FROM (SELECT * FROM ledger.pages WHERE {OF_KEY} AND w.first IS NOT NULL ORDER BY page DESC LIMIT 2) p
+         ) recent
+         LEFT JOIN LATERAL (
+             SELECT ends_at, (SELECT {STRUNG} FROM ledger.pages WHERE {OF_KEY}
+                              AND page BETWEEN coalesce(starts_at, w.first) AND coalesce(ends_at, recent.min - 1)
+             ) AS pages
+             FROM (SELECT (SELECT max(page) FROM ledger.pages WHERE {OF_KEY} AND page < w.first) AS starts_at,
+                          (SELECT min(page) FROM ledger.pages WHERE {OF_KEY}
+                           AND page > w.last AND page < recent.min AND has_count) AS ends_at
+                   WHERE recent.count = 2 AND recent.min >= w.first OFFSET 0) span
+             OFFSET 0
+         ) older ON true"
+    )
+});
 
 fn unstring(mut bytes: &[u8]) -> impl Iterator<Item = Page> {
     std::iter::from_fn(move || {
@@ -71,34 +95,7 @@ pub async fn load(
     if wanted.is_empty() {
         return Ok(Vec::new());
     }
-    // Nearly every write is near its key's end, and one probe for the last two pages serves it. If a count lies
-    // between, those two are left out: the engine must get pages without a gap.
-    let sql = concat!(
-        "SELECT k.*, CASE WHEN older.ends_at IS NULL THEN recent.pages END AS pages, older.pages AS older_pages
-         FROM unnest($2::text[], $3::text[], $4::smallint[], $5::smallint[]) AS w (item, location, first, last),
-         LATERAL (SELECT * FROM ledger.keys WHERE (ledger, item, location) = ($1, w.item, w.location) OFFSET 0) k,
-         LATERAL (SELECT count(*), min(page), ",
-        strung_pages!(),
-        " AS pages FROM (
-                      SELECT * FROM ledger.pages WHERE (ledger, item, location) = ($1, k.item, k.location)
-                        AND w.first IS NOT NULL
-                      ORDER BY page DESC LIMIT 2) p) recent
-         LEFT JOIN LATERAL (
-             SELECT ends_at, (
-                 SELECT ",
-        strung_pages!(),
-        " FROM ledger.pages
-                 WHERE (ledger, item, location) = ($1, k.item, k.location) AND page <= coalesce(ends_at, recent.min - 1)
-                   AND page >= coalesce((SELECT max(page) FROM ledger.pages
-                                         WHERE (ledger, item, location) = ($1, k.item, k.location)
-                                           AND page < w.first), w.first)
-             ) AS pages
-             FROM (SELECT (SELECT min(page) FROM ledger.pages WHERE (ledger, item, location) = ($1, k.item, k.location)
-                           AND page > w.last AND page < recent.min AND has_count) AS ends_at
-                   WHERE recent.count = 2 AND recent.min >= w.first OFFSET 0) next_count
-             OFFSET 0) older ON true"
-    );
-    sqlx::query_as(sql)
+    sqlx::query_as(LOAD.as_str())
         .bind(ledger)
         .bind(column(wanted, |(key, _)| &key.item))
         .bind(column(wanted, |(key, _)| &key.location))
@@ -112,14 +109,11 @@ pub async fn load(
 
 /// Every key with all its pages, in order.
 pub fn all(db: &mut PgConnection, ledger: LedgerId) -> impl Stream<Item = sqlx::Result<StoredKey>> {
-    let sql = concat!(
-        "SELECT *, NULL::bytea AS older_pages, (SELECT ",
-        strung_pages!(),
-        " FROM ledger.pages
-                                              WHERE (ledger, item, location) = (k.ledger, k.item, k.location)) AS pages
+    let sql = format!(
+        "SELECT *, NULL::bytea AS older_pages, (SELECT {STRUNG} FROM ledger.pages WHERE {OF_KEY}) AS pages
          FROM ledger.keys k WHERE ledger = $1 ORDER BY item, location"
     );
-    sqlx::query_as(sql).bind(ledger).fetch(db).map_ok(|row: Row| row.into())
+    sqlx::query_as(AssertSqlSafe(sql)).bind(ledger).fetch(db).map_ok(|row: Row| row.into())
 }
 
 /// Up to `limit` of a key's pages, from `first` to `last`.

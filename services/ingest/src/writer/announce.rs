@@ -38,7 +38,7 @@ impl Announcer {
             let moved = Vec::from_iter(std::mem::take(&mut *unpoisoned(&self.moved)));
             let sql = "SELECT pg_notify($1, ledger) FROM unnest($2::text[]) AS ledger";
             let _ = sqlx::query(sql).bind(COMMITS_CHANNEL).bind(moved).execute(&pool).await;
-            tokio::time::sleep(Duration::from_millis(1)).await;
+            tokio::time::sleep(Duration::from_millis(4)).await;
         }
     }
 }

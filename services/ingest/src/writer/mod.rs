@@ -21,7 +21,8 @@ use refold_platform::database::Workload;
 use refold_platform::http::Reply;
 use refold_platform::{Problem, Service};
 use refold_protocol::{LedgerName, MAX_RECORDS, Zone};
-use sqlx::PgPool;
+use sqlx::pool::PoolConnection;
+use sqlx::{PgPool, Postgres};
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 use tokio_util::task::TaskTracker;
@@ -42,6 +43,8 @@ pub static THREADS: LazyLock<Runtime> = LazyLock::new(|| {
 pub struct Writer {
     /// For use on [`THREADS`].
     pub pool: PgPool,
+    /// Kept out of the pool, which would spend a round trip on it after every group.
+    spare: Mutex<Option<PoolConnection<Postgres>>>,
     readers: PgPool,
     pub announcer: Arc<Announcer>,
     tasks: TaskTracker,
@@ -64,6 +67,7 @@ impl Writer {
     pub fn start(service: &Service, max_queued_records: usize) -> Arc<Self> {
         Arc::new(Self {
             pool: service.database.pool(service.options.connections, Workload::Keyed),
+            spare: Mutex::default(),
             readers: service.pool.clone(),
             announcer: Announcer::start(service),
             tasks: service.tasks.clone(),
@@ -110,16 +114,23 @@ impl Writer {
     }
 
     async fn serve(self: Arc<Self>, ledger: LedgerName) {
-        let mut kept = None;
         while let Some((writes, replies_to)) = self.next_group(&ledger) {
-            let answers = AssertUnwindSafe(transaction::run(&self, &mut kept, &ledger, &writes)).catch_unwind().await;
+            let answers = AssertUnwindSafe(transaction::run(&self, &ledger, &writes)).catch_unwind().await;
             for (reply_to, answer) in replies_to.into_iter().zip(answers.unwrap_or_default()) {
                 let _ = reply_to.send(answer);
             }
-            // A busy ledger keeps its connection, unless another may be waiting for one.
-            kept.take_if(|_| {
-                self.pool.num_idle() == 0 && self.pool.size() == self.pool.options().get_max_connections()
-            });
+        }
+    }
+
+    async fn connection(&self) -> sqlx::Result<PoolConnection<Postgres>> {
+        let spare = unpoisoned(&self.spare).take();
+        if let Some(db) = spare { Ok(db) } else { self.pool.acquire().await }
+    }
+
+    /// Unless somebody may be waiting for the pool.
+    fn keep(&self, db: PoolConnection<Postgres>) {
+        if self.pool.num_idle() > 0 || self.pool.size() < self.pool.options().get_max_connections() {
+            *unpoisoned(&self.spare) = Some(db);
         }
     }
 

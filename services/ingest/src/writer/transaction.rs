@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 
 use refold_platform::{Problem, database};
 use refold_protocol::{CommitMark, LedgerName};
-use sqlx::pool::PoolConnection;
-use sqlx::{Connection, PgConnection, Postgres};
+use sqlx::{Connection, PgConnection};
 use tokio::time::{sleep, timeout};
 
 use super::group::{self, Applied};
@@ -17,12 +16,9 @@ const ATTEMPTS: usize = 3;
 /// Above the server's limit for a statement. It ends the wait on a link that has died in silence.
 const LONGEST_TRANSACTION: Duration = Duration::from_secs(300);
 
-/// A sound connection, left over from the last group.
-type Kept = Option<PoolConnection<Postgres>>;
-
 /// An answer for each write, in order.
-pub async fn run(writer: &Writer, kept: &mut Kept, ledger: &LedgerName, writes: &[Write]) -> Vec<Answer> {
-    let failure = match commit(writer, kept, ledger, writes).await {
+pub async fn run(writer: &Writer, ledger: &LedgerName, writes: &[Write]) -> Vec<Answer> {
+    let failure = match commit(writer, ledger, writes).await {
         Ok(answers) => return answers,
         Err(failure) => failure,
     };
@@ -32,27 +28,23 @@ pub async fn run(writer: &Writer, kept: &mut Kept, ledger: &LedgerName, writes: 
     // One request may be to blame, and must not harm the others.
     let mut answers = Vec::new();
     for alone in writes.chunks(1) {
-        answers.extend(commit(writer, kept, ledger, alone).await.unwrap_or_else(|failure| vec![Err(failure.into())]));
+        answers.extend(commit(writer, ledger, alone).await.unwrap_or_else(|failure| vec![Err(failure.into())]));
     }
     answers
 }
 
-async fn commit(
-    writer: &Writer,
-    kept: &mut Kept,
-    ledger: &LedgerName,
-    writes: &[Write],
-) -> Result<Vec<Answer>, Failure> {
+async fn commit(writer: &Writer, ledger: &LedgerName, writes: &[Write]) -> Result<Vec<Answer>, Failure> {
     let mut attempts = 1..=ATTEMPTS;
     loop {
         let (started, may_retry) = (Instant::now(), attempts.next() < Some(ATTEMPTS));
-        let mut db = if let Some(db) = kept.take() { db } else { writer.pool.acquire().await? };
+        let mut db = writer.connection().await?;
         let attempted = timeout(LONGEST_TRANSACTION, attempt(writer, &mut db, ledger, writes)).await;
         let attempted = attempted.unwrap_or(Err(silence().into()));
         if matches!(attempted, Err(Failure::Database(_)) | Ok((_, Err(_)))) {
-            { db }.close_on_drop();
+            db.close_on_drop();
+            drop(db);
         } else {
-            *kept = Some(db);
+            writer.keep(db);
         }
 
         let applied = match attempted {

@@ -11,8 +11,8 @@ pub fn describe() -> Value {
 
 fn webhook(id: &str, schema: &str, summary: &str) -> Value {
     let header = |name, description| {
-        json!({ "name": name, "in": "header", "required": true,
-        "description": description, "schema": { "type": "string" } })
+        let schema = json!({ "type": "string" });
+        json!({ "name": name, "in": "header", "required": true, "description": description, "schema": schema })
     };
     json!({ "post": {
         "operationId": id,
@@ -23,7 +23,7 @@ fn webhook(id: &str, schema: &str, summary: &str) -> Value {
             header("webhook-id", "The same on every retry, as is the body. A replay has new ones."),
             header("Idempotency-Key", "The same as `webhook-id`."),
             header("webhook-timestamp", "Seconds since 1970, renewed on each attempt."),
-            header("webhook-signature", "`v1,` and an HMAC-SHA256. During a rotation there are two, with a space between."),
+            header("webhook-signature", "`v1,` and an HMAC-SHA256. During a rotation, two with a space between."),
         ],
         "requestBody": {
             "required": true,

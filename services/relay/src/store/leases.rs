@@ -117,7 +117,7 @@ impl Held {
         })
     }
 
-    /// The ledger's head, unless the row is no longer as we hold it. A restore can turn its cursor back under our fence.
+    /// The ledger's head, unless the row is no longer as we hold it. A restore can turn its cursor back.
     pub async fn look(&self, pool: &PgPool) -> sqlx::Result<Option<Head>> {
         let sql = "SELECT l.id, l.time_zone, l.sequence FROM ledger.ledgers l, ledger.subscriptions s
                    WHERE l.id = $1 AND (s.ledger, s.name, s.fence, s.sequence, s.state) = ($1, $2, $3, $4, 'active')";
