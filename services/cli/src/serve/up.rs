@@ -85,11 +85,10 @@ impl Up {
     ) -> std::io::Result<()> {
         let base = |url: &Url| url.origin().ascii_serialization();
         let (ingest, relay, view) = (base(ingest_url), base(relay_url), base(view_url));
-        let data = self
-            .database_url
-            .is_none()
-            .then(|| format!("  data       {}\n", self.data_dir.display()))
-            .unwrap_or_default();
+        let data = match self.database_url {
+            None => format!("  data       {}\n", self.data_dir.display()),
+            Some(_) => String::new(),
+        };
         let page = if self.demo { "?ledger=demo" } else { "" };
         say!(
             r#"Refold is up. Ctrl-C stops it.
