@@ -132,7 +132,9 @@ impl Courier {
         let pending = stored.filter(|pending| pending.through == through).unwrap_or_else(fresh);
         let destination = self.held.begin(&self.relay.pool, pending).await?.ok_or(Ended::NoLongerOurs)?;
         let body = self.envelope(head, pending.head, pending.cut_at).seal(&cut);
-        let (end, _) = (cut.end, drop(cut.json));
+        // The body is a copy, and a slow receiver should cost only one.
+        let end = cut.end;
+        drop(cut);
         let sent = self.relay.sender.send(&self.relay.view, &destination, pending.key, body).await;
 
         let sent = self.read_view(sent, through, end.mark.map(|mark| mark.commit_id)).await?;

@@ -139,22 +139,21 @@ async fn consult(report: &mut Report, client: &Client, ledger: &Ledger, position
 /// Walks both sides in key order.
 async fn compare(report: &mut Report, oracle: Oracle, mut snapshot: Snapshot) -> anyhow::Result<()> {
     let mut expected = oracle.into_facts().peekable();
-    while let Some(KeyFacts { key, facts, damage }) = snapshot.next().await? {
-        while let Some((missing, facts)) = expected.next_if(|(other, _)| *other < key) {
+    loop {
+        let found = snapshot.next().await?;
+        // The keys before this one, or after the last, are missing from the snapshot.
+        let is_passed = |(key, _): &(Key, Facts)| found.as_ref().is_none_or(|found| *key < found.key);
+        while let Some((missing, facts)) = expected.next_if(is_passed) {
             note(report, &missing, &facts);
             report.drift.extend(drift(&missing, &facts, &Facts::default(), None));
         }
+        let Some(KeyFacts { key, facts, damage }) = found else { return Ok(()) };
         let wanted = expected
             .next_if(|(other, _)| *other == key)
             .map(|(_, facts)| facts)
             .inspect(|facts| note(report, &key, facts));
         report.drift.extend(drift(&key, &wanted.unwrap_or_default(), &facts, damage));
     }
-    for (missing, facts) in expected {
-        note(report, &missing, &facts);
-        report.drift.extend(drift(&missing, &facts, &Facts::default(), None));
-    }
-    Ok(())
 }
 
 /// Counts a key of the oracle's.

@@ -6,9 +6,7 @@ use refold_engine::Input;
 use refold_platform::Problem;
 use refold_platform::access::Caller;
 use refold_platform::http::{Path, Query, Reply, Submission};
-use refold_protocol::{
-    Draft, FieldError, Incoming, Invalid, LedgerName, MissingRevision, Name, RecordInput, Revision, Zone,
-};
+use refold_protocol::{Draft, Incoming, Invalid, LedgerName, MissingRevision, Name, RecordInput, Revision, Zone};
 use refold_tabular::Subject;
 use serde_json::json;
 use utoipa::ToSchema;
@@ -17,6 +15,7 @@ use super::Shared;
 use super::body::Entries;
 use super::options::{CsvOptions, Override, RecordOptions, WriteOptions};
 use super::replies::RecordsWritten;
+use crate::Ingest;
 use crate::writer::{Origin, Write};
 
 /// One record, or up to 10,000.
@@ -83,9 +82,7 @@ pub async fn amend_movement(
     how: How,
     submission: Submission,
 ) -> Result<Reply, Problem> {
-    let (zone, missing) = (ingest.writer.zone(&ledger).await?, how.records.missing_revision(MissingRevision::Refused));
-    let entries = read_for(&id, &submission, |draft| draft.into_record(&zone, missing))?;
-    ingest.writer.submit(ledger, how.write(entries, zone, submission)?).await
+    write_one(&ingest, ledger, &id, how, submission, |_| {}).await
 }
 
 /// Cancel a movement
@@ -101,26 +98,30 @@ pub async fn cancel_movement(
     how: How,
     submission: Submission,
 ) -> Result<Reply, Problem> {
-    let (zone, missing) = (ingest.writer.zone(&ledger).await?, how.records.missing_revision(MissingRevision::Refused));
-    let entries = read_for(&id, &submission, |mut draft| {
+    write_one(&ingest, ledger, &id, how, submission, |draft| {
         draft.allow_only(&["id", "revision", "note", "source", "reference"]);
         draft.push("type", "cancel");
-        draft.into_record(&zone, missing)
-    })?;
-    ingest.writer.submit(ledger, how.write(entries, zone, submission)?).await
+    })
+    .await
 }
 
-/// Reads the one record of a body whose path names its id.
-fn read_for(
+/// Writes the one record of a body whose path names its id. `complete` adds what else the route says about it.
+async fn write_one(
+    ingest: &Ingest,
+    ledger: LedgerName,
     id: &Name,
-    submission: &Submission,
-    read: impl Fn(Draft) -> Result<Incoming, Vec<FieldError>>,
-) -> Result<Entries<Incoming>, Problem> {
-    let mut entries = Entries::read_one(submission, |mut draft: Draft| {
+    how: How,
+    submission: Submission,
+    complete: fn(&mut Draft),
+) -> Result<Reply, Problem> {
+    let (zone, missing) = (ingest.writer.zone(&ledger).await?, how.records.missing_revision(MissingRevision::Refused));
+    let mut entries = Entries::read_one(&submission, |mut draft: Draft| {
         draft.default_to("id", id.to_string());
+        complete(&mut draft);
+        let incoming = draft.into_record(&zone, missing)?;
         let differs =
             || vec![Invalid::new("id_mismatch", "differs from the id in the path; leave it out").in_field("id")];
-        read(draft).and_then(|incoming| if incoming.record.id == *id { Ok(incoming) } else { Err(differs()) })
+        if incoming.record.id == *id { Ok(incoming) } else { Err(differs()) }
     })?;
     for invalid in &mut entries.invalid {
         // The id must be part of the raw content, or the same slip on two movements would be kept once.
@@ -129,7 +130,7 @@ fn read_for(
             invalid.raw = format!(r#"{{"id":{}{}{fields}"#, json!(id), if fields == "}" { "" } else { "," });
         }
     }
-    Ok(entries)
+    ingest.writer.submit(ledger, how.write(entries, zone, submission)?).await
 }
 
 /// All that a query says about how to write records.

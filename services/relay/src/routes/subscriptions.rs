@@ -134,7 +134,9 @@ async fn read(
     limit: i64,
 ) -> Result<(Head, Vec<Subscription>), Problem> {
     let head = outbox::head(db, ledger).await?;
-    subscriptions::ensure_views(db).await?;
+    if only.is_none_or(|name| name.as_str() == VIEW) {
+        subscriptions::ensure_views(db).await?;
+    }
     let mut found = subscriptions::list(db, Some(head.id), only, after, limit).await?;
     found.iter_mut().filter(|one| one.name.as_str() == VIEW).for_each(|view| view.url = relay.view.webhooks());
     Ok((head, found))
