@@ -1,8 +1,9 @@
 //! The consumer on its own, with a test for its relay.
 
+use itertools::Itertools;
 use rand::seq::SliceRandom;
 use refold_platform::signing::Secret;
-use refold_protocol::Instant;
+use refold_protocol::{Day, Instant};
 use support::receiver::{Behaviour, Receiver};
 use support::workload::Workload;
 
@@ -94,6 +95,47 @@ async fn one_version_with_two_contents_is_a_fault_until_a_higher_epoch_is_served
 
     deliver(&view, &batch(2, 0, 1, &["alert.raised 49"])).await.ok();
     assert_eq!(view.get("~/position").await.ok()["fault"], Value::Null);
+}
+
+/// A commit that states 150 balances, on every other day. With `close` 0 it withdraws every tenth.
+fn long_run(after: i64, close: i64) -> Value {
+    let kind = |n| if close == 0 && n % 10 == 0 { "balance.withdrawn" } else { "balance.stated" };
+    let events: Vec<_> = (0..150).map(|n| format!("{} {}.5", kind(n), close + n)).collect();
+    let mut body = batch(1, after, 450, &events.iter().map(String::as_str).collect::<Vec<_>>());
+    for (event, n) in body["data"]["events"].as_array_mut().unwrap().iter_mut().zip(0..) {
+        event["day"] = json!(Day::from_number(20_000 + 2 * n));
+        event["cause"] = json!({ "kind": "movement", "id": format!("m{after}"), "revision": after + 1 });
+    }
+    body
+}
+
+#[tokio::test]
+async fn long_runs_of_balances_pass_the_same_gate_in_any_order() {
+    let commits = [long_run(0, 100), long_run(150, 0), long_run(300, 200)];
+    let facts = "SELECT version, withdrawn, close, earlier_version, earlier_close, cause, cause_id, cause_revision
+                 FROM view.facts ORDER BY day";
+    let expected = |n| {
+        let earlier = if n % 10 == 0 { "null".into() } else { format!("{n}.5") };
+        format!("450 f {}.5 300 {earlier} movement m300 301", 200 + n)
+    };
+    for order in commits.iter().permutations(3) {
+        let (view, db) = consumer().await;
+        for commit in order.iter().chain(&order) {
+            deliver(&view, commit).await.ok();
+        }
+        assert_eq!(db.rows(facts).await, (0..150).map(expected).collect::<Vec<_>>());
+    }
+}
+
+#[tokio::test]
+async fn a_contradiction_takes_back_a_long_run_of_the_same_batch() {
+    let (view, db) = consumer().await;
+    deliver(&view, &long_run(0, 100)).await.ok();
+    let (mut next, mut other) = (long_run(150, 200), long_run(0, 101));
+    next["data"]["events"][149] = other["data"]["events"][149].take();
+    deliver(&view, &next).await.refused(409, "version_conflict");
+    assert_eq!(db.count("view.facts WHERE version = 150").await, 150);
+    deliver(&view, &long_run(0, 101)).await.refused(409, "version_conflict");
 }
 
 #[tokio::test]

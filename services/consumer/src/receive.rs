@@ -8,32 +8,36 @@ use sqlx::PgConnection;
 use crate::Consumer;
 use crate::gate::{Fact, FactId, NO_DAY};
 use crate::store::facts::{self, Place};
-use crate::store::ledgers;
+use crate::store::{ledgers, runs};
 
 /// Gives the position of the highest epoch.
 pub async fn receive(consumer: &Consumer, mut batch: Batch) -> Result<Position, Problem> {
     let incoming = read_events(&mut batch)?;
     let mut transaction = consumer.writes.begin().await?;
     let mut ledger = ledgers::lock(&mut transaction, &batch).await?;
-    let mut progress = ledger.progress.clone();
-    let Some(pass) = progress.receive(&batch) else { return Ok(progress.highest()) };
+    let Some(pass) = ledger.progress.receive(&batch) else { return Ok(ledger.progress.highest()) };
 
     let events = incoming.len();
-    let applied = apply(&mut transaction, Place { ledger: ledger.id, pass }, incoming).await?;
-    match &applied {
-        Ok(()) => ledger.progress = progress,
-        Err(fault) => ledger.progress.note_fault(batch.epoch, fault.clone()),
+    if let Err(fault) = apply(&mut transaction, Place { ledger: ledger.id, pass }, incoming).await? {
+        transaction.rollback().await?;
+        note_fault(consumer, &batch, &fault).await?;
+        return Err(Problem::conflict("version_conflict", fault));
     }
     ledgers::save(&mut transaction, &ledger, &batch.time_zone).await?;
     transaction.commit().await?;
 
-    if let Err(fault) = applied {
-        tracing::error!(ledger = %ledger.name, fault, "the view has a fault");
-        return Err(Problem::conflict("version_conflict", fault));
-    }
     metrics::counter!("refold_view_events_total").increment(events as u64);
     consumer.reached.send_modify(|reached| _ = reached.insert(ledger.name, ledger.progress.served().sequence));
     Ok(ledger.progress.highest())
+}
+
+async fn note_fault(consumer: &Consumer, batch: &Batch, fault: &str) -> sqlx::Result<()> {
+    tracing::error!(ledger = %batch.ledger, fault, "the view has a fault");
+    let mut transaction = consumer.writes.begin().await?;
+    let mut ledger = ledgers::lock(&mut transaction, batch).await?;
+    ledger.progress.note_fault(batch.epoch, fault.to_owned());
+    ledgers::save(&mut transaction, &ledger, &batch.time_zone).await?;
+    transaction.commit().await
 }
 
 /// The batch's facts, sorted by id.
@@ -59,9 +63,9 @@ fn read_events(batch: &mut Batch) -> Result<Vec<(FactId, Fact)>, Problem> {
     Ok(facts)
 }
 
-/// Passes each event through the gate, and writes the facts that changed. After a contradiction it writes nothing.
+/// Passes each event through the gate, and writes the facts that changed. A contradiction ends it.
 async fn apply(db: &mut PgConnection, place: Place, incoming: Vec<(FactId, Fact)>) -> sqlx::Result<Result<(), String>> {
-    let (ids, incoming): (Vec<_>, Vec<_>) = incoming.into_iter().unzip();
+    let (ids, incoming): (Vec<_>, Vec<_>) = runs::restate(db, place, incoming).await?.into_iter().unzip();
     let (events_each, ids): (Vec<_>, Vec<_>) = ids.into_iter().dedup_with_count().unzip();
     let stored = facts::load(db, place, &ids).await?;
 

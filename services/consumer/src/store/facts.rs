@@ -29,6 +29,11 @@ pub fn number(kind: FactKind) -> i16 {
     KINDS.iter().take_while(|earlier| **earlier != kind).count() as i16
 }
 
+/// Whether one scan should cover both.
+pub fn is_near(one: &FactId, next: &FactId) -> bool {
+    (one.kind, &one.key) == (next.kind, &next.key) && next.day <= one.day.plus(14)
+}
+
 /// For each of the sorted ids, the stored fact if there is one. A correction restates a run of days, and one scan
 /// along a run costs far less than a probe for each.
 pub async fn load(
@@ -37,9 +42,7 @@ pub async fn load(
     ids: &[FactId],
 ) -> sqlx::Result<Vec<Option<(RowAddress, Fact)>>> {
     let mut stored = vec![None; ids.len()];
-    let runs: Vec<_> = ids
-        .chunk_by(|one, next| (one.kind, &one.key) == (next.kind, &next.key) && next.day <= one.day.plus(14))
-        .collect();
+    let runs: Vec<_> = ids.chunk_by(is_near).collect();
     if runs.is_empty() {
         return Ok(stored);
     }

@@ -4,3 +4,4 @@ pub mod facts;
 pub mod ledgers;
 pub mod lists;
 pub mod overview;
+pub mod runs;
