@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use support::proxy::{Proxy, When};
@@ -12,6 +13,8 @@ use tokio::task::JoinHandle;
 use crate::support::{self, *};
 
 const BOTH: [When; 2] = [When::BeforeCommit, When::AfterCommit];
+/// A plain write commits in one statement. One that lists its events needs a transaction.
+const WAYS: [&str; 2] = ["~/movements", "~/movements?include=events"];
 const BRISK: [&str; 4] = ["--stall-timeout", "2", "--rerun-workers", "0"];
 
 /// The worked example, with one of the three services behind a proxy.
@@ -26,8 +29,8 @@ async fn behind_proxy(service: usize) -> (Stack, Proxy) {
     (stack, proxy)
 }
 
-fn correcting(ingest: &Api) -> JoinHandle<reqwest::Result<Answer>> {
-    tokio::spawn(Answer::try_to(ingest.request("POST", "~/movements").json(&Stack::correction())))
+fn correcting(ingest: &Api, way: &str) -> JoinHandle<reqwest::Result<Answer>> {
+    tokio::spawn(Answer::try_to(ingest.request("POST", way).json(&Stack::correction())))
 }
 
 async fn ends_corrected(stack: &Stack) {
@@ -37,9 +40,9 @@ async fn ends_corrected(stack: &Stack) {
 
 #[tokio::test]
 async fn ingest_killed_around_its_commit_stores_all_or_nothing() {
-    for (when, outcome) in BOTH.into_iter().zip(["applied", "duplicate"]) {
+    for ((when, outcome), way) in BOTH.into_iter().zip(["applied", "duplicate"]).cartesian_product(WAYS) {
         let (mut stack, proxy) = behind_proxy(0).await;
-        let (trap, request) = (proxy.trap(when), correcting(&stack.ingest));
+        let (trap, request) = (proxy.trap(when), correcting(&stack.ingest, way));
         let caught = trap.await;
         stack.ingest.restart().await;
         drop(caught);
@@ -55,7 +58,7 @@ async fn ingest_killed_around_its_commit_stores_all_or_nothing() {
 async fn needing_a_rerun() -> (Stack, Value) {
     let stack = Stack::with(&BRISK, &[]).await;
     stack.example().await;
-    stack.db.execute("DELETE FROM ledger.pages").await;
+    stack.db.tamper("DELETE FROM ledger.pages").await;
     stack.correct().await;
     let id = stack.ingest.post("~/reruns", json!({ "action": "rebuild" })).await.ok()["data"][0]["id"].take();
     (stack, id)
@@ -126,17 +129,23 @@ async fn a_consumer_killed_around_its_commit_shows_all_of_a_batch_or_none() {
 
 #[tokio::test]
 async fn when_the_reply_to_commit_is_lost_the_caller_is_told_the_truth() {
-    for when in BOTH {
+    for (when, way) in BOTH.into_iter().cartesian_product(WAYS) {
         let (stack, proxy) = behind_proxy(0).await;
-        let (trap, request) = (proxy.trap(when), correcting(&stack.ingest));
+        let (trap, request) = (proxy.trap(when), correcting(&stack.ingest, way));
         drop(trap.await);
         let written = request.await.unwrap().unwrap().ok();
         assert_eq!((pluck(&written["results"], "outcome"), &written["commit"]), (vec!["applied".into()], &json!(3)));
         ends_corrected(&stack).await;
+    }
+}
 
+#[tokio::test]
+async fn when_the_database_stays_away_after_a_commit_the_caller_is_told_that_the_outcome_is_unknown() {
+    for (when, way) in BOTH.into_iter().cartesian_product(WAYS) {
+        let (stack, proxy) = behind_proxy(0).await;
         let (trap, request) = (
             proxy.trap(when),
-            tokio::spawn(Answer::to(stack.ingest.request("POST", "~/movements").json(&record("R3 2 cancel")))),
+            tokio::spawn(Answer::to(stack.ingest.request("POST", way).json(&record("R3 2 cancel")))),
         );
         let caught = trap.await;
         proxy.set_down(true);
@@ -155,12 +164,29 @@ async fn when_the_reply_to_commit_is_lost_the_caller_is_told_the_truth() {
 }
 
 #[tokio::test]
+async fn a_commit_that_arrives_after_its_caller_was_refused_stores_nothing() {
+    let (stack, proxy) = behind_proxy(0).await;
+    let (trap, request) = (proxy.trap(When::BeforeCommit), correcting(&stack.ingest, WAYS[0]));
+    let first = trap.await;
+    let (trap, arrival) = (proxy.trap(When::BeforeCommit), first.strand());
+    let second = trap.await;
+    let (trap, ()) = (proxy.trap(When::BeforeCommit), drop(second));
+    drop(trap.await);
+    request.await.unwrap().unwrap().refused(503, "database_unavailable");
+
+    arrival.await;
+    assert_eq!((stack.db.count("ledger.commits").await, stack.db.count("ledger.records").await), (2, 3));
+    stack.correct().await;
+    ends_corrected(&stack).await;
+}
+
+#[tokio::test]
 async fn an_ingest_frozen_with_the_ledgers_lock_loses_it_and_wakes_up_harmless() {
     let stack = Stack::with(&BRISK, &[]).await;
     stack.example().await;
     let (other, lock) =
-        (Service::start("ingest", &stack.db.url, &[]).await, stack.db.hold("BEGIN; LOCK ledger.pages").await);
-    let request = correcting(&stack.ingest);
+        (Service::start("ingest", &stack.db.url, &[]).await, stack.db.hold("BEGIN; LOCK ledger.records").await);
+    let request = correcting(&stack.ingest, WAYS[1]);
     stack.db.until_someone_waits_for_a_lock().await;
     stack.ingest.process.signal(Signal::SIGSTOP);
     drop(lock);
@@ -281,7 +307,7 @@ async fn clients_that_leave_mid_request_leave_no_transaction_open() {
     requests.push(tokio::spawn(Answer::try_to(
         stack.ingest.request("POST", "~/reruns").json(&json!({ "action": "rebuild" })),
     )));
-    requests.push(correcting(&stack.ingest));
+    requests.push(correcting(&stack.ingest, WAYS[1]));
     until("all are in the database", async || {
         stack.db.sessions("wait_event_type = 'Lock' AND query NOT LIKE '%SKIP LOCKED%'").await >= 6
     })

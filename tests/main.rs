@@ -13,6 +13,7 @@ mod operations;
 mod refusals;
 mod reruns;
 mod restores;
+mod shortcuts;
 mod subscriptions;
 mod support;
 mod verify;

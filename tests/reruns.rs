@@ -55,7 +55,7 @@ async fn a_failing_rerun_backs_off_dies_and_holds_up_no_other() {
     let stack = Stack::with(&["--rerun-attempts", "2"], &[]).await;
     stack.example().await;
     stack.write(&["n 1 receipt NUT 2026-01-01 1"]).await;
-    stack.db.execute(r"UPDATE ledger.pages SET totals = '\x07' WHERE item = 'BOLT'").await;
+    stack.db.tamper(r"UPDATE ledger.pages SET totals = '\x07' WHERE item = 'BOLT'").await;
     stack.cli(&["rerun", "recompute", "--wait"]).await.failed(&["1 rerun failed"]);
     assert_eq!(
         stack.db.rows("SELECT item, state, attempts FROM ledger.reruns ORDER BY finished_at").await,

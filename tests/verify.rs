@@ -59,7 +59,7 @@ async fn any_corrupted_view_row_is_found_and_repaired_by_a_resync() {
 #[tokio::test]
 async fn a_corrupted_page_is_found_and_rebuilt_without_an_event() {
     let stack = example().await;
-    stack.db.execute(r"UPDATE ledger.pages SET results = '\xdeadbeef'").await;
+    stack.db.tamper(r"UPDATE ledger.pages SET results = '\xdeadbeef'").await;
     stack.ingest.post("~/movements", Stack::correction()).await.refused(500, "damaged_page");
     stack.write(&["n 1 receipt NUT 2026-01-01 1"]).await;
     assert_eq!(
@@ -78,9 +78,9 @@ async fn a_corrupted_day_total_is_found_before_and_after_it_does_harm() {
     // Day 2's total: one movement, no count, and -20 becomes -21.
     stack
         .db
-        .execute(
+        .tamper(
             r"UPDATE ledger.pages SET totals = overlay(totals PLACING '\x53'
-      FROM position('\x0701004f' IN totals) + 3)",
+      FROM position('\x2701004f' IN totals) + 3)",
         )
         .await;
     stack.verify(&[], "PASS").await;
@@ -100,7 +100,7 @@ async fn a_corrupted_day_total_is_found_before_and_after_it_does_harm() {
 #[tokio::test]
 async fn a_lost_key_row_is_rebuilt_from_the_log_of_settings() {
     let stack = example().await;
-    stack.db.execute("DELETE FROM ledger.keys").await;
+    stack.db.tamper("DELETE FROM ledger.keys").await;
     stack.verify(&["--target", "ledger"], "DRIFT").await;
     stack.verify(&["--target", "ledger", "--repair"], "PASS").await;
     assert_eq!(stack.ingest.list("~/keys", "opening threshold").await, ["100 60"]);

@@ -1,7 +1,7 @@
 -- The ledger: its input (records, settings), its results (keys, pages) and its events (outbox).
 -- Every key starts with the ledger. The busy tables have no foreign keys: one writer fills them, under one lock.
 
--- The head row. A write transaction locks it first, which puts a ledger's commits in one order.
+-- The head row. Every commit locks it first, which puts a ledger's commits in one order.
 CREATE TABLE ledger.ledgers (
     id             integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name           text COLLATE "C" NOT NULL UNIQUE,
@@ -12,7 +12,9 @@ CREATE TABLE ledger.ledgers (
     committed_at   timestamptz,
     records        bigint NOT NULL DEFAULT 0,
     settings       bigint NOT NULL DEFAULT 0,
-    blocked_keys   bigint NOT NULL DEFAULT 0
+    blocked_keys   bigint NOT NULL DEFAULT 0,
+    -- New with every change to this row. A writer that read without the lock commits only if it is still the same.
+    stamp          uuid NOT NULL DEFAULT gen_random_uuid()
 ) WITH (fillfactor = 10);
 
 INSERT INTO ledger.ledgers (name, time_zone) VALUES ('default', 'UTC');
@@ -103,7 +105,7 @@ CREATE TABLE ledger.keys (
 
 CREATE INDEX keys_blocked ON ledger.keys (ledger, item, location) WHERE conflicts <> '[]';
 
--- 32 days of one key, packed by the engine. Free space lets a rewrite stay in its block and skip the index.
+-- 64 days of one key, packed by the engine. Free space lets a rewrite stay in its block and skip the index.
 CREATE TABLE ledger.pages (
     ledger    integer NOT NULL,
     page      smallint NOT NULL,

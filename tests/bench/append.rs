@@ -41,6 +41,9 @@ pub async fn measure(options: &Options, table: &mut Table) {
         );
         table.figure("p99, 64 connections; ingest alone", "ms", quantile(&times, 0.99));
         let single = load::run(&alone.ingest, 1, options.length(), any_append).await;
+        let started = Instant::now();
+        let keyed = load::run_with(true, &alone.ingest, 64, options.length(), any_append).await.len() as f64;
+        let keyed = keyed / started.elapsed().as_secs_f64();
         rig::finish(alone.with_the_rest().await, table).await;
 
         let stack = Alone::like_the_baseline().await.with_the_rest().await;
@@ -58,6 +61,14 @@ pub async fn measure(options: &Options, table: &mut Table) {
         );
         table.figure("p99, 64 connections; all three services", "ms", quantile(&times, 0.99));
 
+        table.compare(
+            "64 connections, each request with an `Idempotency-Key`; ingest alone",
+            against,
+            "/s",
+            Target::None,
+            keyed,
+            best,
+        );
         table.compare(
             "One connection; ingest alone",
             "the baseline with 1 client",

@@ -12,19 +12,23 @@ use crate::table::ms;
 pub struct Connection {
     socket: TcpStream,
     reply: Vec<u8>,
+    sends_idempotency_keys: bool,
 }
 
 impl Connection {
     pub async fn to(service: &Api) -> Self {
         let socket = TcpStream::connect(service.url.trim_start_matches("http://")).await.unwrap();
         socket.set_nodelay(true).unwrap();
-        Self { socket, reply: Vec::with_capacity(4096) }
+        Self { socket, reply: Vec::with_capacity(4096), sends_idempotency_keys: false }
     }
 
     /// Gives the reply's body. Any status but 200 ends the benchmark.
     pub async fn send(&mut self, method: &str, path: &str, ndjson: &str) -> &[u8] {
-        let head = "HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/x-ndjson\r\ncontent-length:";
-        let request = format!("{method} /v1/ledgers/default{path} {head} {}\r\n\r\n{ndjson}", ndjson.len());
+        let mut request = format!("{method} /v1/ledgers/default{path} HTTP/1.1\r\nhost: localhost\r\n");
+        if self.sends_idempotency_keys {
+            request += &format!("idempotency-key: {}\r\n", uuid::Uuid::new_v4());
+        }
+        request += &format!("content-type: application/x-ndjson\r\ncontent-length: {}\r\n\r\n{ndjson}", ndjson.len());
         self.socket.write_all(request.as_bytes()).await.unwrap();
         self.reply.clear();
         loop {
@@ -72,9 +76,20 @@ pub fn adjustment(
 
 /// Keeps some connections writing for a while. Gives each request's time, in ms.
 pub async fn run(ingest: &Api, connections: usize, length: Duration, body: impl Fn() -> String) -> Vec<f64> {
+    run_with(false, ingest, connections, length, body).await
+}
+
+pub async fn run_with(
+    idempotency_keys: bool,
+    ingest: &Api,
+    connections: usize,
+    length: Duration,
+    body: impl Fn() -> String,
+) -> Vec<f64> {
     let end = Instant::now() + length;
     let client = async |_| {
         let (mut connection, mut times) = (Connection::to(ingest).await, Vec::new());
+        connection.sends_idempotency_keys = idempotency_keys;
         while Instant::now() < end {
             let (body, started) = (body(), Instant::now());
             connection.write(&body).await;

@@ -44,6 +44,11 @@ impl Database {
         self.hold(sql).await.close().await.unwrap();
     }
 
+    /// Changes a ledger's tables by hand, and makes ingest read them again.
+    pub async fn tamper(&self, sql: &str) {
+        self.execute(&format!("{sql}; UPDATE ledger.ledgers SET stamp = DEFAULT")).await;
+    }
+
     /// Runs statements, and keeps the session, with whatever locks it has taken.
     pub async fn hold(&self, sql: &str) -> PgConnection {
         let mut connection = self.connect().await;

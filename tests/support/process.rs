@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::sync::atomic::{AtomicU16, Ordering};
 
 use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
 use tempfile::NamedTempFile;
 use tokio::io::AsyncWriteExt;
@@ -102,6 +103,10 @@ impl Process {
 
     pub fn signal(&self, signal: Signal) {
         kill(Pid::from_raw(self.pid() as i32), signal).unwrap();
+        if signal == Signal::SIGSTOP {
+            // Its other threads run on until one of them has taken the signal.
+            waitpid(Pid::from_raw(self.pid() as i32), Some(WaitPidFlag::WUNTRACED)).unwrap();
+        }
     }
 
     /// Sends a signal, and gives the exit code.

@@ -15,7 +15,7 @@ impl Workload {
     }
 
     fn day(&mut self) -> Day {
-        "2026-01-01".parse::<Day>().unwrap().plus(self.0.random_range(0..12) * 9)
+        "2026-01-01".parse::<Day>().unwrap().plus(self.0.random_range(0..12) * 29)
     }
 
     fn item(&mut self) -> &'static str {

@@ -53,9 +53,9 @@ async fn work(ingest: &Ingest, job: &Claimed) -> Result<(), Failure> {
     let mut head = head.ok_or_else(|| Failure::NoLedger(job.ledger_name.clone()))?;
 
     let depth = if job.action == RerunAction::Recompute { Depth::Totals } else { Depth::Records };
-    let mut results = Results::new(&head);
+    let mut results = Results::new(&head, Default::default());
     results.rerun(&mut transaction, job.id, &job.key, job.from_day, depth).await?;
-    let mark = results.commit(&mut transaction, &mut head, Default::default()).await?;
+    let mark = results.close(&mut head, Default::default()).store_locked(&mut transaction).await?;
 
     if !job.finish(&mut transaction, mark.commit, results.facts as i64).await? {
         tracing::warn!(ledger = %job.ledger_name, rerun = job.id,

@@ -20,7 +20,8 @@ pub async fn tell(client: &Client, database: &str) -> anyhow::Result<()> {
     settings.send(client).await?;
     movements.send(client).await?;
     say!("\n1. The worked example is in. Then its stored page is deleted by hand, so the correction folds wrongly.")?;
-    sqlx::query("DELETE FROM ledger.pages").execute(&mut db).await?;
+    // With a new stamp, ingest no longer trusts the copy of the page that it has in memory.
+    sqlx::raw_sql("DELETE FROM ledger.pages; UPDATE ledger.ledgers SET stamp = DEFAULT").execute(&mut db).await?;
     correction.send(client).await?;
     let wrong = viewed(client).await?;
     say!("{}", table(&wrong))?;

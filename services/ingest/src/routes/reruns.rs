@@ -128,7 +128,10 @@ async fn cancel_and_queue(
     let note = Some(new.reason.unwrap_or("a duplicate").to_owned());
     let cancel =
         Incoming { record: Record { note, ..Record::cancel(id.clone(), Revision::FIRST) }, auto_revision: true };
-    group::apply(db, head, &[Write::new(Input::Records(vec![cancel]), origin)]).await?.answers.remove(0)?;
+    group::apply(db, head, Default::default(), &[Write::new(Input::Records(vec![cancel]), origin)], group::Way::Locked)
+        .await?
+        .answers
+        .remove(0)?;
 
     let (mut data, new) = (Vec::new(), NewRerun { from: Some(new.from.map_or(day, |from| from.min(day))), ..*new });
     for Key { item, location } in record.keys() {

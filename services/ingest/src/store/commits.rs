@@ -1,7 +1,7 @@
 //! Commits, and the outbox rows that hold their events.
 
-use refold_protocol::{Commit, CommitMark, Instant, outbox};
-use sqlx::PgConnection;
+use refold_protocol::{Commit, CommitMark, Instant, Name, outbox};
+use sqlx::{FromRow, PgConnection};
 use uuid::Uuid;
 
 use super::ledgers::Head;
@@ -10,48 +10,64 @@ use crate::replies::Standing;
 
 /// What a commit adds to the ledger's head.
 #[derive(Default)]
-pub struct NewCommit {
+pub struct NewCommit<'a> {
     pub backfill: bool,
     pub records: usize,
     pub settings: usize,
     pub blocked_keys: i64,
+    /// Ids that were taken to be new without looking. If one is not, nothing is stored.
+    pub unseen: &'a [&'a Name],
 }
 
-/// Moves the head, which the caller has locked, on by one commit, in one statement with the commit's other `writes`.
-pub async fn append(
-    db: &mut PgConnection,
-    writes: &mut Writes,
-    head: &mut Head,
-    new: NewCommit,
-    outbox: &[outbox::Row],
-) -> sqlx::Result<CommitMark> {
-    let after = head.sequence;
-    head.commit += 1;
-    head.sequence = outbox.last().map_or(after, |row| row.through);
-    head.blocked_keys = (head.blocked_keys + new.blocked_keys).max(0);
+/// The statement that ends a commit.
+#[must_use]
+pub struct Closing(Writes);
 
-    let sql = "INSERT INTO ledger.outbox (ledger, commit, after, through, first_item, last_item, events)
-               SELECT $1, $2, unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::text[]), unnest($6::text[]),
-                 unnest($7::bytea[])";
-    (writes.add("events", sql).bind(head.id).bind(head.commit))
-        .bind(column(outbox, |row| row.after))
-        .bind(column(outbox, |row| row.through))
-        .bind(column(outbox, |row| &row.first_item))
-        .bind(column(outbox, |row| &row.last_item))
-        .bind(column(outbox, |row| row.events.as_slice()));
+impl Closing {
+    /// Moves `head` on by one commit, whose other `writes` go in the same statement. The new stamp is the commit's id.
+    pub fn new(mut writes: Writes, head: &mut Head, new: NewCommit, outbox: &[outbox::Row]) -> Self {
+        let (after, stamp) = (head.sequence, std::mem::replace(&mut head.stamp, Uuid::new_v4()));
+        head.commit += 1;
+        head.sequence = outbox.last().map_or(after, |row| row.through);
+        head.blocked_keys = (head.blocked_keys + new.blocked_keys).max(0);
 
-    let sql = "UPDATE ledger.ledgers SET commit = $2, sequence = $3, committed_at = greatest(committed_at,
-               clock_timestamp()),
-                   records = records + $4, settings = settings + $5, blocked_keys = $6
-               WHERE id = $1 RETURNING id, commit, sequence, committed_at, records, settings";
-    writes.add("head", sql).bind(head.id).bind(head.commit).bind(head.sequence);
-    writes.bind(new.records as i64).bind(new.settings as i64).bind(head.blocked_keys);
+        let sql = "UPDATE ledger.ledgers
+                   SET stamp = $3, commit = $4, sequence = $5, committed_at = greatest(committed_at, clock_timestamp()),
+                       records = records + $6, settings = settings + $7, blocked_keys = $8
+                   WHERE id = $1 AND stamp = $2 AND NOT EXISTS (
+                       SELECT FROM unnest($9::text[]) AS unseen (id),
+                       LATERAL (SELECT FROM ledger.records WHERE ledger = $1 AND id = unseen.id LIMIT 1) r)
+                   RETURNING id, stamp, commit, sequence, committed_at, records, settings";
+        writes.head(sql).bind(head.id).bind(stamp).bind(head.stamp).bind(head.commit).bind(head.sequence);
+        writes.bind(new.records as i64).bind(new.settings as i64).bind(head.blocked_keys).bind(new.unseen);
 
-    let sql = "INSERT INTO ledger.commits (ledger, commit, sequence, committed_at, records, settings, after,
-               commit_id, backfill)
-               SELECT *, $1, $2, $3 FROM head RETURNING commit, commit_id, committed_at, sequence, backfill";
-    writes.add("mark", sql).bind(after).bind(Uuid::new_v4()).bind(new.backfill);
-    writes.flush_with(db, "SELECT * FROM mark").await
+        let sql = "INSERT INTO ledger.outbox (ledger, commit, after, through, first_item, last_item, events)
+                   SELECT id, commit, unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::text[]),
+                          unnest($4::text[]), unnest($5::bytea[]) FROM head";
+        writes
+            .add("events", sql)
+            .bind(column(outbox, |row| row.after))
+            .bind(column(outbox, |row| row.through))
+            .bind(column(outbox, |row| &row.first_item))
+            .bind(column(outbox, |row| &row.last_item))
+            .bind(column(outbox, |row| row.events.as_slice()));
+
+        let sql = "INSERT INTO ledger.commits (ledger, commit_id, commit, sequence, committed_at, records, settings,
+                                               after, backfill)
+                   SELECT *, $1, $2 FROM head RETURNING commit, commit_id, committed_at, sequence, backfill";
+        writes.add("mark", sql).bind(after).bind(new.backfill);
+        Self(writes)
+    }
+
+    /// Takes the head's lock. If the head has moved or an unseen id is stored, it stores nothing, and gives `None`.
+    pub async fn store(self, db: &mut PgConnection) -> sqlx::Result<Option<CommitMark>> {
+        self.0.run(db, "SELECT * FROM mark").await?.as_ref().map(CommitMark::from_row).transpose()
+    }
+
+    /// For a caller who has held the lock since it read the head.
+    pub async fn store_locked(self, db: &mut PgConnection) -> sqlx::Result<CommitMark> {
+        self.store(db).await?.ok_or(sqlx::Error::RowNotFound)
+    }
 }
 
 pub async fn standing(db: &mut PgConnection, ledger: LedgerId, commit: Commit) -> sqlx::Result<Option<Standing>> {

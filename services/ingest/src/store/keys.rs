@@ -156,21 +156,20 @@ pub async fn list(
     query.bind(after.map(|key| &key.item)).bind(after.map(|key| &key.location)).bind(limit).fetch_all(db).await
 }
 
-pub fn save_rows(writes: &mut Writes, ledger: LedgerId, rows: &[(&Key, KeyRow)]) {
+pub fn save_rows(writes: &mut Writes, rows: &[(&Key, KeyRow)]) {
     if rows.is_empty() {
         return;
     }
     let sql = "INSERT INTO ledger.keys (ledger, item, location, opening, threshold, threshold_changes, conflicts,
-               shortage_close, shortage_threshold)
-               SELECT $1, * FROM unnest($2::text[], $3::text[], $4::numeric[], $5::numeric[], $6::jsonb[],
-                 $7::jsonb[], $8::numeric[], $9::numeric[])
+                                        shortage_close, shortage_threshold)
+               SELECT id, unnest($1::text[]), unnest($2::text[]), unnest($3::numeric[]), unnest($4::numeric[]),
+                      unnest($5::jsonb[]), unnest($6::jsonb[]), unnest($7::numeric[]), unnest($8::numeric[]) FROM head
                ON CONFLICT (ledger, item, location) DO UPDATE
                  SET opening = excluded.opening, threshold = excluded.threshold,
                    threshold_changes = excluded.threshold_changes, conflicts = excluded.conflicts,
                    shortage_close = excluded.shortage_close, shortage_threshold = excluded.shortage_threshold";
     writes
         .add("keys", sql)
-        .bind(ledger)
         .bind(column(rows, |(key, _)| &key.item))
         .bind(column(rows, |(key, _)| &key.location))
         .bind(column(rows, |(_, row)| row.state.settings.opening))
@@ -181,18 +180,17 @@ pub fn save_rows(writes: &mut Writes, ledger: LedgerId, rows: &[(&Key, KeyRow)])
         .bind(column(rows, |(_, row)| row.shortage.and_then(|figures| figures.threshold)));
 }
 
-pub fn save_pages(writes: &mut Writes, ledger: LedgerId, pages: &[(&Key, Page)]) {
+pub fn save_pages(writes: &mut Writes, pages: &[(&Key, Page)]) {
     if pages.is_empty() {
         return;
     }
     let sql = "INSERT INTO ledger.pages (ledger, item, location, page, has_count, totals, results)
-               SELECT $1, unnest($2::text[]), unnest($3::text[]), unnest($4::smallint[]), unnest($5::boolean[]),
-                      unnest($6::bytea[]), unnest($7::bytea[])
+               SELECT id, unnest($1::text[]), unnest($2::text[]), unnest($3::smallint[]), unnest($4::boolean[]),
+                      unnest($5::bytea[]), unnest($6::bytea[]) FROM head
                ON CONFLICT (ledger, item, location, page) DO UPDATE
                SET has_count = excluded.has_count, totals = excluded.totals, results = excluded.results";
     writes
         .add("pages", sql)
-        .bind(ledger)
         .bind(column(pages, |(key, _)| &key.item))
         .bind(column(pages, |(key, _)| &key.location))
         .bind(column(pages, |(_, page)| page.number.0))
@@ -201,17 +199,16 @@ pub fn save_pages(writes: &mut Writes, ledger: LedgerId, pages: &[(&Key, Page)])
         .bind(column(pages, |(_, page)| page.results.as_slice()));
 }
 
-pub fn delete_pages(writes: &mut Writes, ledger: LedgerId, pages: &[(&Key, PageNumber)]) {
+pub fn delete_pages(writes: &mut Writes, pages: &[(&Key, PageNumber)]) {
     if pages.is_empty() {
         return;
     }
     let sql = "DELETE FROM ledger.pages WHERE ctid = ANY (ARRAY(
                    SELECT (SELECT ctid FROM ledger.pages
-                     WHERE (ledger, item, location, page) = ($1, w.item, w.location, w.page))
-                   FROM unnest($2::text[], $3::text[], $4::smallint[]) AS w (item, location, page)))";
+                     WHERE (ledger, item, location, page) = (head.id, w.item, w.location, w.page))
+                   FROM head, unnest($1::text[], $2::text[], $3::smallint[]) AS w (item, location, page)))";
     writes
         .add("emptied", sql)
-        .bind(ledger)
         .bind(column(pages, |(key, _)| &key.item))
         .bind(column(pages, |(key, _)| &key.location))
         .bind(column(pages, |(_, number)| number.0));

@@ -3,6 +3,7 @@
 use refold_platform::Problem;
 use refold_protocol::{Commit, Day, LedgerName, Sequence, Zone};
 use sqlx::PgConnection;
+use uuid::Uuid;
 
 use super::LedgerId;
 use crate::replies::Ledger;
@@ -15,19 +16,27 @@ pub struct Head {
     pub commit: Commit,
     pub sequence: Sequence,
     pub blocked_keys: i64,
+    /// New with every change to the head.
+    pub stamp: Uuid,
 }
 
 pub async fn head(db: &mut PgConnection, name: &LedgerName) -> Result<Head, Problem> {
-    let sql =
-        "SELECT id, time_zone, closed_through, commit, sequence, blocked_keys FROM ledger.ledgers WHERE name = $1";
-    sqlx::query_as(sql).bind(name).fetch_optional(db).await?.ok_or_else(|| Problem::no_ledger(name))
+    find(db, name).await?.ok_or_else(|| Problem::no_ledger(name))
+}
+
+pub async fn find(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Option<Head>> {
+    sqlx::query_as("SELECT * FROM ledger.ledgers WHERE name = $1").bind(name).fetch_optional(db).await
 }
 
 /// Waits for the ledger's previous transaction to end, and keeps the next one out.
 pub async fn lock(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Option<Head>> {
-    let sql = "SELECT id, time_zone, closed_through, commit, sequence, blocked_keys FROM ledger.ledgers WHERE name = $1
-               FOR NO KEY UPDATE";
+    let sql = "SELECT * FROM ledger.ledgers WHERE name = $1 FOR NO KEY UPDATE";
     sqlx::query_as(sql).bind(name).fetch_optional(db).await
+}
+
+/// Waits for a commit in progress to end, and makes sure that one still on its way will store nothing.
+pub async fn restamp(db: &mut PgConnection, ledger: LedgerId) -> sqlx::Result<()> {
+    sqlx::query("UPDATE ledger.ledgers SET stamp = DEFAULT WHERE id = $1").bind(ledger).execute(db).await.map(drop)
 }
 
 pub async fn list(
@@ -64,7 +73,7 @@ pub async fn create(db: &mut PgConnection, name: &LedgerName, zone: &Zone) -> sq
 }
 
 pub async fn set_zone(db: &mut PgConnection, ledger: LedgerId, zone: &Zone) -> sqlx::Result<()> {
-    sqlx::query("UPDATE ledger.ledgers SET time_zone = $2 WHERE id = $1")
+    sqlx::query("UPDATE ledger.ledgers SET time_zone = $2, stamp = DEFAULT WHERE id = $1")
         .bind(ledger)
         .bind(zone)
         .execute(db)
@@ -79,8 +88,8 @@ pub async fn close_through(
     sender: Option<&LedgerName>,
 ) -> sqlx::Result<()> {
     let sql = "WITH moved AS (
-                   UPDATE ledger.ledgers SET closed_through = $2 WHERE id = $1 AND closed_through IS DISTINCT FROM $2
-                   RETURNING commit)
+                   UPDATE ledger.ledgers SET closed_through = $2, stamp = DEFAULT
+                   WHERE id = $1 AND closed_through IS DISTINCT FROM $2 RETURNING commit)
                INSERT INTO ledger.period_locks (ledger, closed_through, commit, sender) SELECT $1, $2, commit, $3
                  FROM moved";
     sqlx::query(sql).bind(ledger).bind(day).bind(sender).execute(db).await.map(drop)

@@ -47,12 +47,13 @@ pub(super) fn occurred_at(instant: Option<Instant>, day: Day) -> OccurredAt {
     instant.map_or(OccurredAt::Date(day), OccurredAt::Instant)
 }
 
-/// For each id, its highest revision and every one from the given revision up.
+/// For each of the sorted ids, its highest revision and every one from the given revision up.
 pub async fn from_revisions(
     db: &mut PgConnection,
     ledger: LedgerId,
     ids: &[(&Name, Revision)],
 ) -> sqlx::Result<Vec<Record>> {
+    let ids = &maybe_stored(db, ledger, ids).await?;
     if ids.is_empty() {
         return Ok(Vec::new());
     }
@@ -66,22 +67,42 @@ pub async fn from_revisions(
     Ok(query.fetch_all(db).await?.into_iter().map(|row: RecordRow| row.into()).collect())
 }
 
+/// Sources mostly number their movements in order, so one probe can show that a whole stretch of ids is new.
+async fn maybe_stored<'a>(
+    db: &mut PgConnection,
+    ledger: LedgerId,
+    ids: &[(&'a Name, Revision)],
+) -> sqlx::Result<Vec<(&'a Name, Revision)>> {
+    const STRETCH: usize = 64;
+    if ids.len() <= 2 * STRETCH {
+        return Ok(ids.to_vec());
+    }
+    let sql = "SELECT w.place - 1 FROM unnest($2::text[], $3::text[]) WITH ORDINALITY AS w (first, last, place),
+               LATERAL (SELECT FROM ledger.records WHERE ledger = $1 AND id BETWEEN w.first AND w.last LIMIT 1) r";
+    let stretches: Vec<_> = ids.chunks(STRETCH).collect();
+    let occupied: Vec<i64> = (sqlx::query_scalar(sql).bind(ledger))
+        .bind(column(&stretches, |ids| ids[0].0))
+        .bind(column(&stretches, |ids| ids[ids.len() - 1].0))
+        .fetch_all(db)
+        .await?;
+    Ok(occupied.into_iter().flat_map(|place| stretches[place as usize]).copied().collect())
+}
+
 /// `origins` has an entry for each request of the group.
-pub fn insert(writes: &mut Writes, ledger: LedgerId, commit: Commit, new: &[NewRecord], origins: &[&Origin]) {
+pub fn insert(writes: &mut Writes, commit: Commit, new: &[NewRecord], origins: &[&Origin]) {
     if new.is_empty() {
         return;
     }
     let sql = "INSERT INTO ledger.records (ledger, commit, id, revision, variant, type, item, location, to_location,
                                            occurred_at, day, quantity, source, reference, note, sender, override)
-               SELECT $1, $2, unnest($3::text[]), unnest($4::bigint[]), unnest($5::integer[]),
-                      unnest($6::text[])::ledger.movement_type, unnest($7::text[]), unnest($8::text[]),
-                        unnest($9::text[]),
-                      unnest($10::timestamptz[]), unnest($11::date[]), unnest($12::numeric[]), unnest($13::text[]),
-                      unnest($14::text[]), unnest($15::text[]), unnest($16::text[]), unnest($17::text[])";
+               SELECT id, $1, unnest($2::text[]), unnest($3::bigint[]), unnest($4::integer[]),
+                      unnest($5::text[])::ledger.movement_type, unnest($6::text[]), unnest($7::text[]),
+                      unnest($8::text[]), unnest($9::timestamptz[]), unnest($10::date[]), unnest($11::numeric[]),
+                      unnest($12::text[]), unnest($13::text[]), unnest($14::text[]), unnest($15::text[]),
+                      unnest($16::text[]) FROM head";
     let movements = column(new, |new| new.record.movement.as_ref());
     writes
         .add("records", sql)
-        .bind(ledger)
         .bind(commit)
         .bind(column(new, |new| &new.record.id))
         .bind(column(new, |new| new.record.revision))

@@ -10,18 +10,16 @@ use super::{LedgerId, Writes, column};
 use crate::writer::Origin;
 
 /// `origins` has an entry for each request of the group.
-pub fn insert(writes: &mut Writes, ledger: LedgerId, commit: Commit, new: &[NewSettings], origins: &[&Origin]) {
+pub fn insert(writes: &mut Writes, commit: Commit, new: &[NewSettings], origins: &[&Origin]) {
     if new.is_empty() {
         return;
     }
     let sql = "INSERT INTO ledger.settings (ledger, commit, request, item, location, opening, threshold,
-               threshold_changes, sender, override)
-               SELECT $1, $2, * FROM unnest($3::integer[], $4::text[], $5::text[], $6::numeric[], $7::numeric[],
-                 $8::jsonb[],
-                                            $9::text[], $10::text[])";
+                                            threshold_changes, sender, override)
+               SELECT id, $1, unnest($2::integer[]), unnest($3::text[]), unnest($4::text[]), unnest($5::numeric[]),
+                      unnest($6::numeric[]), unnest($7::jsonb[]), unnest($8::text[]), unnest($9::text[]) FROM head";
     writes
         .add("settings", sql)
-        .bind(ledger)
         .bind(commit)
         .bind(column(new, |new| new.request as i32))
         .bind(column(new, |new| &new.key.item))

@@ -1,12 +1,15 @@
-//! Several writes in one statement. A round trip costs more than a small insert, and the ledger's lock is held for it.
+//! Several writes in one statement. A round trip costs more than a small insert, and the ledger waits for it.
 
 use std::fmt::Write;
 
 use sqlx::error::BoxDynError;
 use sqlx::postgres::{PgArguments, PgRow};
-use sqlx::{Arguments, AssertSqlSafe, Encode, FromRow, PgConnection, Postgres, Type};
+use sqlx::{Arguments, AssertSqlSafe, Encode, PgConnection, Postgres, Type};
 
-/// The parts all see the database as it was before any of them, so no two may touch one row.
+use super::LedgerId;
+
+/// Each part takes its ledger's `id` from the part named `head`, so if that gives no row, none writes anything.
+/// They all see the database as it was before any of them, so no two may touch one row.
 #[derive(Default)]
 pub struct Writes {
     parts: Vec<String>,
@@ -27,23 +30,31 @@ impl Writes {
         self
     }
 
+    /// Adds the `head`, in front of the parts that refer to it.
+    pub(super) fn head(&mut self, sql: &'static str) -> &mut Self {
+        self.add("head", sql).parts.rotate_right(1);
+        self
+    }
+
     pub fn bind<'a>(&mut self, value: impl Encode<'a, Postgres> + Type<Postgres>) -> &mut Self {
         self.error = self.error.take().or(self.arguments.add(value).err());
         self
     }
 
-    /// Runs the parts gathered so far, if there are any.
-    pub async fn flush(&mut self, db: &mut PgConnection) -> sqlx::Result<()> {
-        if self.parts.is_empty() { Ok(()) } else { self.flush_with(db, "SELECT").await }
+    pub fn is_empty(&self) -> bool {
+        self.parts.is_empty()
     }
 
-    /// Runs them, and gives the one row of a query over what they return.
-    pub async fn flush_with<T>(&mut self, db: &mut PgConnection, query: &'static str) -> sqlx::Result<T>
-    where
-        T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
-    {
-        let Self { parts, arguments, error } = std::mem::take(self);
-        error.map_or(Ok(()), |error| Err(sqlx::Error::Encode(error)))?;
-        sqlx::query_as_with(AssertSqlSafe(format!("WITH {} {query}", parts.join(", "))), arguments).fetch_one(db).await
+    /// Runs the parts as one piece of a commit. The caller holds the ledger's lock.
+    pub async fn store(mut self, db: &mut PgConnection, ledger: LedgerId) -> sqlx::Result<()> {
+        self.head("SELECT $1 AS id").bind(ledger);
+        self.run(db, "SELECT").await.map(drop)
+    }
+
+    /// Runs the parts, and gives the row of a query over what they return.
+    pub(super) async fn run(self, db: &mut PgConnection, query: &'static str) -> sqlx::Result<Option<PgRow>> {
+        self.error.map_or(Ok(()), |error| Err(sqlx::Error::Encode(error)))?;
+        let sql = AssertSqlSafe(format!("WITH {} {query}", self.parts.join(", ")));
+        sqlx::query_with(sql, self.arguments).fetch_optional(db).await
     }
 }

@@ -1,27 +1,48 @@
-//! One commit, from the locked head to the replies: admit, refold, store, answer.
-
-use std::time::Duration;
+//! One commit, from the head to the replies: admit, refold, store, answer.
 
 use itertools::Itertools;
-use refold_engine::{Admission, Input, Judged, Rules};
+use refold_engine::{Admission, Admitted, Judged, Rules};
 use refold_platform::Problem;
 use refold_platform::idempotency::{self, Claim};
-use refold_protocol::{CommitMark, Key, Outcome, Revision};
-use sqlx::PgConnection;
+use sqlx::{PgConnection, PgPool};
+use uuid::Uuid;
 
+use super::pieces::{Outlet, Queue};
 use super::results::Results;
-use super::{Answer, Failure, Write, reply};
-use crate::store::commits::NewCommit;
+use super::tails::Tails;
+use super::tally::Tally;
+use super::{Answer, Failure, Write, admit, reply};
+use crate::store::commits::{Closing, NewCommit};
 use crate::store::ledgers::Head;
-use crate::store::{keys, quarantine, records, settings};
+use crate::store::{Writes, quarantine, records, settings};
+
+/// How a group reaches the database.
+#[derive(Clone, Copy)]
+pub enum Way<'a> {
+    /// Reads without the lock, and leaves one statement unsent that stores it all. Every write must be plain.
+    Unlocked,
+    /// In a transaction that holds the lock.
+    Locked,
+    /// The same, but a connection from this pool reads pages while the transaction inserts the records.
+    Overlapped(&'a PgPool),
+}
 
 pub struct Applied {
     /// One for each write.
     pub answers: Vec<Answer>,
-    /// `None` if nothing was stored.
-    pub commit: Option<CommitMark>,
+    /// The head's stamp before the group, and the head after it.
+    pub found: Uuid,
+    pub head: Head,
+    pub tails: Tails,
+    pub unsent: Option<Closing>,
     pub zone_changed: bool,
     pub tally: Tally,
+}
+
+impl Applied {
+    pub fn is_a_commit(&self) -> bool {
+        self.head.stamp != self.found
+    }
 }
 
 /// A write that the engine has taken, by its place in the group.
@@ -31,9 +52,18 @@ pub(super) struct Taken<'a> {
     pub judged: Vec<Judged>,
 }
 
-pub async fn apply(db: &mut PgConnection, mut head: Head, writes: &[Write]) -> Result<Applied, Failure> {
+pub async fn apply(
+    db: &mut PgConnection,
+    mut head: Head,
+    tails: Tails,
+    writes: &[Write],
+    way: Way<'_>,
+) -> Result<Applied, Failure> {
+    let found = head.stamp;
     let mut answers = recall(db, writes).await?;
-    let mut admission = begin_admission(db, &head, writes).await?;
+    // The closing statement can look for ids itself, which saves a round trip whenever they are indeed new.
+    let unseen = if matches!(way, Way::Unlocked) { admit::first_revisions(writes) } else { None };
+    let mut admission = if unseen.is_some() { Admission::default() } else { admit::begin(db, &head, writes).await? };
     let (mut taken, mut zone_changed) = (Vec::with_capacity(writes.len()), false);
     for (request, (write, answer)) in
         writes.iter().zip(&mut answers).enumerate().filter(|(_, (_, answer))| answer.is_none())
@@ -54,33 +84,77 @@ pub async fn apply(db: &mut PgConnection, mut head: Head, writes: &[Write]) -> R
         }
     }
     let admitted = admission.finish();
+    let mut results = refold(db, &head, tails, writes, &admitted, way).await?;
 
-    let mut results = Results::new(&head);
-    results.refold(db, &admitted.work).await?;
-
-    let origins = writes.iter().map(|write| &write.origin).collect_vec();
     let set_aside =
         taken.iter().flat_map(|taken| taken.write.set_aside.iter().map(|record| (record, &taken.write.origin)));
-    let set_aside = set_aside.collect_vec();
-    records::insert(&mut results.writes, head.id, head.commit + 1, &admitted.records, &origins);
-    settings::insert(&mut results.writes, head.id, head.commit + 1, &admitted.settings, &origins);
-    let quarantined = quarantine::insert(db, head.id, head.commit + 1, &set_aside).await?;
+    let quarantined = quarantine::insert(db, head.id, head.commit + 1, &set_aside.collect_vec()).await?;
 
-    let mut commit = None;
-    if quarantined || !admitted.records.is_empty() || !admitted.settings.is_empty() {
-        let (records, settings) = (admitted.records.len(), admitted.settings.len());
-        let new = NewCommit { backfill: writes[0].backfill, records, settings, ..NewCommit::default() };
-        commit = Some(results.commit(db, &mut head, new).await?);
-    }
+    let (records, settings) = (admitted.records.len(), admitted.settings.len());
+    let new = NewCommit {
+        backfill: writes[0].backfill,
+        records,
+        settings,
+        unseen: unseen.as_deref().unwrap_or_default(),
+        ..NewCommit::default()
+    };
+    let is_a_commit = quarantined || records + settings > 0;
+    let (mark, unsent) = match (is_a_commit.then(|| results.close(&mut head, new)), way) {
+        // The replies name blocked keys, and those are read back from what has been stored.
+        (_, Way::Unlocked) if head.blocked_keys > 0 => return Err(Failure::NeedsLock),
+        // Without a closing statement, nothing would look for the unseen ids.
+        (None, _) if unseen.is_some() => return Err(Failure::NeedsLock),
+        (Some(closing), Way::Locked | Way::Overlapped(_)) => (Some(closing.store_locked(db).await?), None),
+        (closing, _) => (None, closing),
+    };
 
-    let replies = reply::written(db, &head, &taken, commit.as_ref(), &results.outbox).await?;
+    let replies = reply::written(db, &head, &taken, mark.as_ref(), &results.outbox).await?;
     let claimed = taken.iter().zip(&replies).filter_map(|(taken, reply)| Some((taken.write.claim.as_ref()?, reply)));
     idempotency::remember(db, &claimed.collect_vec()).await?;
     for (taken, reply) in taken.iter().zip(replies) {
         answers[taken.request] = Some(Ok(reply));
     }
-    let tally = Tally::new(&taken, commit.map(|_| results.days_folded));
-    Ok(Applied { answers: answers.into_iter().flatten().collect(), commit, zone_changed, tally })
+    let tally = Tally::new(&taken, is_a_commit.then_some(results.days_folded));
+    Ok(Applied {
+        answers: answers.into_iter().flatten().collect(),
+        found,
+        head,
+        tails: results.tails,
+        unsent,
+        zone_changed,
+        tally,
+    })
+}
+
+/// Refolds the keys. The input and the results are then stored, or wait for the commit's last statement.
+async fn refold(
+    db: &mut PgConnection,
+    head: &Head,
+    tails: Tails,
+    writes: &[Write],
+    admitted: &Admitted,
+    way: Way<'_>,
+) -> Result<Results, Failure> {
+    let origins = writes.iter().map(|write| &write.origin).collect_vec();
+    let add_input = |to: &mut Writes| {
+        records::insert(to, head.commit + 1, &admitted.records, &origins);
+        settings::insert(to, head.commit + 1, &admitted.settings, &origins);
+    };
+    let mut results = Results::new(head, tails);
+    if let Way::Overlapped(readers) = way {
+        // The lock keeps the ledger still, so another connection reads what this one would have.
+        let (mut reader, (outlet, queue)) = (readers.acquire().await?, Queue::new());
+        add_input(&mut results.writes);
+        let (refolded, stored) =
+            tokio::join!(results.refold(&mut reader, &admitted.work, outlet), queue.store(db, head.id));
+        stored?;
+        refolded?;
+    } else {
+        let outlet = if matches!(way, Way::Locked) { Outlet::Transaction } else { Outlet::None };
+        results.refold(db, &admitted.work, outlet).await?;
+        add_input(&mut results.writes);
+    }
+    Ok(results)
 }
 
 /// The answer of each write whose idempotency key has been used.
@@ -88,53 +162,4 @@ async fn recall(db: &mut PgConnection, writes: &[Write]) -> sqlx::Result<Vec<Opt
     let claims: Vec<&Claim> = writes.iter().flat_map(|write| &write.claim).collect();
     let mut recalled = idempotency::recall(db, &claims).await?.into_iter();
     Ok(writes.iter().map(|write| write.claim.as_ref().and_then(|_| recalled.next()?)).collect())
-}
-
-/// Loads what the engine must know to judge these writes.
-async fn begin_admission(db: &mut PgConnection, head: &Head, writes: &[Write]) -> sqlx::Result<Admission> {
-    let (mut ids, mut patched): (Vec<_>, Vec<(&Key, _)>) = Default::default();
-    for write in writes {
-        match &write.input {
-            Input::Records(records) => ids.extend(records.iter().map(|incoming| {
-                (&incoming.record.id, if incoming.auto_revision { Revision::LAST } else { incoming.record.revision })
-            })),
-            Input::Settings(patches) => patched.extend(patches.iter().map(|patch| (&patch.key, None))),
-        }
-    }
-    ids.sort_unstable();
-    ids.dedup_by_key(|(id, _)| *id);
-    let records = records::from_revisions(db, head.id, &ids).await?;
-    let keys = keys::load(db, head.id, &patched).await?;
-    Ok(Admission::new(records, keys.into_iter().map(|stored| (stored.key, stored.row.state.settings))))
-}
-
-/// Figures for `/metrics`, held back until the commit is certain.
-pub struct Tally {
-    outcomes: [u64; Outcome::ALL.len()],
-    requests: usize,
-    /// `None` without a commit.
-    days_folded: Option<usize>,
-}
-
-impl Tally {
-    fn new(taken: &[Taken], days_folded: Option<usize>) -> Self {
-        let mut outcomes = [0; Outcome::ALL.len()];
-        for taken in taken {
-            taken.judged.iter().for_each(|judged| outcomes[judged.outcome as usize] += 1);
-            outcomes[Outcome::Quarantined as usize] += taken.write.set_aside.len() as u64;
-        }
-        Self { outcomes, requests: taken.len(), days_folded }
-    }
-
-    pub fn record(&self, took: Duration) {
-        for (outcome, count) in Outcome::ALL.iter().zip(self.outcomes).filter(|(_, count)| *count > 0) {
-            metrics::counter!("refold_records_total", "outcome" => outcome.as_str()).increment(count);
-        }
-        if let Some(days_folded) = self.days_folded {
-            metrics::counter!("refold_days_refolded_total").increment(days_folded as u64);
-            metrics::histogram!("refold_commit_requests").record(self.requests as f64);
-            metrics::histogram!("refold_commit_records").record(self.outcomes.iter().sum::<u64>() as f64);
-            metrics::histogram!("refold_commit_seconds").record(took);
-        }
-    }
 }

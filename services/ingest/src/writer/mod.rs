@@ -1,12 +1,17 @@
 //! One queue for each ledger. Requests that arrive during one transaction share the next; there is no timer.
 //!
 //! [`transaction`] sees a group safely through PostgreSQL, [`group`] is what happens inside, and [`results`] refolds
-//! the keys.
+//! the keys. [`heads`] and [`tails`] remember what the last group left, so that the next need not read it.
 
+mod admit;
 mod announce;
 pub mod group;
+mod heads;
+mod pieces;
 mod reply;
 pub mod results;
+mod tails;
+mod tally;
 mod transaction;
 mod write;
 
@@ -29,6 +34,7 @@ use tokio_util::task::TaskTracker;
 pub use write::{Failure, Origin, SetAside, Write};
 
 use self::announce::Announcer;
+use self::heads::Heads;
 use crate::store::ledgers;
 
 pub type Answer = Result<Reply, Problem>;
@@ -45,7 +51,10 @@ pub struct Writer {
     pub pool: PgPool,
     /// Kept out of the pool, which would spend a round trip on it after every group.
     spare: Mutex<Option<PoolConnection<Postgres>>>,
+    /// Apart from `pool`, or ledgers that each held one connection could all be waiting for a second.
+    page_readers: PgPool,
     readers: PgPool,
+    heads: Heads,
     pub announcer: Arc<Announcer>,
     tasks: TaskTracker,
     stall_timeout: Duration,
@@ -68,7 +77,9 @@ impl Writer {
         Arc::new(Self {
             pool: service.database.pool(service.options.connections, Workload::Keyed),
             spare: Mutex::default(),
+            page_readers: service.database.pool(service.options.connections, Workload::Keyed),
             readers: service.pool.clone(),
+            heads: Heads::default(),
             announcer: Announcer::start(service),
             tasks: service.tasks.clone(),
             stall_timeout: service.options.stall_timeout,

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use refold_engine::{Depth, KeyRow, Page, PageNumber, Stored, Work, refold};
-use refold_protocol::{Commit, CommitMark, Day, Key, KeyChanges, KeyState, MAX_FACTS, Sequence, outbox};
+use refold_engine::{Depth, KeyRow, Needs, Page, PageNumber, PageSpan, Stored, Work, refold};
+use refold_protocol::{Commit, Day, Key, KeyChanges, KeyState, MAX_FACTS, Sequence, outbox};
 use sqlx::PgConnection;
 
 use super::Failure;
-use crate::store::commits::{self, NewCommit};
+use super::pieces::Outlet;
+use super::tails::Tails;
+use crate::store::commits::{Closing, NewCommit};
 use crate::store::ledgers::Head;
 use crate::store::records::Days;
 use crate::store::{LedgerId, Writes, keys, published, records, settings};
@@ -24,6 +26,7 @@ pub struct Results {
     after: Sequence,
     /// The last piece waits here, to go in one statement with the rest of the commit.
     pub writes: Writes,
+    pub tails: Tails,
     pub outbox: Vec<outbox::Row>,
     pub facts: usize,
     pub days_folded: usize,
@@ -31,22 +34,27 @@ pub struct Results {
 }
 
 impl Results {
-    pub fn new(head: &Head) -> Self {
-        Self { ledger: head.id, last_commit: head.commit, after: head.sequence, ..Self::default() }
+    pub fn new(head: &Head, tails: Tails) -> Self {
+        Self { ledger: head.id, last_commit: head.commit, after: head.sequence, tails, ..Self::default() }
     }
 
-    /// Stores whatever is still unsaved, with the events and the new head.
-    pub async fn commit(&mut self, db: &mut PgConnection, head: &mut Head, new: NewCommit) -> sqlx::Result<CommitMark> {
-        commits::append(db, &mut self.writes, head, NewCommit { blocked_keys: self.blocked_keys, ..new }, &self.outbox)
-            .await
+    /// The statement that stores whatever is still unsaved, with the events and the new head.
+    pub fn close(&mut self, head: &mut Head, new: NewCommit) -> Closing {
+        let new = NewCommit { blocked_keys: self.blocked_keys, ..new };
+        Closing::new(std::mem::take(&mut self.writes), head, new, &self.outbox)
     }
 
-    /// Call this before the commit's own records are stored: the engine adds them itself.
-    pub async fn refold(&mut self, db: &mut PgConnection, work: &BTreeMap<Key, Work>) -> Result<(), Failure> {
+    /// `db` must not see the commit's own records yet: the engine adds them itself.
+    pub async fn refold(
+        &mut self,
+        db: &mut PgConnection,
+        work: &BTreeMap<Key, Work>,
+        outlet: Outlet,
+    ) -> Result<(), Failure> {
         for some in work.iter().collect_vec().chunks(KEYS_AT_ONCE) {
-            self.writes.flush(db).await?;
+            outlet.take(db, self.ledger, &mut self.writes).await?;
             let stored = self.load(db, some).await?;
-            self.save(db, some, stored).await?;
+            self.save(db, some, stored, &outlet).await?;
         }
         Ok(())
     }
@@ -68,18 +76,20 @@ impl Results {
             stored[0].recorded_state =
                 Some(KeyState { settings, conflicts: records::conflicts_on(db, self.ledger, key).await? });
         }
-        self.save(db, &work, stored).await
+        self.save(db, &work, stored, &Outlet::Transaction).await
     }
 
     /// What is stored of each key, in the order of `work`, which is sorted.
     async fn load(&self, db: &mut PgConnection, work: &[(&Key, &Work)]) -> sqlx::Result<Vec<Stored>> {
-        let (mut spans, mut days) = (Vec::with_capacity(work.len()), Vec::new());
+        let (mut stored, mut spans, mut days) = (Vec::with_capacity(work.len()), Vec::new(), Vec::new());
         for (place, &(key, work)) in work.iter().enumerate() {
             let needs = work.needs();
-            spans.push((key, needs.pages));
+            stored.push(self.tails.get(key, span(&needs)).unwrap_or_else(|| {
+                spans.push((key, Some(span(&needs))));
+                Stored::default()
+            }));
             days.extend(needs.legs.iter().map(|days| Days { place, key, first: *days.start(), last: *days.end() }));
         }
-        let mut stored = work.iter().map(|_| Stored::default()).collect_vec();
         for found in keys::load(db, self.ledger, &spans).await? {
             let place = work.partition_point(|(key, _)| **key < found.key);
             (stored[place].row, stored[place].pages) = (Some(found.row), found.pages);
@@ -95,6 +105,7 @@ impl Results {
         db: &mut PgConnection,
         work: &[(&Key, &Work)],
         stored: Vec<Stored>,
+        outlet: &Outlet,
     ) -> Result<(), Failure> {
         let mut unsaved = Unsaved::default();
         for (&(key, work), stored) in work.iter().zip(stored) {
@@ -104,9 +115,11 @@ impl Results {
             if self.facts > MAX_FACTS {
                 return Err(Failure::TooMuchWork);
             }
+            let blocked = |row: &KeyRow| i64::from(row.state.is_blocked());
+            let was_blocked = stored.row.as_ref().map_or(0, blocked);
+            self.tails.change(key, span(&work.needs()), stored, &update);
             if let Some(row) = update.row {
-                let blocked = |row: &KeyRow| i64::from(row.state.is_blocked());
-                self.blocked_keys += blocked(&row) - stored.row.as_ref().map_or(0, blocked);
+                self.blocked_keys += blocked(&row) - was_blocked;
                 unsaved.rows.push((key, row));
             }
             unsaved.days += update.days_folded;
@@ -121,7 +134,7 @@ impl Results {
             }
             if unsaved.days > DAYS_AT_ONCE {
                 self.stage(std::mem::take(&mut unsaved));
-                self.writes.flush(db).await?;
+                outlet.take(db, self.ledger, &mut self.writes).await?;
             }
         }
         self.stage(unsaved);
@@ -131,10 +144,16 @@ impl Results {
     fn stage(&mut self, unsaved: Unsaved<'_>) {
         let after = self.outbox.last().map_or(self.after, |row| row.through);
         self.outbox.extend(outbox::rows(after, &unsaved.changes));
-        keys::save_rows(&mut self.writes, self.ledger, &unsaved.rows);
-        keys::save_pages(&mut self.writes, self.ledger, &unsaved.pages);
-        keys::delete_pages(&mut self.writes, self.ledger, &unsaved.emptied);
+        keys::save_rows(&mut self.writes, &unsaved.rows);
+        keys::save_pages(&mut self.writes, &unsaved.pages);
+        keys::delete_pages(&mut self.writes, &unsaved.emptied);
     }
+}
+
+/// Work that needs no pages still reads the last ones, so that the key's tail is known afterwards.
+fn span(needs: &Needs) -> PageSpan {
+    let end = PageNumber(i16::MAX);
+    needs.pages.unwrap_or(PageSpan { first: end, last_touched: end })
 }
 
 #[derive(Default)]

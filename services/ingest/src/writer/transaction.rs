@@ -1,18 +1,22 @@
-//! Sees a group through its transaction, and tells each caller the truth whatever the database does.
+//! Sees a group through to its commit, and tells each caller the truth whatever the database does.
 
 use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
 use refold_platform::{Problem, database};
-use refold_protocol::{CommitMark, LedgerName};
+use refold_protocol::LedgerName;
+use sqlx::postgres::{PgDatabaseError, PgSeverity};
 use sqlx::{Connection, PgConnection};
 use tokio::time::{sleep, timeout};
 
-use super::group::{self, Applied};
+use super::group::{self, Applied, Way};
 use super::{Answer, Failure, Write, Writer, unpoisoned};
-use crate::store::{commits, ledgers};
+use crate::store::commits;
+use crate::store::ledgers::{self, Head};
 
 const ATTEMPTS: usize = 3;
+/// Below this many records a group's time goes into round trips, and above it into rows.
+const LARGE: usize = 512;
 /// Above the server's limit for a statement. It ends the wait on a link that has died in silence.
 const LONGEST_TRANSACTION: Duration = Duration::from_secs(300);
 
@@ -49,7 +53,7 @@ async fn commit(writer: &Writer, ledger: &LedgerName, writes: &[Write]) -> Resul
 
         let applied = match attempted {
             Ok((applied, Ok(()))) => applied,
-            Ok((applied, Err(lost))) => match did_commit(writer, ledger, applied.commit.as_ref()).await {
+            Ok((applied, Err(lost))) => match did_commit(writer, &applied).await {
                 Some(true) => applied,
                 Some(false) if may_retry => continue,
                 Some(false) => return Err(lost.into()),
@@ -68,22 +72,44 @@ async fn commit(writer: &Writer, ledger: &LedgerName, writes: &[Write]) -> Resul
         }
         if !writes[0].dry_run {
             applied.tally.record(started.elapsed());
-            applied.commit.inspect(|_| writer.announcer.announce(ledger));
+            applied.is_a_commit().then(|| writer.announcer.announce(ledger));
+            writer.heads.note(ledger, applied.head, applied.tails);
         }
         return Ok(applied.answers);
     }
 }
 
-/// Gives what the group did, and how COMMIT answered. A dry run is the same path, rolled back.
-async fn attempt(
+/// What a group did, and whether the server's word on its commit arrived.
+type Attempted = Result<(Applied, sqlx::Result<()>), Failure>;
+
+async fn attempt(writer: &Writer, db: &mut PgConnection, ledger: &LedgerName, writes: &[Write]) -> Attempted {
+    if writes.iter().map(Write::len).sum::<usize>() > LARGE {
+        return locked(writer, db, ledger, writes, Way::Overlapped(&writer.page_readers)).await;
+    }
+    if writes.iter().all(Write::is_plain)
+        && let Some(head) = writer.heads.guess(ledger).filter(|head| head.blocked_keys == 0)
+    {
+        match unlocked(writer, db, ledger, head, writes).await {
+            attempted @ (Ok(_) | Err(Failure::Database(_))) => return attempted,
+            // Even a damaged page or too much work may come of reading the ledger while it moved.
+            Err(_) => metrics::counter!("refold_commit_redos_total").increment(1),
+        }
+    }
+    locked(writer, db, ledger, writes, Way::Locked).await
+}
+
+/// A dry run is the same path, rolled back.
+async fn locked(
     writer: &Writer,
     db: &mut PgConnection,
     ledger: &LedgerName,
     writes: &[Write],
-) -> Result<(Applied, sqlx::Result<()>), Failure> {
+    way: Way<'_>,
+) -> Attempted {
     let mut transaction = db.begin().await?;
     let head = ledgers::lock(&mut transaction, ledger).await?.ok_or_else(|| Failure::NoLedger(ledger.clone()))?;
-    let applied = group::apply(&mut transaction, head, writes).await?;
+    let tails = writer.heads.tails(ledger, &head);
+    let applied = group::apply(&mut transaction, head, tails, writes, way).await?;
     if writes[0].dry_run {
         transaction.rollback().await?;
         return Ok((applied, Ok(())));
@@ -91,15 +117,46 @@ async fn attempt(
     Ok((applied, timeout(writer.stall_timeout * 3, transaction.commit()).await.unwrap_or(Err(silence()))))
 }
 
-/// A lost reply to COMMIT is not a failure. Once the head's lock is ours, the old transaction has ended one way or
-/// the other, and its `commit_id` says which. `None` if the database stays out of reach.
-async fn did_commit(writer: &Writer, ledger: &LedgerName, mark: Option<&CommitMark>) -> Option<bool> {
-    let Some(mark) = mark else { return Some(false) };
+/// Without a transaction, an append is one round trip. If the head still has the guessed stamp at the end, nothing
+/// was stored meanwhile, so every read saw what it would have seen under the lock.
+async fn unlocked(
+    writer: &Writer,
+    db: &mut PgConnection,
+    ledger: &LedgerName,
+    head: Head,
+    writes: &[Write],
+) -> Attempted {
+    let tails = writer.heads.tails(ledger, &head);
+    let mut applied = group::apply(db, head, tails, writes, Way::Unlocked).await?;
+    let guessed_wrong = match applied.unsent.take() {
+        None => ledgers::find(db, ledger).await?.is_none_or(|head| head.stamp != applied.found),
+        // The server gives up on the lock first.
+        Some(closing) => match timeout(writer.stall_timeout * 4, closing.store(db)).await.unwrap_or(Err(silence())) {
+            Ok(mark) => mark.is_none(),
+            Err(error) if was_rolled_back(&error) => return Err(error.into()),
+            Err(lost) => return Ok((applied, Err(lost))),
+        },
+    };
+    if guessed_wrong { Err(Failure::NeedsLock) } else { Ok((applied, Ok(()))) }
+}
+
+/// The server refused the statement and carried on. One that ends the session may have committed first.
+fn was_rolled_back(error: &sqlx::Error) -> bool {
+    let refusal = error.as_database_error().and_then(|error| error.try_downcast_ref::<PgDatabaseError>());
+    refusal.is_some_and(|refusal| refusal.severity() == PgSeverity::Error)
+}
+
+/// A lost reply to a commit is not a failure. Once the head has a new stamp, the old attempt has ended or can store
+/// nothing, and its `commit_id` says which. `None` if the database stays out of reach.
+async fn did_commit(writer: &Writer, applied: &Applied) -> Option<bool> {
+    if !applied.is_a_commit() {
+        return Some(false);
+    }
     let look = async || {
-        let mut transaction = writer.pool.begin().await?;
-        let Some(head) = ledgers::lock(&mut transaction, ledger).await? else { return Ok(false) };
-        let standing = commits::standing(&mut transaction, head.id, mark.commit).await?;
-        Ok::<_, sqlx::Error>(standing.is_some_and(|standing| standing.commit_id == Some(mark.commit_id)))
+        let (mut db, head) = (writer.pool.acquire().await?, &applied.head);
+        ledgers::restamp(&mut db, head.id).await?;
+        let standing = commits::standing(&mut db, head.id, head.commit).await?;
+        Ok::<_, sqlx::Error>(standing.is_some_and(|standing| standing.commit_id == Some(head.stamp)))
     };
     let looking = async {
         loop {

@@ -65,6 +65,11 @@ impl Write {
         self.include_events || self.dry_run || self.backfill
     }
 
+    /// It stores nothing beside the commit, and its reply needs nothing read back.
+    pub fn is_plain(&self) -> bool {
+        !self.include_events && !self.dry_run && self.claim.is_none() && self.set_aside.is_empty()
+    }
+
     /// A repeat of an idempotency key waits for the next group, which finds the first reply stored.
     pub fn may_join(&self, group: &[Self]) -> bool {
         let repeats = |claim: &Claim| group.iter().flat_map(|other| &other.claim).any(|other| other.same_key(claim));
@@ -88,6 +93,9 @@ pub enum Failure {
     TooMuchWork,
     #[error("{key}: {page}; a `rebuild` rerun of the whole key repairs it")]
     Damaged { key: Key, page: DamagedPage },
+    /// The writer then takes it, so no caller hears of this.
+    #[error("the group cannot be stored without the ledger's lock")]
+    NeedsLock,
     #[error(transparent)]
     Database(#[from] sqlx::Error),
 }
@@ -101,6 +109,7 @@ impl From<Failure> for Problem {
                 tracing::error!(%failure, "a page is damaged");
                 Self::new(StatusCode::INTERNAL_SERVER_ERROR, "damaged_page", failure.to_string())
             }
+            Failure::NeedsLock => Self::internal("a write needed the ledger's lock and did not take it"),
             Failure::Database(error) => error.into(),
         }
     }

@@ -94,19 +94,22 @@ impl Admission {
     /// Takes a request whole or not at all. Settings have no outcomes.
     pub fn admit(&mut self, request: usize, input: &Input, rules: Rules) -> Result<Vec<Judged>, Refusal> {
         match input {
-            Input::Records(records) => self.admit_records(request, records, rules),
+            Input::Records(records) => {
+                let earlier = self.records.len();
+                self.admit_records(request, records, rules).inspect_err(|_| self.take_back_from(earlier))
+            }
             Input::Settings(patches) => self.admit_settings(request, patches, rules).map(|()| Vec::new()),
         }
     }
 
     fn admit_records(&mut self, request: usize, input: &[Incoming], rules: Rules) -> Result<Vec<Judged>, Refusal> {
-        let mut revised: HashMap<Name, Revisions> = HashMap::with_capacity(input.len());
-        let mut records = Vec::with_capacity(input.len());
+        self.revised.reserve(input.len());
+        self.records.reserve(input.len());
         let mut judged = Vec::with_capacity(input.len());
         for (index, incoming) in input.iter().enumerate() {
             let id = &incoming.record.id;
-            let known = || self.revised.get(id).or_else(|| self.stored.get(id)).cloned().unwrap_or_default();
-            let revisions = revised.entry(id.clone()).or_insert_with(known);
+            let known = || self.stored.get(id).cloned().unwrap_or_default();
+            let revisions = self.revised.entry(id.clone()).or_insert_with(known);
             let revision =
                 revision_of(incoming, revisions).ok_or_else(|| Refusal::LastRevision { index, id: id.clone() })?;
             let record = Record { revision, ..incoming.record.clone() };
@@ -119,7 +122,7 @@ impl Admission {
             }
             if outcome != Outcome::Duplicate {
                 let record = Arc::new(record);
-                records.push(NewRecord { record: record.clone(), variant: revisions.at(revision).len(), request });
+                self.records.push(NewRecord { record: record.clone(), variant: revisions.at(revision).len(), request });
                 revisions.insert(record);
             }
             judged.push(Judged { revision, outcome });
@@ -129,14 +132,18 @@ impl Admission {
             for (index, (Incoming { record, .. }, &Judged { revision, outcome })) in
                 input.iter().zip(&judged).enumerate()
             {
-                if outcome == Outcome::Conflict && revised[&record.id].highest() == Some(revision) {
+                if outcome == Outcome::Conflict && self.revised[&record.id].highest() == Some(revision) {
                     return Err(Refusal::Conflict { index, id: record.id.clone(), revision });
                 }
             }
         }
-        self.revised.extend(revised);
-        self.records.append(&mut records);
         Ok(judged)
+    }
+
+    fn take_back_from(&mut self, place: usize) {
+        for NewRecord { record, .. } in self.records.drain(place..) {
+            self.revised.entry(record.id.clone()).and_modify(|revisions| revisions.remove(&record));
+        }
     }
 
     fn admit_settings(&mut self, request: usize, patches: &[SettingsPatch], rules: Rules) -> Result<(), Refusal> {
@@ -164,7 +171,7 @@ impl Admission {
 
     /// Nets the group: only where each id and each setting began and ended matters.
     pub fn finish(mut self) -> Admitted {
-        let mut work = BTreeMap::new();
+        let mut work = HashMap::new();
         for (key, after) in self.patched {
             let before = self.stored_settings.remove(&key).unwrap_or_default();
             work.insert(key, Work::settings(&before, after));
@@ -178,7 +185,7 @@ impl Admission {
         for NewRecord { record, .. } in &self.records {
             record.keys().for_each(|key| _ = Work::of(&mut work, key, record));
         }
-        Admitted { records: self.records, settings: self.settings, work }
+        Admitted { records: self.records, settings: self.settings, work: work.into_iter().collect() }
     }
 }
 

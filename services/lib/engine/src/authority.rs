@@ -61,4 +61,8 @@ impl Revisions {
         let place = self.0.partition_point(|stored| stored.revision <= record.revision);
         self.0.insert(place, record);
     }
+
+    pub fn remove(&mut self, record: &Arc<Record>) {
+        self.0.retain(|stored| !Arc::ptr_eq(stored, record));
+    }
 }

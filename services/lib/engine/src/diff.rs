@@ -1,12 +1,13 @@
 //! Names each fact that differs between what was published and what is true now.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use itertools::{EitherOrBoth, Itertools};
-use refold_protocol::{Change, Day, Figures, KeyState, Timeline};
+use refold_protocol::{Change, Day, Figures, KeyState};
 
-pub(crate) fn timeline_changes(old: &Timeline, new: &Timeline, days: &RangeInclusive<Day>) -> Vec<Change> {
+use crate::by_day::{ByDay, Results};
+
+pub(crate) fn result_changes(old: &Results, new: &Results, days: &RangeInclusive<Day>) -> Vec<Change> {
     let balances = differences(&old.balances, &new.balances, days).map(|(day, _, close)| match close {
         Some(close) => Change::BalanceStated(day, close),
         None => Change::BalanceWithdrawn(day),
@@ -25,13 +26,13 @@ pub(crate) fn timeline_changes(old: &Timeline, new: &Timeline, days: &RangeInclu
 
 /// Each day that differs, whether it had a value, and its value now.
 fn differences<T: Copy + PartialEq>(
-    old: &BTreeMap<Day, T>,
-    new: &BTreeMap<Day, T>,
+    old: &ByDay<T>,
+    new: &ByDay<T>,
     days: &RangeInclusive<Day>,
 ) -> impl Iterator<Item = (Day, bool, Option<T>)> {
-    let pairs = old.range(days.clone()).merge_join_by(new.range(days.clone()), |old, new| old.0.cmp(new.0));
+    let pairs = old.within(days).iter().merge_join_by(new.within(days), |old, new| old.0.cmp(&new.0));
     pairs.filter_map(|pair| match pair {
-        EitherOrBoth::Both(old, new) => (old != new).then_some((*new.0, true, Some(*new.1))),
+        EitherOrBoth::Both(old, new) => (old != new).then_some((new.0, true, Some(new.1))),
         EitherOrBoth::Left((day, _)) => Some((*day, true, None)),
         EitherOrBoth::Right((day, value)) => Some((*day, false, Some(*value))),
     })

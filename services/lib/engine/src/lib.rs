@@ -9,6 +9,7 @@
 
 mod admission;
 mod authority;
+mod by_day;
 mod diff;
 mod fold;
 mod memory;

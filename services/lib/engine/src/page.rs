@@ -1,14 +1,14 @@
-//! Pages: 32 days of one key's totals and results, packed, so that a long refold writes few rows.
+//! Pages: 64 days of one key's totals and results, packed, so that a long refold writes few rows.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use refold_protocol::packed::{Damaged, pack, unpack};
 use refold_protocol::{Day, Figures, Quantity, Timeline};
 
-use crate::totals::{DayTotal, Totals};
+use crate::by_day::{ByDay, Results};
+use crate::totals::Totals;
 
-const DAYS: i32 = 32;
+const DAYS: i32 = 64;
 
 /// Page 0 starts on 1970-01-01.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,20 +27,25 @@ impl PageNumber {
         self.first_day()..=self.first_day().plus(DAYS - 1)
     }
 
-    /// This page's part of a map, with each day as its place in the page.
-    fn cut<T: Copy>(self, days: &BTreeMap<Day, T>) -> Places<T> {
+    /// This page's part of a list, with each day as its place in the page.
+    fn cut<T: Copy>(self, all: &ByDay<T>) -> Places<T> {
         let place = |day: &Day| (day.number() - self.first_day().number()) as u8;
-        days.range(self.days()).map(|(day, value)| (place(day), *value)).collect()
+        all.within(&self.days()).iter().map(|(day, value)| (place(day), *value)).collect()
     }
 
-    fn paste<T>(self, places: Places<T>) -> impl Iterator<Item = (Day, T)> {
-        places.into_iter().map(move |(place, value)| (self.first_day().plus(place.into()), value))
+    /// Adds this page's part to the earlier pages'.
+    fn paste<T>(self, places: Places<T>, all: &mut ByDay<T>) -> Result<(), Damaged> {
+        if !places.iter().map(|(place, _)| i32::from(*place)).chain([DAYS]).is_sorted_by(|one, next| one < next) {
+            return Err(Damaged::Bytes);
+        }
+        all.0.extend(places.into_iter().map(|(place, value)| (self.first_day().plus(place.into()), value)));
+        Ok(())
     }
 }
 
 type Places<T> = Vec<(u8, T)>;
 /// Balances, alerts and recoveries.
-type Results = (Places<Quantity>, Places<Figures>, Places<Figures>);
+type PackedResults = (Places<Quantity>, Places<Figures>, Places<Figures>);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Page {
@@ -60,11 +65,10 @@ pub struct DamagedPage {
 
 impl Page {
     /// `None` when the page would hold nothing.
-    pub(crate) fn pack(number: PageNumber, totals: &Totals, timeline: &Timeline) -> Option<Self> {
-        let totals: Places<DayTotal> = number.cut(&totals.0);
-        let results: Results =
-            (number.cut(&timeline.balances), number.cut(&timeline.alerts), number.cut(&timeline.recoveries));
-        (!totals.is_empty() || results != Results::default()).then(|| Self {
+    pub(crate) fn pack(number: PageNumber, totals: &Totals, results: &Results) -> Option<Self> {
+        let totals = number.cut(totals);
+        let results = (number.cut(&results.balances), number.cut(&results.alerts), number.cut(&results.recoveries));
+        (!totals.is_empty() || results != PackedResults::default()).then(|| Self {
             number,
             has_count: totals.iter().any(|(_, total)| total.counted_at.is_some()),
             totals: pack(&totals),
@@ -72,27 +76,31 @@ impl Page {
         })
     }
 
-    pub(crate) fn totals<'a>(pages: impl IntoIterator<Item = &'a Self>) -> Result<Totals, DamagedPage> {
-        let mut totals = Vec::new();
-        for page in pages {
-            totals.extend(page.number.paste::<DayTotal>(unpack(&page.totals).map_err(|cause| page.damaged(cause))?));
-        }
-        Ok(Totals(totals.into_iter().collect()))
+    /// The facts of some pages, which must be in order.
+    pub fn results<'a>(pages: impl IntoIterator<Item = &'a Self>) -> Result<Timeline, DamagedPage> {
+        Self::unpack_results(pages).map(Timeline::from)
     }
 
-    pub fn results<'a>(pages: impl IntoIterator<Item = &'a Self>) -> Result<Timeline, DamagedPage> {
-        let (mut balances, mut alerts, mut recoveries) = (Vec::new(), Vec::new(), Vec::new());
+    pub(crate) fn unpack_totals<'a>(pages: impl IntoIterator<Item = &'a Self>) -> Result<Totals, DamagedPage> {
+        let mut totals = Totals::default();
         for page in pages {
-            let results: Results = unpack(&page.results).map_err(|cause| page.damaged(cause))?;
-            balances.extend(page.number.paste(results.0));
-            alerts.extend(page.number.paste(results.1));
-            recoveries.extend(page.number.paste(results.2));
+            let pasted = unpack(&page.totals).and_then(|places| page.number.paste(places, &mut totals));
+            pasted.map_err(|cause| page.damaged(cause))?;
         }
-        Ok(Timeline {
-            balances: balances.into_iter().collect(),
-            alerts: alerts.into_iter().collect(),
-            recoveries: recoveries.into_iter().collect(),
-        })
+        Ok(totals)
+    }
+
+    pub(crate) fn unpack_results<'a>(pages: impl IntoIterator<Item = &'a Self>) -> Result<Results, DamagedPage> {
+        let mut results = Results::default();
+        for page in pages {
+            let pasted = unpack(&page.results).and_then(|(balances, alerts, recoveries): PackedResults| {
+                page.number.paste(balances, &mut results.balances)?;
+                page.number.paste(alerts, &mut results.alerts)?;
+                page.number.paste(recoveries, &mut results.recoveries)
+            });
+            pasted.map_err(|cause| page.damaged(cause))?;
+        }
+        Ok(results)
     }
 
     fn damaged(&self, cause: Damaged) -> DamagedPage {
@@ -104,10 +112,11 @@ impl Page {
 mod tests {
     use super::*;
     use crate::Moment;
+    use crate::totals::DayTotal;
 
     #[test]
-    fn pages_hold_32_days_on_both_sides_of_1970() {
-        for (day, number) in [("1970-01-01", 0), ("1970-02-01", 0), ("1970-02-02", 1), ("1969-12-31", -1)] {
+    fn pages_hold_64_days_on_both_sides_of_1970() {
+        for (day, number) in [("1970-01-01", 0), ("1970-03-05", 0), ("1970-03-06", 1), ("1969-12-31", -1)] {
             assert_eq!(PageNumber::of(day.parse().unwrap()), PageNumber(number), "{day}");
         }
     }
@@ -118,18 +127,27 @@ mod tests {
         let [first, second] = ["2026-01-01", "2026-01-02"].map(|day| day.parse::<Day>().unwrap());
         let counted = DayTotal { movements: 2, counted_at: Some(Moment::At { micros: 5 }), sum: 70.into() };
         let totals =
-            Totals([(first, DayTotal { movements: 1, counted_at: None, sum: (-50).into() }), (second, counted)].into());
+            ByDay([(first, DayTotal { movements: 1, counted_at: None, sum: (-50).into() }), (second, counted)].into());
         let timeline = Timeline {
             balances: [(first, 50.into()), (second, 70.into())].into(),
             alerts: [(first, Figures { close: 50.into(), threshold: Some(60.into()) })].into(),
             recoveries: [(second, Figures { close: 70.into(), threshold: None })].into(),
         };
-        let page = Page::pack(PageNumber(639), &totals, &timeline).unwrap();
+        let page = Page::pack(PageNumber(319), &totals, &(&timeline).into()).unwrap();
         let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
-        assert_eq!(hex(&page.totals), "0102060100c701070201010a9802");
-        assert_eq!(hex(&page.results), "010206c8010798020106c80101f0010107980200");
+        assert_eq!(hex(&page.totals), "0102260100c701270201010a9802");
+        assert_eq!(hex(&page.results), "010226c8012798020126c80101f0010127980200");
         assert!(page.has_count);
 
-        assert_eq!((Page::totals([&page]), Page::results([&page])), (Ok(totals), Ok(timeline)));
+        assert_eq!((Page::unpack_totals([&page]), Page::results([&page])), (Ok(totals), Ok(timeline)));
+    }
+
+    #[test]
+    fn days_out_of_order_or_beyond_the_page_are_damage() {
+        for (places, is_sound) in [([0, 63], true), ([1, 0], false), ([1, 1], false), ([0, 64], false)] {
+            let totals = pack(&places.map(|place: u8| (place, DayTotal::default()))[..]);
+            let page = Page { number: PageNumber(0), has_count: false, totals, results: Vec::new() };
+            assert_eq!(Page::unpack_totals([&page]).is_ok(), is_sound, "{places:?}");
+        }
     }
 }

@@ -1,16 +1,17 @@
 //! The one path to a key's results: adjust the totals, fold forward, diff, pack.
 //! An append, an amendment, an unblocking and a rerun differ only in where they start.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 use refold_protocol::{Change, Day, Facts, Figures, KeyState, Settings, Timeline};
 
-use crate::diff::{shortage_change, state_change, timeline_changes};
-use crate::fold::{End, close_before, fold};
+use crate::by_day::Results;
+use crate::diff::{result_changes, shortage_change, state_change};
+use crate::fold::{End, fold};
 use crate::page::{DamagedPage, Page, PageNumber};
-use crate::totals::{Leg, Totals};
+use crate::totals::{Adjustment, Leg, Totals};
 use crate::work::{Depth, Work};
 
 /// A key's facts that have no day.
@@ -72,69 +73,61 @@ fn refold_days(
     from: Day,
     update: &mut Update,
 ) -> Result<End, DamagedPage> {
-    let (mut totals, mut timeline) = open(work, stored, from)?;
-    adjust(&mut totals, work, &stored.legs);
+    let (totals, mut results) = open(work, stored, from)?;
+    let totals = adjust(totals, work, &stored.legs);
 
     let may_stop_from = work.may_stop_from();
-    let settled =
-        |day, close| may_stop_from.is_some_and(|first| day >= first) && timeline.balances.get(&day) == Some(&close);
-    let (folded, end) =
-        fold(settings, &totals, from, close_before(&timeline, from).unwrap_or(settings.opening), settled);
+    let mut closes = may_stop_from.map_or(&[][..], |first| results.balances.within(&(first..=Day::LAST))).iter();
+    let settled = |day, close| closes.peeking_take_while(|old| old.0 <= day).any(|old| *old == (day, close));
+    let (folded, end) = fold(settings, &totals, from, results.close_before(from).unwrap_or(settings.opening), settled);
     let days = from..=if let End::Early(day) = end { day } else { Day::LAST };
 
-    let told = stored.published.as_ref().map_or(&timeline, |facts| &facts.timeline);
-    update.changes = timeline_changes(told, &folded, &days);
-    update.days_folded = folded.balances.len();
+    let published = stored.published.as_ref().map(|facts| Results::from(&facts.timeline));
+    update.changes = result_changes(published.as_ref().unwrap_or(&results), &folded, &days);
+    update.days_folded = folded.balances.0.len();
 
-    splice(&mut timeline.balances, folded.balances, &days);
-    splice(&mut timeline.alerts, folded.alerts, &days);
-    splice(&mut timeline.recoveries, folded.recoveries, &days);
-    repack(&stored.pages, &totals, &timeline, &days, update);
+    results.replace(&days, folded);
+    repack(&stored.pages, &totals, &results, &days, update);
     Ok(end)
 }
 
 /// Unpacks the pages, but for the parts that a rerun replaces whole: that is how it gets past damaged ones.
-fn open(work: &Work, stored: &Stored, from: Day) -> Result<(Totals, Timeline), DamagedPage> {
+fn open(work: &Work, stored: &Stored, from: Day) -> Result<(Totals, Results), DamagedPage> {
     let is_replaced = |page: &Page| page.number.first_day().max(Day::FIRST) >= from;
     let rebuilds = matches!(work.redo, Some((_, Depth::Records)));
     let totals =
         stored.pages.iter().filter(|page| page.number >= PageNumber::of(from) && !(rebuilds && is_replaced(page)));
     let results = stored.pages.iter().filter(|page| stored.published.is_none() || !is_replaced(page));
-    Ok((Page::totals(totals)?, Page::results(results)?))
+    Ok((Page::unpack_totals(totals)?, Page::unpack_results(results)?))
 }
 
 /// Days that were read again are derived from their legs; on every other day a leg is simply added or taken out.
-fn adjust(totals: &mut Totals, work: &Work, stored_legs: &[Leg]) {
+fn adjust(mut totals: Totals, work: &Work, stored_legs: &[Leg]) -> Totals {
     let reread = work.needs().legs;
     let is_reread =
         |day: &Day| reread.get(reread.partition_point(|days| days.end() < day)).is_some_and(|days| days.contains(day));
-    work.removed.iter().filter(|leg| !is_reread(&leg.day)).for_each(|leg| totals.remove(leg));
-    work.added.iter().filter(|leg| !is_reread(&leg.day)).for_each(|leg| totals.add(leg));
+    totals.0.retain(|(day, _)| !is_reread(day));
+    let mut adjustment = Adjustment::of(&totals);
+    work.removed.iter().filter(|leg| !is_reread(&leg.day)).for_each(|leg| adjustment.remove(leg));
+    work.added.iter().filter(|leg| !is_reread(&leg.day)).for_each(|leg| adjustment.add(leg));
     if !reread.is_empty() {
         let removed: BTreeSet<_> = work.removed.iter().map(|leg| &leg.id).collect();
         let lasting = stored_legs.iter().filter(|leg| !removed.contains(&leg.id));
-        totals.0.retain(|day, _| !is_reread(day));
-        totals.derive(lasting.chain(work.added.iter().filter(|leg| is_reread(&leg.day))));
+        adjustment.derive(lasting.chain(work.added.iter().filter(|leg| is_reread(&leg.day))));
     }
+    adjustment.finish()
 }
 
-fn splice<T>(old: &mut BTreeMap<Day, T>, mut new: BTreeMap<Day, T>, days: &RangeInclusive<Day>) {
-    let later = old.split_off(days.start()).split_off(&days.end().plus(1));
-    // Appending rebuilds both maps, so the few earlier days are added to the many new ones instead.
-    new.extend(std::mem::take(old).into_iter().chain(later));
-    *old = new;
-}
-
-fn repack(stored: &[Page], totals: &Totals, timeline: &Timeline, days: &RangeInclusive<Day>, update: &mut Update) {
-    let known_days = totals.0.keys().chain(timeline.alerts.keys()).chain(timeline.recoveries.keys());
+fn repack(stored: &[Page], totals: &Totals, results: &Results, days: &RangeInclusive<Day>, update: &mut Update) {
+    let known_days = totals.days().chain(results.alerts.days()).chain(results.recoveries.days());
     let mut numbers: Vec<_> =
-        known_days.map(|day| PageNumber::of(*day)).dedup().chain(stored.iter().map(|page| page.number)).collect();
+        known_days.map(PageNumber::of).dedup().chain(stored.iter().map(|page| page.number)).collect();
     numbers.sort();
     numbers.dedup();
     let touched = PageNumber::of(*days.start())..=PageNumber::of(*days.end());
     for number in numbers.into_iter().filter(|number| touched.contains(number)) {
         let old = stored.binary_search_by_key(&number, |page| page.number).ok().map(|place| &stored[place]);
-        match Page::pack(number, totals, timeline) {
+        match Page::pack(number, totals, results) {
             Some(page) if old != Some(&page) => update.pages.push(page),
             Some(_) => {}
             None => update.emptied_pages.push(number),
@@ -145,8 +138,8 @@ fn repack(stored: &[Page], totals: &Totals, timeline: &Timeline, days: &RangeInc
 /// Checks that all the pages of a key that is not blocked agree with themselves, and gives the first day on which
 /// the results do not follow from the totals.
 pub fn audit(settings: &Settings, pages: &[Page], timeline: &Timeline) -> Result<Option<Day>, DamagedPage> {
-    let totals = Page::totals(pages)?;
+    let totals = Page::unpack_totals(pages)?;
     let (folded, _) = fold(settings, &totals, Day::FIRST, settings.opening, |_, _| false);
-    let changes = timeline_changes(timeline, &folded, &(Day::FIRST..=Day::LAST));
+    let changes = result_changes(&timeline.into(), &folded, &(Day::FIRST..=Day::LAST));
     Ok(changes.iter().filter_map(Change::day).min())
 }

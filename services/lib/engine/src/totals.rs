@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
+use itertools::{EitherOrBoth, Itertools};
 use refold_protocol::{Day, Instant, Key, Movement, MovementType, Name, OccurredAt, Quantity};
 use serde::{Deserialize, Serialize};
+
+use crate::by_day::ByDay;
 
 /// A place within a day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -88,12 +90,21 @@ impl DayTotal {
 }
 
 /// The totals of a key's active days.
-#[derive(Debug, Default, PartialEq)]
-pub(crate) struct Totals(pub BTreeMap<Day, DayTotal>);
+pub(crate) type Totals = ByDay<DayTotal>;
 
-impl Totals {
+/// Changes to some totals, gathered apart so that many legs cost one pass over them.
+pub(crate) struct Adjustment<'a> {
+    stored: &'a Totals,
+    changed: BTreeMap<Day, DayTotal>,
+}
+
+impl<'a> Adjustment<'a> {
+    pub fn of(stored: &'a Totals) -> Self {
+        Self { stored, changed: BTreeMap::new() }
+    }
+
     /// Sets the total of each day that has legs, from all of that day's legs.
-    pub fn derive<'a>(&mut self, legs: impl Iterator<Item = &'a Leg>) {
+    pub fn derive<'l>(&mut self, legs: impl Iterator<Item = &'l Leg>) {
         for (day, legs) in &legs.sorted_unstable_by_key(|leg| (leg.day, leg.order())).chunk_by(|leg| leg.day) {
             let mut total = DayTotal::default();
             for leg in legs {
@@ -103,25 +114,36 @@ impl Totals {
                     Effect::Count(quantity) => (total.sum, total.counted_at) = (quantity, Some(leg.moment)),
                 }
             }
-            self.0.insert(day, total);
+            self.changed.insert(day, total);
         }
     }
 
     /// Adds a leg other than a count, without the day's other legs.
     pub fn add(&mut self, leg: &Leg) {
-        let total = self.0.entry(leg.day).or_default();
+        let total = self.total(leg.day);
         total.movements += 1;
         total.sum += total.share(leg);
     }
 
     /// Takes out a leg other than a count, without the day's other legs.
     pub fn remove(&mut self, leg: &Leg) {
-        match self.0.get_mut(&leg.day) {
-            Some(total) if total.movements > 1 => {
-                total.movements -= 1;
-                total.sum = total.sum - total.share(leg);
-            }
-            _ => _ = self.0.remove(&leg.day),
+        let total = self.total(leg.day);
+        if total.movements > 1 {
+            total.movements -= 1;
+            total.sum = total.sum - total.share(leg);
+        } else {
+            *total = DayTotal::default();
         }
+    }
+
+    fn total(&mut self, day: Day) -> &mut DayTotal {
+        self.changed.entry(day).or_insert_with(|| self.stored.on(day).unwrap_or_default())
+    }
+
+    pub fn finish(self) -> Totals {
+        let mut totals = Vec::with_capacity(self.stored.0.len() + self.changed.len());
+        let pairs = self.stored.0.iter().copied().merge_join_by(self.changed, |old, new| old.0.cmp(&new.0));
+        totals.extend(pairs.map(EitherOrBoth::into_right).filter(|(_, total)| total.movements > 0));
+        ByDay(totals)
     }
 }

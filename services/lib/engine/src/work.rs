@@ -1,8 +1,9 @@
 //! What a commit does to one key, and what must be read to do it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+use foldhash::HashMap;
 use itertools::{EitherOrBoth, Itertools};
 use refold_protocol::{Cause, Day, Key, KeyState, Name, Record, Settings};
 
@@ -78,7 +79,7 @@ impl Work {
     }
 
     /// A key's work. If it has none yet, `record` becomes the cause.
-    pub(crate) fn of<'a>(work: &'a mut BTreeMap<Key, Self>, key: Key, record: &Record) -> &'a mut Self {
+    pub(crate) fn of<'a>(work: &'a mut HashMap<Key, Self>, key: Key, record: &Record) -> &'a mut Self {
         work.entry(key)
             .or_insert_with(|| Self::new(Cause::Movement { id: record.id.clone(), revision: record.revision }))
     }
@@ -127,7 +128,7 @@ impl Work {
 }
 
 /// Adds the work of one id's passing from `before` to `after`.
-pub(crate) fn movement_work(work: &mut BTreeMap<Key, Work>, before: &Revisions, after: &Revisions) {
+pub(crate) fn movement_work(work: &mut HashMap<Key, Work>, before: &Revisions, after: &Revisions) {
     let Some(cause) = after.top().last() else { return };
     let id = &cause.id;
     if before.movement() != after.movement() {

@@ -36,7 +36,7 @@ pub struct ServeOptions {
     /// An admin token that needs no database row, for a first start beyond loopback (24 characters or more)
     #[arg(long, value_name = "TOKEN")]
     pub admin_token: Option<Token>,
-    /// Database connections for reads. Writers have as many again
+    /// Database connections for reads. Writers have as many again, or twice as many for large requests
     #[arg(long, default_value_t = 8, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=1000))]
     pub connections: u32,
     /// Requests in progress before more are answered 503

@@ -15,7 +15,7 @@ pub enum Damaged {
 }
 
 pub fn pack<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(64);
+    let mut bytes = Vec::with_capacity(256);
     bytes.push(VERSION);
     postcard::to_extend(value, bytes).expect("packed types are plain data, and a Vec takes any length")
 }

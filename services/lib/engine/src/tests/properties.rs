@@ -13,7 +13,7 @@ use crate::{Depth, Work};
 
 /// Days that share a page, touch across pages, and lie pages apart.
 fn any_day() -> impl Strategy<Value = Day> {
-    prop::sample::select(&[0, 1, 2, 25, 26, 27, 70, 140, 141, 300][..])
+    prop::sample::select(&[0, 1, 2, 25, 26, 27, 100, 280, 281, 600][..])
         .prop_map(|offset| day("2026-01-01").plus(offset))
 }
 
