@@ -10,6 +10,7 @@ mod import;
 mod import_forms;
 mod launch;
 mod operations;
+mod plans;
 mod refusals;
 mod reruns;
 mod restores;

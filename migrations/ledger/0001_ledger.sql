@@ -67,6 +67,7 @@ SELECT * FROM ledger.records r
 WHERE r.item IS NOT NULL AND r.variant = 0 AND NOT EXISTS (
     SELECT FROM ledger.records later
     WHERE later.ledger = r.ledger AND later.id = r.id AND (later.revision, later.variant) > (r.revision, 0)
+    OFFSET 0 -- keeps this a probe by id, whatever the planner believes about the table's size
 );
 
 -- Each key that a record names: two for a transfer, none for a cancel.

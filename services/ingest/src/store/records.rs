@@ -134,15 +134,16 @@ pub async fn legs(db: &mut PgConnection, ledger: LedgerId, wanted: &[Days<'_>]) 
     if wanted.is_empty() {
         return Ok(Vec::new());
     }
+    // The order picks the index. To a planner that last saw the table empty, any would do.
     let sql = "SELECT w.place, leg.* FROM unnest($2::bigint[], $3::text[], $4::text[], $5::date[], $6::date[])
                    AS w (place, item, location, first, last),
-               LATERAL (SELECT id, type, occurred_at, day, quantity, false FROM ledger.movements
-                        WHERE ledger = $1 AND item = w.item AND location = w.location AND day BETWEEN w.first AND w.last
+               LATERAL ((SELECT id, type, occurred_at, day, quantity, false FROM ledger.movements
+                         WHERE (ledger, item, location) = ($1, w.item, w.location)
+                           AND day BETWEEN w.first AND w.last ORDER BY day)
                         UNION ALL
-                        SELECT id, type, occurred_at, day, quantity, true FROM ledger.movements
-                        WHERE ledger = $1 AND item = w.item AND to_location = w.location AND day BETWEEN w.first
-                          AND w.last
-                        OFFSET 0) leg";
+                        (SELECT id, type, occurred_at, day, quantity, true FROM ledger.movements
+                         WHERE (ledger, item, to_location) = ($1, w.item, w.location)
+                           AND day BETWEEN w.first AND w.last ORDER BY day)) leg";
     let rows: Vec<(i64, _, _, _, _, _, _)> = sqlx::query_as(sql)
         .bind(ledger)
         .bind(column(wanted, |days| days.place as i64))

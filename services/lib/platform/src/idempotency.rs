@@ -31,9 +31,12 @@ pub async fn recall(db: &mut PgConnection, claims: &[&Claim]) -> sqlx::Result<Ve
     if claims.is_empty() {
         return Ok(answers);
     }
+    // As a join, or with the expiry inside, this could be planned as a walk through every reply.
     let sql = "SELECT place, fingerprint, status, body
-               FROM unnest($1::text[], $2::text[], $3::text[]) WITH ORDINALITY AS claim (ledger, sender, key, place)
-               JOIN ledger.replies USING (ledger, sender, key) WHERE now() - expires_at < interval '0'";
+               FROM unnest($1::text[], $2::text[], $3::text[]) WITH ORDINALITY AS c (ledger, sender, key, place),
+               LATERAL (SELECT * FROM ledger.replies WHERE (ledger, sender, key) = (c.ledger, c.sender, c.key)
+                        OFFSET 0) reply
+               WHERE expires_at > now()";
     let column = |field: fn(&Claim) -> &str| claims.iter().map(|claim| field(claim)).collect::<Vec<_>>();
     let query = sqlx::query_as(sql).bind(column(|c| &c.ledger)).bind(column(|c| &c.sender)).bind(column(|c| &c.key));
     let found: Vec<(i64, Vec<u8>, i16, Vec<u8>)> = query.fetch_all(db).await?;
