@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use refold_engine::{Depth, KeyRow, Needs, Page, PageNumber, PageSpan, Stored, Work, refold};
+use refold_engine::{Depth, KeyRow, Page, PageNumber, PageSpan, Stored, Work, refold};
 use refold_protocol::{Commit, Day, Key, KeyChanges, KeyState, MAX_FACTS, Sequence, outbox};
 use sqlx::PgConnection;
 
@@ -18,6 +18,8 @@ use crate::store::{LedgerId, Writes, keys, published, records, settings};
 /// A large commit goes in pieces. That bounds its memory, and its silences, which the server would take for a freeze.
 const KEYS_AT_ONCE: usize = 512;
 const DAYS_AT_ONCE: usize = 20_000;
+/// Work that needs no pages still reads the last ones, so that the key's tail is known afterwards.
+const LAST_PAGES: PageSpan = PageSpan { first: PageNumber(i16::MAX), last_touched: PageNumber(i16::MAX) };
 
 #[derive(Default)]
 pub struct Results {
@@ -53,8 +55,8 @@ impl Results {
     ) -> Result<(), Failure> {
         for some in work.iter().collect_vec().chunks(KEYS_AT_ONCE) {
             outlet.take(db, self.ledger, &mut self.writes).await?;
-            let stored = self.load(db, some).await?;
-            self.save(db, some, stored, &outlet).await?;
+            let loaded = self.load(db, some).await?;
+            self.save(db, some, loaded, &outlet).await?;
         }
         Ok(())
     }
@@ -69,46 +71,49 @@ impl Results {
         depth: Depth,
     ) -> Result<(), Failure> {
         let work = [(key, &Work::rerun(id, from, depth))];
-        let mut stored = self.load(db, &work).await?;
-        stored[0].published = Some(published::facts(db, self.ledger, key, self.last_commit).await?);
+        let mut loaded = self.load(db, &work).await?;
+        let stored = &mut loaded[0].stored;
+        stored.published = Some(published::facts(db, self.ledger, key, self.last_commit).await?);
         if depth == Depth::Records {
             let settings = settings::latest(db, self.ledger, key).await?;
-            stored[0].recorded_state =
+            stored.recorded_state =
                 Some(KeyState { settings, conflicts: records::conflicts_on(db, self.ledger, key).await? });
         }
-        self.save(db, &work, stored, &Outlet::Transaction).await
+        self.save(db, &work, loaded, &Outlet::Transaction).await
     }
 
     /// What is stored of each key, in the order of `work`, which is sorted.
-    async fn load(&self, db: &mut PgConnection, work: &[(&Key, &Work)]) -> sqlx::Result<Vec<Stored>> {
-        let (mut stored, mut spans, mut days) = (Vec::with_capacity(work.len()), Vec::new(), Vec::new());
+    async fn load(&self, db: &mut PgConnection, work: &[(&Key, &Work)]) -> sqlx::Result<Vec<Loaded>> {
+        let (mut loaded, mut spans, mut days) = (Vec::with_capacity(work.len()), Vec::new(), Vec::new());
         for (place, &(key, work)) in work.iter().enumerate() {
             let needs = work.needs();
-            stored.push(self.tails.get(key, span(&needs)).unwrap_or_else(|| {
-                spans.push((key, Some(span(&needs))));
+            let span = needs.pages.unwrap_or(LAST_PAGES);
+            let stored = self.tails.get(key, span).unwrap_or_else(|| {
+                spans.push((key, Some(span)));
                 Stored::default()
-            }));
+            });
+            loaded.push(Loaded { span, stored });
             days.extend(needs.legs.iter().map(|days| Days { place, key, first: *days.start(), last: *days.end() }));
         }
         for found in keys::load(db, self.ledger, &spans).await? {
-            let place = work.partition_point(|(key, _)| **key < found.key);
-            (stored[place].row, stored[place].pages) = (Some(found.row), found.pages);
+            let stored = &mut loaded[work.partition_point(|(key, _)| **key < found.key)].stored;
+            (stored.row, stored.pages) = (Some(found.row), found.pages);
         }
         for (place, leg) in records::legs(db, self.ledger, &days).await? {
-            stored[place].legs.push(leg);
+            loaded[place].stored.legs.push(leg);
         }
-        Ok(stored)
+        Ok(loaded)
     }
 
     async fn save(
         &mut self,
         db: &mut PgConnection,
         work: &[(&Key, &Work)],
-        stored: Vec<Stored>,
+        loaded: Vec<Loaded>,
         outlet: &Outlet,
     ) -> Result<(), Failure> {
         let mut unsaved = Unsaved::default();
-        for (&(key, work), stored) in work.iter().zip(stored) {
+        for (&(key, work), Loaded { span, stored }) in work.iter().zip(loaded) {
             let update = refold(work, &stored).map_err(|page| Failure::Damaged { key: key.clone(), page })?;
             self.days_folded += update.days_folded;
             self.facts += update.changes.len();
@@ -117,7 +122,7 @@ impl Results {
             }
             let blocked = |row: &KeyRow| i64::from(row.state.is_blocked());
             let was_blocked = stored.row.as_ref().map_or(0, blocked);
-            self.tails.change(key, span(&work.needs()), stored, &update);
+            self.tails.change(key, span, stored, &update);
             if let Some(row) = update.row {
                 self.blocked_keys += blocked(&row) - was_blocked;
                 unsaved.rows.push((key, row));
@@ -150,10 +155,10 @@ impl Results {
     }
 }
 
-/// Work that needs no pages still reads the last ones, so that the key's tail is known afterwards.
-fn span(needs: &Needs) -> PageSpan {
-    let end = PageNumber(i16::MAX);
-    needs.pages.unwrap_or(PageSpan { first: end, last_touched: end })
+/// What is stored of a key, and the span that it was read for.
+struct Loaded {
+    span: PageSpan,
+    stored: Stored,
 }
 
 #[derive(Default)]
