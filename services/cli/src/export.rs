@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use refold_ingest::replies::Standing;
+use refold_api::ingest::Standing;
 use refold_platform::ServiceName::{Consumer, Ingest};
 use refold_platform::http::KeyFilter;
 use refold_protocol::{Day, Draft, Figures, FlatRecord, Instant, Name, Status};

@@ -44,7 +44,8 @@ pub struct Listen {
 
 impl Listen {
     pub async fn run(self) -> anyhow::Result<()> {
-        let (client, listener, secret) = (Client::new(self.connection)?, bind(self.listen)?, Secret::generate());
+        let (client, listener, secret) =
+            (Client::new(self.connection.clone())?, bind(self.listen)?, Secret::generate());
         let url = self.url.unwrap_or(format!("http://{}/", listener.local_addr()?));
         let name: LedgerName = format!("listen-{:08x}", rand::random::<u32>()).parse()?;
         let terms = json!({
@@ -65,7 +66,7 @@ impl Listen {
         client.call(Method::PUT, Relay, &path).json(&terms).send().await?;
         eprintln!("Listening at {url} as the subscription {name}. Ctrl-C unsubscribes.");
         let printed = tokio::select! {
-            printed = print(batches, client.connection.json) => printed,
+            printed = print(batches, self.connection.json) => printed,
             () = stopped => Ok(()),
         };
         client.call(Method::DELETE, Relay, &path).send().await?;

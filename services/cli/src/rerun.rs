@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::ensure;
-use refold_ingest::replies::{Rerun as Job, RerunAction, RerunState, RerunsQueued};
+use refold_api::ingest::{Rerun as Job, RerunAction, RerunState, RerunsQueued};
 use refold_platform::ServiceName::Ingest;
 use refold_platform::http::Paging;
 use refold_protocol::{Day, Name};
@@ -53,9 +53,9 @@ impl Request {
 
 impl Rerun {
     pub async fn run(self) -> anyhow::Result<()> {
+        let json = self.connection.json;
         let client = Client::new(self.connection)?;
         let mut queued = self.request.queue(&client).await?;
-        let json = client.connection.json;
         if !json {
             say!("Queued {}.", count(queued.count, "rerun"))?;
         }

@@ -1,10 +1,10 @@
 //! `refold status`: one table of where everything stands.
 
 use anyhow::ensure;
-use refold_ingest::replies::Ledger;
+use refold_api::ingest::Ledger;
+use refold_api::relay::Subscription;
 use refold_platform::ServiceName::{Consumer, Relay};
 use refold_protocol::Position;
-use refold_relay::replies::Subscription;
 use serde_json::json;
 
 use crate::client::{ApiError, Client, Connection};
@@ -20,7 +20,7 @@ type Row = [String; 5];
 
 impl Status {
     pub async fn run(self) -> anyhow::Result<()> {
-        let client = Client::new(self.connection)?;
+        let client = Client::new(self.connection.clone())?;
         // The ledger is asked last, so that nothing can seem ahead of it.
         let view = client.get(Consumer, "/position").read::<Position>().await;
         let subscriptions = client.get(Relay, "/subscriptions").first::<Subscription>(10_000).await;
@@ -33,7 +33,7 @@ impl Status {
         let errors: Vec<(_, &ApiError)> =
             errors.into_iter().filter_map(|(service, error)| Some((service, error?))).collect();
 
-        if client.connection.json {
+        if self.connection.json {
             let errors: Vec<_> = errors.iter().map(|(_, error)| error.to_string()).collect();
             let (ledger, view, subscriptions) = (ledger.as_ref().ok(), view.as_ref().ok(), subscriptions.as_ref().ok());
             show::json(&json!({ "ledger": ledger, "view": view, "subscriptions": subscriptions, "errors": errors }))?;

@@ -8,8 +8,7 @@ use refold_protocol::{
 };
 use sqlx::PgConnection;
 
-use crate::filter::Filter;
-use crate::replies::Format;
+use crate::replies::{Filter, Format};
 use crate::store::{LedgerId, outbox};
 
 /// Leaves room for the envelope.

@@ -14,7 +14,7 @@ use crate::backoff::Failed;
 use crate::batch::{self, Cut, Envelope, Wanted};
 use crate::heal::{self, Reading};
 use crate::hints::POLL;
-use crate::replies::{Attempt, Format};
+use crate::replies::Format;
 use crate::sender::{Destination, Sent};
 use crate::store::leases::{Head, Held, Pending, Settlement};
 use crate::store::{outbox, subscriptions};
@@ -143,7 +143,7 @@ impl Courier {
         }
         metrics::counter!("refold_deliveries_total", "result" => "delivered").increment(1);
         metrics::counter!("refold_delivered_events_total").increment(end.events as u64);
-        let attempt = Attempt::new(sent, self.held.sequence, through);
+        let attempt = sent.into_attempt(self.held.sequence, through);
         self.settle(&Settlement { attempt: Some(attempt), ..Settlement::passed(through) }).await
     }
 
@@ -159,7 +159,7 @@ impl Courier {
             Some(_) => self.fail(sent, through).await,
             None if self.held.failures > 0 && head.sequence == through => {
                 self.settle(&Settlement {
-                    attempt: Some(Attempt::new(sent, through, through)),
+                    attempt: Some(sent.into_attempt(through, through)),
                     ..Settlement::passed(through)
                 })
                 .await
@@ -212,7 +212,7 @@ impl Courier {
         tracing::warn!(ledger = %self.held.ledger_name, subscription = %self.held.name, error = sent.error, ?wait,
             ?gives_up, "a delivery failed");
         metrics::counter!("refold_deliveries_total", "result" => "failed").increment(1);
-        let attempt = Some(Attempt::new(sent, self.held.sequence, through));
+        let attempt = Some(sent.into_attempt(self.held.sequence, through));
         self.settle(&Settlement { attempt, sequence: self.held.sequence, wait: Some(wait), gives_up }).await
     }
 

@@ -6,7 +6,6 @@
 mod backoff;
 mod batch;
 mod courier;
-mod filter;
 mod gauges;
 mod heal;
 mod hints;

@@ -3,9 +3,10 @@
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
+use refold_api::relay::Attempt;
 use refold_platform::http::{client, error_chain};
 use refold_platform::signing::Secret;
-use refold_protocol::Instant;
+use refold_protocol::{Instant, Sequence};
 use reqwest::{Certificate, Client, Response, header};
 use tokio::time::timeout;
 use url::Url;
@@ -37,6 +38,17 @@ pub struct Sent {
     pub reply: Vec<u8>,
     /// `None` after a 2xx.
     pub error: Option<String>,
+}
+
+impl Sent {
+    /// Its entry in the subscription's log.
+    pub fn into_attempt(self, after: Sequence, through: Sequence) -> Attempt {
+        let Self { key, at, took, status, reply, error, .. } = self;
+        let start = &reply[..reply.len().min(512)];
+        // PostgreSQL's JSON cannot hold NUL.
+        let reply = String::from_utf8_lossy(start).replace('\0', "\u{fffd}");
+        Attempt { at, key, after, through, status, duration_ms: took.as_millis() as u64, reply, error }
+    }
 }
 
 pub struct Sender {

@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use refold_ingest::replies::RerunAction;
+use refold_api::ingest::RerunAction;
 use sqlx::{Connection, PgConnection};
 use tokio::process::{Child, Command};
 

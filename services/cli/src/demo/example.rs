@@ -1,8 +1,8 @@
 //! The worked example, step by step.
 
 use anyhow::anyhow;
+use refold_api::ingest::Written;
 use refold_engine::Input;
-use refold_ingest::replies::Written;
 use refold_platform::ServiceName::Ingest;
 use refold_protocol::{Draft, FieldError, MissingRevision, Zone};
 use reqwest::Method;

@@ -2,14 +2,14 @@
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use refold_ingest::replies::Ledger;
+use refold_api::ingest::Ledger;
 use refold_platform::ServiceName::{Consumer, Ingest};
 use refold_protocol::Day;
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::example;
-use crate::client::{Client, Connection};
+use crate::client::Client;
 
 const DAYS: i32 = 365;
 /// Each item, and how many a day it sells.
@@ -30,7 +30,7 @@ const ITEMS: [(&str, i64); 12] = [
 
 /// Does nothing if the ledger has been filled before.
 pub async fn fill(client: &Client) -> anyhow::Result<()> {
-    let client = Client::new(Connection { ledger: "demo".parse()?, ..client.connection.clone() })?;
+    let client = client.for_ledger("demo".parse()?);
     if client.call(Method::PUT, Ingest, "").read::<Ledger>().await?.commit > 0 {
         return Ok(());
     }

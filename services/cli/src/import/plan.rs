@@ -28,7 +28,7 @@ pub async fn plan(
             .query_if("from", import.from)
             .query_if("to", import.to);
         stored
-            .each(|stored: StoredRecord| Ok(entries.push(Entry::cancel_of(stored.record.try_into()?, source))?))
+            .each(|stored: StoredRecord| anyhow::Ok(entries.push(Entry::cancel_of(stored.record.try_into()?, source))?))
             .await?;
     }
     let ordered = check_ids(import, entries, report)?;

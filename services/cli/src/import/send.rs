@@ -1,7 +1,7 @@
 //! Posts the entries, in requests as large as the ledger takes.
 
 use anyhow::{Context, anyhow};
-use refold_ingest::replies::{RecordsWritten, Written};
+use refold_api::ingest::{RecordsWritten, Written};
 use refold_platform::ServiceName::Ingest;
 use refold_protocol::MAX_RECORDS;
 use reqwest::Method;

@@ -4,6 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::Context;
+use refold_api::{Client, Connection};
 use refold_ingest::IngestOptions;
 use refold_platform::database::DatabaseUrl;
 use refold_platform::signing::Secret;
@@ -13,7 +14,6 @@ use tokio::net::TcpListener;
 use url::Url;
 
 use super::bind;
-use crate::client::{Client, Connection};
 
 #[derive(Clone, clap::Args)]
 pub struct StackOptions {
@@ -65,14 +65,8 @@ impl Stack {
             refold_relay::start(relay, ledger, serve.clone(), relay_options, View { url: view_url.clone(), secret })
                 .await?;
 
-        let connection = Connection {
-            ledger: Default::default(),
-            ingest_url,
-            relay_url,
-            view_url,
-            token: serve.admin_token,
-            json: false,
-        };
+        let token = serve.admin_token.map(|token| token.reveal().to_owned());
+        let connection = Connection { ledger: Default::default(), ingest_url, relay_url, view_url, token };
         let client = Client::new(connection)?;
         // So that a first read finds the default ledger. A view that is being rebuilt need not be waited for.
         let met = client.get(ServiceName::Consumer, "/position").query("min_sequence", 0).send();

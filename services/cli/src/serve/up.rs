@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use refold_api::Connection;
 use refold_platform::cluster::{Cluster, default_folder};
 use refold_platform::database::DatabaseUrl;
 use refold_platform::signing::Secret;
@@ -12,7 +13,6 @@ use tokio::task::block_in_place;
 use url::Url;
 
 use super::{Stack, StackOptions, stop_signal, view_secret};
-use crate::client::Connection;
 use crate::demo;
 use crate::show::say;
 

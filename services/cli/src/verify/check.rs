@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use refold_ingest::replies::{Ledger, Standing};
+use refold_api::ingest::{Ledger, Standing};
 use refold_oracle::Oracle;
 use refold_platform::ServiceName::{Consumer, Ingest};
 use refold_protocol::{Facts, Key, Position, Sequence};

@@ -39,7 +39,7 @@ impl Verify {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let report = match Client::new(self.connection.clone()) {
             Ok(client) => self.report(&client).await,
-            Err(error) => Report::failed(self.connection.ledger.clone(), self.target, &error),
+            Err(error) => Report::failed(self.connection.ledger.clone(), self.target, &error.into()),
         };
         // The verdict is in the exit code even if nobody reads the report.
         let _ = if self.connection.json { show::json(&report) } else { say!("{report}") };

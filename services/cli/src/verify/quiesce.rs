@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::anyhow;
+use refold_api::relay::{Subscription, SubscriptionState};
 use refold_platform::ServiceName::Relay;
-use refold_relay::replies::{Subscription, SubscriptionState};
 use tokio::time::{Instant, sleep};
 
 use super::{Report, Target, check};

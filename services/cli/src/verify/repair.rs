@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use refold_ingest::replies::{RerunAction, RerunsQueued};
+use refold_api::ingest::{RerunAction, RerunsQueued};
+use refold_api::relay::Subscription;
 use refold_platform::ServiceName::{Consumer, Relay};
 use refold_protocol::Position;
-use refold_relay::replies::Subscription;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use refold_ingest::replies::{Conflict, Rerun};
+use refold_api::ingest::{Conflict, Rerun};
 use refold_protocol::{Commit, Key, LedgerName, Name, Position, Sequence};
 use serde::Serialize;
 

@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use axum::extract::State;
 use refold_engine::{Page, PageNumber};
 use refold_platform::http::{DayFilter, Paging, Path, Query, Reply};
-use refold_platform::{Problem, database, list};
-use refold_protocol::{Day, Facts, Figures, Key, LedgerName, Name, Quantity, Status};
-use serde::{Deserialize, Serialize};
+use refold_platform::{Problem, database};
+use refold_protocol::{Day, Facts, Figures, Key, LedgerName, Name, Status};
+use serde::Deserialize;
 use sqlx::PgConnection;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use super::Shared;
 use super::as_of::AsOf;
-use super::replies::Explanation;
+use super::replies::{Balance, BalanceList, Crossing, Explanation};
 use crate::explain::explain;
 use crate::store::{LedgerId, keys, ledgers, published};
 use crate::writer::Failure;
@@ -33,26 +33,6 @@ pub struct OneDay {
     #[param(value_type = String, format = Date, example = "2026-01-02")]
     day: Day,
 }
-
-#[derive(Debug, Serialize, ToSchema)]
-pub struct Balance {
-    #[serde(flatten)]
-    key: Key,
-    day: Day,
-    close: Quantity,
-    status: Status,
-}
-
-/// An alert or a recovery.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct Crossing {
-    day: Day,
-    close: Quantity,
-    #[schema(required)]
-    threshold: Option<Quantity>,
-}
-
-list!(BalanceList of Balance, alerts: Vec<Crossing>, recoveries: Vec<Crossing>, commit: i64, sequence: i64);
 
 /// Read one key's balances
 ///

@@ -6,31 +6,13 @@ use refold_platform::access::Caller;
 use refold_platform::http::{Paging, Path, Query, Reply, Submission};
 use refold_platform::{Problem, idempotency, list};
 use refold_protocol::{Day, LedgerName, Zone};
-use serde::Deserialize;
-use utoipa::ToSchema;
 
 use super::Shared;
 use super::as_of::AsOf;
-use super::replies::{Ledger, Standing};
+use super::replies::{Ledger, LedgerInput, PeriodLock, Standing};
 use crate::store::ledgers;
 
 list!(LedgerList of Ledger);
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct LedgerInput {
-    /// UTC for a new ledger, unless given. It is fixed once the ledger has a commit.
-    time_zone: Option<Zone>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct PeriodLock {
-    /// The last locked day. Null opens every period.
-    #[serde(deserialize_with = "Option::deserialize")]
-    #[schema(required)]
-    closed_through: Option<Day>,
-}
 
 /// List ledgers
 ///

@@ -9,13 +9,13 @@ mod movements;
 mod options;
 mod quarantine;
 mod records;
-pub mod replies;
 mod reruns;
 mod streams;
 
 use std::sync::Arc;
 
 use axum::Router;
+pub use refold_api::ingest as replies;
 use refold_platform::http::openapi;
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;

@@ -8,7 +8,7 @@ use refold_protocol::LedgerName;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::replies::{Quarantined, Serial};
+use super::replies::{QuarantineDismissal, Quarantined, Serial};
 use super::{Shared, options};
 use crate::store::{ledgers, quarantine};
 
@@ -26,12 +26,6 @@ pub struct Including {
 #[serde(rename_all = "snake_case")]
 enum Closed {
     Dismissed,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct QuarantineDismissal {
-    reason: String,
 }
 
 /// List quarantined records

@@ -9,11 +9,11 @@ use refold_platform::{Problem, idempotency, list};
 use refold_protocol::{Day, Incoming, Invalid, Key, LedgerName, Name, Record, Revision};
 use serde::Deserialize;
 use sqlx::PgConnection;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use super::movements::no_movement;
 use super::options::Override;
-use super::replies::{Rerun, RerunAction, RerunState, RerunsQueued, Serial};
+use super::replies::{Rerun, RerunAction, RerunDismissal, RerunInput, RerunState, RerunsQueued, Serial};
 use super::{Shared, options};
 use crate::store::reruns::{self, NewRerun};
 use crate::store::{LedgerId, ledgers, records};
@@ -22,27 +22,6 @@ use crate::writer::{Origin, Write, group};
 const MAX_LISTED: i64 = 10_000;
 
 list!(RerunList of Rerun);
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct RerunInput {
-    action: RerunAction,
-    /// Every item unless given.
-    item: Option<Name>,
-    /// Every location unless given.
-    location: Option<Name>,
-    /// The beginning unless given.
-    from: Option<Day>,
-    /// For `duplicate`: the id to cancel.
-    movement: Option<Name>,
-    reason: Option<String>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct RerunDismissal {
-    reason: Option<String>,
-}
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

@@ -28,8 +28,8 @@ impl From<&str> for DatabaseUrl {
 impl fmt::Display for DatabaseUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let has_password =
-            |url: &reqwest::Url| url.password().is_some() || url.query_pairs().any(|(name, _)| name == "password");
-        match reqwest::Url::parse(&self.0) {
+            |url: &url::Url| url.password().is_some() || url.query_pairs().any(|(name, _)| name == "password");
+        match url::Url::parse(&self.0) {
             Ok(url) if !has_password(&url) => f.write_str(&self.0),
             Ok(url) => write!(
                 f,

@@ -12,4 +12,5 @@ pub mod telemetry;
 pub mod tokens;
 
 pub use http::Problem;
-pub use service::{Api, Running, ServeOptions, Service, ServiceName, StartError};
+pub use refold_api::ServiceName;
+pub use service::{Api, Running, ServeOptions, Service, StartError};

@@ -7,8 +7,8 @@ use std::time::Duration;
 use axum::Router;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, header};
+use refold_api::ServiceName;
 use refold_migrations::Schema;
-use refold_protocol::words;
 use sqlx::PgPool;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
@@ -20,15 +20,6 @@ use crate::database::{Database, DatabaseUrl, Workload};
 use crate::http;
 use crate::telemetry::Gauges;
 use crate::tokens::Token;
-
-words! {
-    /// The three services, in the order of their ports.
-    pub enum ServiceName {
-        Ingest = "ingest",
-        Relay = "relay",
-        Consumer = "consumer",
-    }
-}
 
 /// The flags that every service takes.
 #[derive(Clone, Debug, clap::Args)]

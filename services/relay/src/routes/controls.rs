@@ -4,41 +4,16 @@ use axum::extract::State;
 use refold_platform::http::{Reply, Submission};
 use refold_platform::signing::Secret;
 use refold_platform::{Problem, idempotency};
-use refold_protocol::{Instant, Invalid, Sequence, remark};
-use serde::Deserialize;
+use refold_protocol::{Instant, Invalid, remark};
 use sqlx::PgConnection;
-use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::Shared;
-use super::replies::{Attempt, Subscription};
+use super::replies::{Attempt, Replay, Resync, Rotation, Subscription};
 use super::subscriptions::{Named, secret};
 use crate::batch::{Cut, Envelope};
 use crate::store::{LedgerId, outbox, subscriptions};
 use crate::{Relay, hints};
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Replay {
-    /// Events above this sequence are sent again. It cannot be ahead of the cursor.
-    #[schema(value_type = i64, minimum = 0)]
-    after: Sequence,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Resync {
-    reason: Option<String>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Rotation {
-    /// Generated unless given.
-    secret: Option<String>,
-    /// How long the old secret signs too, a day unless given.
-    overlap_seconds: Option<u32>,
-}
 
 /// Makes a change, tells the relays, and answers with the subscription as it now is, and `secret` if that is new.
 async fn steer(
@@ -167,7 +142,7 @@ pub async fn test_subscription(State(relay): Shared, named: Named, submission: S
 
     let (ledger, time_zone, timestamp) = (&named.ledger, &head.time_zone, Instant::now());
     let body = Envelope { format, ledger, time_zone, epoch, after, head: after + lag, timestamp }.seal(&nothing);
-    let attempt = Attempt::new(relay.sender.send(&relay.view, &destination, Uuid::new_v4(), body).await, after, after);
+    let attempt = relay.sender.send(&relay.view, &destination, Uuid::new_v4(), body).await.into_attempt(after, after);
     idempotency::once(&relay.service.pool, submission.claim.as_ref(), async |db| {
         subscriptions::log(db, head.id, &named.name, &attempt).await?;
         Ok(Reply::ok(&attempt))

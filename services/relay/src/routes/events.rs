@@ -5,15 +5,14 @@ use std::time::Duration;
 use axum::extract::State;
 use refold_platform::Problem;
 use refold_platform::http::{KeyFilter, Paging, Path, Query, Reply};
-use refold_protocol::{Event, Invalid, LedgerName, Sequence};
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use refold_protocol::{Invalid, LedgerName, Sequence};
+use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use super::Shared;
+use super::replies::{EventList, Filter};
 use crate::batch::{self, Wanted};
-use crate::filter::Filter;
 use crate::hints::POLL;
 use crate::store::outbox;
 
@@ -28,21 +27,6 @@ pub struct EventQuery {
     wait: Option<f64>,
     /// Event types or patterns such as `alert.*`, with commas between them.
     types: Option<String>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct EventList {
-    #[schema(value_type = Vec<Event>)]
-    data: Box<RawValue>,
-    /// The `cursor` of the next page, or null at the ledger's end.
-    #[schema(required)]
-    next: Option<String>,
-    /// The `after` of your next call.
-    #[schema(value_type = i64)]
-    through: Sequence,
-    /// The ledger's last sequence.
-    #[schema(value_type = i64)]
-    head: Sequence,
 }
 
 /// Pull events

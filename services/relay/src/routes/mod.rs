@@ -2,13 +2,13 @@
 
 mod controls;
 mod events;
-pub mod replies;
 mod subscriptions;
 mod webhooks;
 
 use std::sync::Arc;
 
 use axum::Router;
+pub use refold_api::relay as replies;
 use refold_platform::http::openapi;
 use refold_protocol::{Delivery, SingleDelivery};
 use utoipa::OpenApi;

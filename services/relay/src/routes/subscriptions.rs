@@ -5,14 +5,14 @@ use axum::http::StatusCode;
 use refold_platform::http::{Paging, Path, Query, Reply, Submission};
 use refold_platform::signing::Secret;
 use refold_platform::{Problem, idempotency, list};
-use refold_protocol::{Invalid, LedgerName, Name};
+use refold_protocol::{Invalid, LedgerName};
 use serde::Deserialize;
 use sqlx::PgConnection;
 use url::Url;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use super::Shared;
-use super::replies::{Attempt, Filter, Format, Subscription, VIEW};
+use super::replies::{Attempt, Filter, Format, Start, Subscription, SubscriptionInput, VIEW};
 use crate::store::outbox::{self, Head};
 use crate::store::subscriptions::{self, Terms};
 use crate::{Relay, hints};
@@ -20,67 +20,35 @@ use crate::{Relay, hints};
 list!(SubscriptionList of Subscription);
 list!(AttemptList of Attempt);
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct SubscriptionInput {
-    /// An http or https URL.
-    url: String,
-    /// `whsec_` and 24 to 64 bytes in base64. Generated unless given.
-    secret: Option<String>,
-    /// `batch` unless given.
-    format: Option<Format>,
-    /// `now` unless given. It counts only when the subscription is made.
-    #[schema(inline)]
-    start: Option<Start>,
-    /// The most events in a batch, 100 unless given.
-    #[schema(minimum = 1, maximum = 10_000)]
-    max_events: Option<i32>,
-    /// Event types, or patterns such as `alert.*`.
-    types: Option<Vec<String>>,
-    items: Option<Vec<Name>>,
-    locations: Option<Vec<Name>>,
-    /// Drops a backfill's `alert.raised` and `recovery.stated`, but never a withdrawal.
-    skip_backfill: Option<bool>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-enum Start {
-    Now,
-    Beginning,
-}
-
-impl SubscriptionInput {
-    fn terms(self, relay: &Relay) -> Result<Terms, Problem> {
-        let url = Url::parse(&self.url)
-            .ok()
-            .filter(|url| ["http", "https"].contains(&url.scheme()) && url.as_str().len() <= 2_000);
-        let url = url.ok_or_else(|| {
-            Problem::field("url", Invalid::new("invalid_url", "must be an http or https URL of up to 2,000 characters"))
-        })?;
-        relay
-            .sender
-            .targets()
-            .check_url(&url)
-            .map_err(|refusal| Problem::field("url", Invalid::new("target_not_allowed", refusal)))?;
-        let max_events = Some(self.max_events.unwrap_or(100)).filter(|max| (1..=10_000).contains(max));
-        let max_events = max_events
-            .ok_or_else(|| Problem::field("max_events", Invalid::new("out_of_range", "must be from 1 to 10,000")))?;
-        let filter = Filter {
-            types: self.types.unwrap_or_default(),
-            items: self.items.into_iter().flatten().collect(),
-            locations: self.locations.into_iter().flatten().collect(),
-            skip_backfill: self.skip_backfill.unwrap_or_default(),
-        };
-        if filter.types.len() > 100 || filter.items.len().max(filter.locations.len()) > 10_000 {
-            return Err(Problem::field(
-                "",
-                Invalid::new("too_many", "a filter lists at most 100 types, and 10,000 items or locations"),
-            ));
-        }
-        filter.check_types().map_err(|invalid| Problem::field("types", invalid))?;
-        Ok(Terms { url: url.into(), format: self.format.unwrap_or(Format::Batch), max_events, filter })
+fn terms(input: SubscriptionInput, relay: &Relay) -> Result<Terms, Problem> {
+    let url = Url::parse(&input.url)
+        .ok()
+        .filter(|url| ["http", "https"].contains(&url.scheme()) && url.as_str().len() <= 2_000);
+    let url = url.ok_or_else(|| {
+        Problem::field("url", Invalid::new("invalid_url", "must be an http or https URL of up to 2,000 characters"))
+    })?;
+    relay
+        .sender
+        .targets()
+        .check_url(&url)
+        .map_err(|refusal| Problem::field("url", Invalid::new("target_not_allowed", refusal)))?;
+    let max_events = Some(input.max_events.unwrap_or(100)).filter(|max| (1..=10_000).contains(max));
+    let max_events = max_events
+        .ok_or_else(|| Problem::field("max_events", Invalid::new("out_of_range", "must be from 1 to 10,000")))?;
+    let filter = Filter {
+        types: input.types.unwrap_or_default(),
+        items: input.items.into_iter().flatten().collect(),
+        locations: input.locations.into_iter().flatten().collect(),
+        skip_backfill: input.skip_backfill.unwrap_or_default(),
+    };
+    if filter.types.len() > 100 || filter.items.len().max(filter.locations.len()) > 10_000 {
+        return Err(Problem::field(
+            "",
+            Invalid::new("too_many", "a filter lists at most 100 types, and 10,000 items or locations"),
+        ));
     }
+    filter.check_types().map_err(|invalid| Problem::field("types", invalid))?;
+    Ok(Terms { url: url.into(), format: input.format.unwrap_or(Format::Batch), max_events, filter })
 }
 
 pub(super) fn secret(given: Option<&str>) -> Result<Option<Secret>, Problem> {
@@ -169,7 +137,7 @@ pub async fn list_subscriptions(
 pub async fn put_subscription(State(relay): Shared, named: Named, submission: Submission) -> Result<Reply, Problem> {
     named.refuse_view()?;
     let input: SubscriptionInput = submission.json()?;
-    let (given, start, terms) = (secret(input.secret.as_deref())?, input.start, input.terms(&relay)?);
+    let (given, start, terms) = (secret(input.secret.as_deref())?, input.start, terms(input, &relay)?);
     idempotency::once(&relay.service.pool, submission.claim.as_ref(), async |db| {
         let head = outbox::head(db, &named.ledger).await?;
         let after = if start == Some(Start::Beginning) { 0 } else { head.sequence };

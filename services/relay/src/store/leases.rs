@@ -9,8 +9,7 @@ use uuid::Uuid;
 
 use super::LedgerId;
 pub use super::outbox::Head;
-use crate::filter::Filter;
-use crate::replies::{Attempt, Format, SubscriptionState, VIEW};
+use crate::replies::{Attempt, Filter, Format, SubscriptionState, VIEW};
 use crate::sender::Destination;
 
 /// Says that this relay is alive, and gives its share of the active subscriptions.

@@ -8,8 +8,7 @@ use sqlx::PgConnection;
 use sqlx::types::Json;
 
 use super::LedgerId;
-use crate::filter::Filter;
-use crate::replies::{Attempt, Format, Subscription};
+use crate::replies::{Attempt, Filter, Format, Subscription};
 use crate::sender::Destination;
 
 /// The assignments that hand a subscription to a fresh courier, with no failures held against it.

@@ -1,7 +1,6 @@
 //! Lists: filters, limits and cursors.
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use refold_api::{decode_cursor, encode_cursor};
 use refold_protocol::{Day, Invalid, Key, Name};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -84,9 +83,8 @@ impl Paging {
 
     /// The place of the last row of the page before.
     pub fn after<C: DeserializeOwned>(&self) -> Result<Option<C>, Problem> {
-        let read = |cursor| serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok();
         let foreign = || Problem::parameter("cursor", Invalid::new("invalid_cursor", "is not a `next` of this list"));
-        self.cursor.as_ref().map(|cursor| read(cursor).ok_or_else(foreign)).transpose()
+        self.cursor.as_ref().map(|cursor| decode_cursor(cursor).ok_or_else(foreign)).transpose()
     }
 
     /// Cuts the fetched rows down to a page, and gives its `next`.
@@ -99,6 +97,6 @@ impl Paging {
     }
 
     pub fn cursor(place: &impl Serialize) -> String {
-        BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(place).expect("a place is plain data"))
+        encode_cursor(place)
     }
 }

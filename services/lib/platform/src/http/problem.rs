@@ -3,9 +3,9 @@
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use refold_api::ProblemDocument;
 use refold_protocol::{FieldError, Invalid, LedgerName};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use serde::Serialize;
 
 use crate::database;
 
@@ -46,24 +46,6 @@ pub struct Problem {
     pub status: StatusCode,
     pub code: &'static str,
     pub detail: String,
-    pub errors: Vec<FieldError>,
-}
-
-/// Why a request was not served (RFC 9457).
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[schema(as = Problem)]
-pub struct ProblemDocument {
-    /// Always `about:blank`: `code` tells problems apart.
-    #[serde(rename = "type")]
-    pub kind: String,
-    pub title: String,
-    pub status: u16,
-    /// Stable, for programs.
-    pub code: String,
-    /// For people.
-    pub detail: String,
-    /// The faults in the request's fields, up to 1,000.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<FieldError>,
 }
 

@@ -1,9 +1,9 @@
-//! Replies about reruns and quarantine.
+//! Reruns and quarantine.
 
 use std::fmt;
 use std::str::FromStr;
 
-use refold_protocol::{Commit, Day, FieldError, Instant, Name, sql_words, words};
+use refold_protocol::{Commit, Day, FieldError, Instant, Name, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -26,13 +26,16 @@ words! {
         Dismissed = "dismissed",
     }
 }
-sql_words!(RerunAction, RerunState);
+
+#[cfg(feature = "postgres")]
+refold_protocol::sql_words!(RerunAction, RerunState);
 
 /// The id of a rerun or a quarantine entry. It is text, like every id that an event's `cause` can hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, sqlx::Type)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(feature = "postgres", derive(sqlx::Type))]
 #[serde(into = "String", try_from = "String")]
 #[schema(value_type = String, examples("1"))]
-#[sqlx(transparent)]
+#[cfg_attr(feature = "postgres", sqlx(transparent))]
 pub struct Serial(pub i64);
 
 impl From<Serial> for String {
@@ -55,8 +58,30 @@ impl fmt::Display for Serial {
     }
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RerunInput {
+    pub action: RerunAction,
+    /// Every item unless given.
+    pub item: Option<Name>,
+    /// Every location unless given.
+    pub location: Option<Name>,
+    /// The beginning unless given.
+    pub from: Option<Day>,
+    /// For `duplicate`: the id to cancel.
+    pub movement: Option<Name>,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RerunDismissal {
+    pub reason: Option<String>,
+}
+
 /// "Redo this key from this day, this deep."
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema, sqlx::FromRow)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 pub struct Rerun {
     pub id: Serial,
     pub state: RerunState,
@@ -64,7 +89,7 @@ pub struct Rerun {
     pub item: Name,
     pub location: Name,
     /// Null means from the beginning.
-    #[sqlx(rename = "from_day")]
+    #[cfg_attr(feature = "postgres", sqlx(rename = "from_day"))]
     pub from: Option<Day>,
     /// The movement that a `duplicate` cancelled.
     pub movement: Option<Name>,
@@ -73,7 +98,7 @@ pub struct Rerun {
     pub sender: Option<String>,
     pub requested_at: Instant,
     /// Later requests for the key that were merged into this one while it waited.
-    #[sqlx(json)]
+    #[cfg_attr(feature = "postgres", sqlx(json))]
     pub merged: Vec<MergedRerun>,
     pub attempts: i32,
     /// Why the last attempt failed.
@@ -107,13 +132,14 @@ pub struct RerunsQueued {
 }
 
 /// An invalid record that was set aside. It counts for nothing: send it again, corrected, and dismiss this.
-#[derive(Debug, Serialize, Deserialize, ToSchema, sqlx::FromRow)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 pub struct Quarantined {
     pub id: Serial,
     /// The record as it was sent.
-    #[sqlx(try_from = "Vec<u8>")]
+    #[cfg_attr(feature = "postgres", sqlx(try_from = "Vec<u8>"))]
     pub raw: String,
-    #[sqlx(json)]
+    #[cfg_attr(feature = "postgres", sqlx(json))]
     pub errors: Vec<FieldError>,
     #[schema(value_type = i64)]
     pub commit: Commit,
@@ -122,4 +148,10 @@ pub struct Quarantined {
     pub dismissed_at: Option<Instant>,
     pub dismissed_by: Option<String>,
     pub dismissed_reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct QuarantineDismissal {
+    pub reason: String,
 }

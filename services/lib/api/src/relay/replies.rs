@@ -1,12 +1,11 @@
-//! The bodies of the relay's replies. The command line reads them too.
+//! Subscriptions and their attempts, as the relay reports them.
 
-use refold_protocol::{Instant, LedgerName, Sequence, sql_words, words};
+use refold_protocol::{Instant, LedgerName, Sequence, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-pub use crate::filter::Filter;
-use crate::sender::Sent;
+use super::filter::Filter;
 
 /// The subscription that feeds the consumer.
 pub const VIEW: &str = "view";
@@ -28,22 +27,25 @@ words! {
         Parked = "parked",
     }
 }
-sql_words!(Format, SubscriptionState);
+
+#[cfg(feature = "postgres")]
+refold_protocol::sql_words!(Format, SubscriptionState);
 
 /// A receiver, and its cursor over a ledger's events.
-#[derive(Clone, Serialize, Deserialize, ToSchema, sqlx::FromRow)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 pub struct Subscription {
     pub ledger: LedgerName,
     pub name: LedgerName,
     pub url: String,
     /// Shown only in the reply that makes it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[sqlx(skip)]
+    #[cfg_attr(feature = "postgres", sqlx(skip))]
     pub secret: Option<String>,
     pub format: Format,
     pub max_events: i32,
     #[serde(flatten)]
-    #[sqlx(json)]
+    #[cfg_attr(feature = "postgres", sqlx(json))]
     pub filter: Filter,
     pub state: SubscriptionState,
     pub epoch: i64,
@@ -84,13 +86,4 @@ pub struct Attempt {
     pub reply: String,
     /// Null after a 2xx.
     pub error: Option<String>,
-}
-
-impl Attempt {
-    pub(crate) fn new(sent: Sent, after: Sequence, through: Sequence) -> Self {
-        let Sent { key, at, took, status, error, .. } = sent;
-        // PostgreSQL's JSON cannot hold NUL.
-        let reply = String::from_utf8_lossy(&sent.reply[..sent.reply.len().min(512)]).replace('\0', "\u{fffd}");
-        Self { at, key, after, through, status, duration_ms: took.as_millis() as u64, reply, error }
-    }
 }

@@ -1,55 +1,8 @@
-//! The bodies of ingest's replies. The command line reads them too.
+//! Replies to writes.
 
-mod audit;
-mod repairs;
-
-pub use audit::*;
-use refold_protocol::{
-    Commit, Day, Event, FieldError, Instant, Key, LedgerName, Name, Outcome, Revision, Sequence, Zone,
-};
-pub use repairs::*;
+use refold_protocol::{Commit, Event, FieldError, Key, Name, Outcome, Revision, Sequence};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
-
-/// An isolated book, where it stands, and what in it needs attention.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema, sqlx::FromRow)]
-pub struct Ledger {
-    pub name: LedgerName,
-    pub time_zone: Zone,
-    /// The last day of the locked period.
-    #[schema(required)]
-    pub closed_through: Option<Day>,
-    #[schema(value_type = i64)]
-    pub commit: Commit,
-    #[schema(required)]
-    pub commit_id: Option<Uuid>,
-    #[schema(required)]
-    pub committed_at: Option<Instant>,
-    #[schema(value_type = i64)]
-    pub sequence: Sequence,
-    pub records: i64,
-    pub blocked_keys: i64,
-    /// Quarantined records that nobody has dismissed.
-    pub quarantined: i64,
-    pub pending_reruns: i64,
-    pub running_reruns: i64,
-    pub dead_reruns: i64,
-}
-
-/// Where a ledger stood after a commit. Before the first, everything is 0 or null.
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema, sqlx::FromRow)]
-pub struct Standing {
-    #[schema(value_type = i64)]
-    pub commit: Commit,
-    pub commit_id: Option<Uuid>,
-    pub committed_at: Option<Instant>,
-    #[schema(value_type = i64)]
-    pub sequence: Sequence,
-    /// How many it held by then.
-    pub records: i64,
-    pub settings: i64,
-}
 
 /// The ledger's position after a write. Give `sequence` to the view as `min_sequence` to read your own write.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -1,0 +1,13 @@
+//! The bodies of ingest's requests and replies. Records and settings are in `refold_protocol`.
+
+mod audit;
+mod balances;
+mod ledgers;
+mod repairs;
+mod writes;
+
+pub use audit::*;
+pub use balances::*;
+pub use ledgers::*;
+pub use repairs::*;
+pub use writes::*;
