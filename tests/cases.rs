@@ -85,7 +85,7 @@ impl Expected {
 fn results(Facts { state, timeline, .. }: &Facts) -> Results {
     let balances = timeline.balances.iter().map(|(day, close)| format!("{day} {close}")).collect();
     let [alerts, recoveries] =
-        [&timeline.alerts, &timeline.recoveries].map(|days| days.keys().map(Day::to_string).collect());
+        [&timeline.alerts, &timeline.recoveries].map(|days| days.days().map(|day| day.to_string()).collect());
     (state.as_ref().unwrap().status(), balances, alerts, recoveries)
 }
 

@@ -38,7 +38,7 @@ pub async fn explain(db: &mut PgConnection, head: &Head, key: Key, day: Day) -> 
     let (movements, count) = walk(previous_close, &legs, records);
 
     // A day without movements shares its story with the day whose close it carries.
-    let carried_from = facts.timeline.balances.range(..=day).next_back().map(|(day, _)| *day);
+    let carried_from = facts.timeline.balances.within(..=day).last().map(|(day, _)| *day);
     let (mut history, more_history) = statements(db, head, &key, day, carried_from).await?;
     add_causes(db, head, &key, day, &mut history).await?;
 

@@ -89,7 +89,7 @@ fn narrate(step: &Step, events: &[Event], facts: &Facts) -> std::io::Result<()> 
 
 fn table(Facts { timeline, .. }: &Facts) -> String {
     let rows = timeline.balances.iter().map(|(day, close)| {
-        let crossing = timeline.alerts.get(day).map(|_| "alert").or(timeline.recoveries.get(day).map(|_| "recovery"));
+        let crossing = timeline.alerts.on(*day).map(|_| "alert").or(timeline.recoveries.on(*day).map(|_| "recovery"));
         [day.to_string(), close.to_string(), or_blank(crossing)]
     });
     show::table(["day", "close", ""], rows)

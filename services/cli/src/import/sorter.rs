@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 
 use itertools::Itertools;
-use refold_protocol::packed::{pack, unpack};
 
 use super::entry::Entry;
 
@@ -34,7 +33,8 @@ impl Sorter {
     fn spill(&mut self) -> io::Result<()> {
         self.held.sort_unstable_by(self.order);
         let mut run = BufWriter::new(tempfile::tempfile()?);
-        for bytes in self.held.drain(..).map(|entry| pack(&entry)) {
+        for entry in self.held.drain(..) {
+            let bytes = postcard::to_stdvec(&entry).map_err(io::Error::other)?;
             run.write_all(&bytes.len().to_le_bytes())?;
             run.write_all(&bytes)?;
         }
@@ -67,5 +67,5 @@ fn next(run: &mut BufReader<File>) -> io::Result<Option<Entry>> {
     run.read_exact(&mut length)?;
     let mut bytes = vec![0; usize::from_le_bytes(length)];
     run.read_exact(&mut bytes)?;
-    unpack(&bytes).map(Some).map_err(io::Error::other)
+    postcard::from_bytes(&bytes).map(Some).map_err(io::Error::other)
 }

@@ -1,8 +1,6 @@
 //! Finds where one key's facts first differ from the oracle's.
 
-use std::collections::BTreeMap;
-
-use refold_protocol::{Damage, Day, Facts, Figures, Key, KeyState, Quantity};
+use refold_protocol::{ByDay, Damage, Day, Facts, Figures, Key, KeyState, Quantity};
 use serde::Serialize;
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -40,16 +38,16 @@ pub fn drift(key: &Key, expected: &Facts, actual: &Facts, damage: Option<Damage>
         .or(damage.map(|damage| drift("page", Some(damage.day), Some("sound".into()), Some(damage.detail))))
 }
 
-fn first_difference<T: PartialEq>(
-    expected: &BTreeMap<Day, T>,
-    actual: &BTreeMap<Day, T>,
+fn first_difference<T: Copy + PartialEq>(
+    expected: &ByDay<T>,
+    actual: &ByDay<T>,
     describe: impl Fn(&T) -> String,
 ) -> Option<(Day, Option<String>, Option<String>)> {
-    let first_unlike = |one: &BTreeMap<Day, T>, other: &BTreeMap<Day, T>| {
-        one.iter().find(|(day, value)| other.get(day) != Some(value)).map(|(day, _)| *day)
+    let first_unlike = |one: &ByDay<T>, other: &ByDay<T>| {
+        one.iter().find(|(day, value)| other.on(*day) != Some(*value)).map(|(day, _)| *day)
     };
     let day = first_unlike(expected, actual).into_iter().chain(first_unlike(actual, expected)).min()?;
-    Some((day, expected.get(&day).map(&describe), actual.get(&day).map(&describe)))
+    Some((day, expected.on(day).as_ref().map(&describe), actual.on(day).as_ref().map(&describe)))
 }
 
 fn threshold(threshold: Option<Quantity>) -> String {
@@ -60,13 +58,15 @@ fn figures(figures: &Figures) -> String {
     format!("close {}, threshold {}", figures.close, threshold(figures.threshold))
 }
 
-fn state(KeyState { settings, conflicts }: &KeyState) -> String {
+fn state(KeyState { settings, conflicts, conflict_count }: &KeyState) -> String {
+    let unlisted = conflict_count - conflicts.len() as u64;
+    let more = if unlisted > 0 { format!(" and {unlisted} more") } else { String::new() };
     let changes = settings
         .threshold_changes
         .iter()
         .map(|change| format!(", {} from {}", threshold(change.threshold), change.from));
     format!(
-        "opening {}, threshold {}{}, conflicts {conflicts:?}",
+        "opening {}, threshold {}{}, conflicts {conflicts:?}{more}",
         settings.opening,
         threshold(settings.threshold),
         changes.collect::<String>()

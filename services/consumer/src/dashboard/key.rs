@@ -97,7 +97,7 @@ pub async fn page(mut visit: Visit, uri: Uri) -> Result<Page, Refusal> {
 }
 
 fn summary(key: &Key, history: &History) -> Markup {
-    let KeyState { settings, conflicts } = &history.state;
+    let KeyState { settings, conflicts, .. } = &history.state;
     let last = Figures { close: history.close_on(Day::LAST), threshold: settings.threshold_on(Day::LAST) };
     let is_frozen = history.state.is_blocked();
     html! {

@@ -1,12 +1,10 @@
 //! One key's results, now or in the past, and the reasons for them.
 
-use std::collections::BTreeMap;
-
 use axum::extract::State;
 use refold_engine::{Page, PageNumber};
 use refold_platform::http::{DayFilter, Paging, Path, Query, Reply};
 use refold_platform::{Problem, database};
-use refold_protocol::{Day, Facts, Figures, Key, LedgerName, Name, Status};
+use refold_protocol::{ByDay, Day, Facts, Figures, Key, LedgerName, Name, Status};
 use serde::Deserialize;
 use sqlx::PgConnection;
 use utoipa::IntoParams;
@@ -59,14 +57,13 @@ pub async fn list_balances(
     };
 
     let status = if facts.is_blocked() { Status::Blocked } else { Status::Ready };
-    let balances =
-        facts.timeline.balances.range(first..).take_while(|(day, _)| **day <= days.last()).take(rows as usize);
-    let mut data: Vec<_> = balances.map(|(&day, &close)| Balance { key: key.clone(), day, close, status }).collect();
+    let balances = facts.timeline.balances.within(first..=days.last()).iter().take(rows as usize);
+    let mut data: Vec<_> = balances.map(|&(day, close)| Balance { key: key.clone(), day, close, status }).collect();
     let next = paging.cut(&mut data, |balance| balance.day);
     let last = data.last().filter(|_| next.is_some()).map_or(days.last(), |balance| balance.day);
-    let crossings = |all: &BTreeMap<Day, Figures>| {
-        let within = all.range(first..).take_while(|(day, _)| **day <= last);
-        within.map(|(&day, &Figures { close, threshold })| Crossing { day, close, threshold }).collect()
+    let crossings = |all: &ByDay<Figures>| {
+        let within = all.within(first..=last).iter();
+        within.map(|&(day, Figures { close, threshold })| Crossing { day, close, threshold }).collect()
     };
     let (alerts, recoveries) = (crossings(&facts.timeline.alerts), crossings(&facts.timeline.recoveries));
     Ok(Reply::ok(&BalanceList { data, next, alerts, recoveries, commit, sequence }))
@@ -90,7 +87,7 @@ async fn read_pages(
         let is_end = (more.len() as i64) < limit;
         pages.extend(more);
         let timeline = Page::results(&pages).map_err(|page| Failure::Damaged { key: key.clone(), page })?;
-        if is_end || timeline.balances.range(first..).count() as i64 >= rows {
+        if is_end || timeline.balances.within(first..).len() as i64 >= rows {
             return Ok(Facts { state, shortage: None, timeline });
         }
     }

@@ -75,7 +75,8 @@ fn unstring(mut bytes: &[u8]) -> impl Iterator<Item = Page> {
 }
 
 impl From<Row> for StoredKey {
-    fn from(row: Row) -> Self {
+    fn from(mut row: Row) -> Self {
+        row.state.conflict_count = row.state.conflicts.len() as u64;
         let shortage = row.shortage_close.map(|close| Figures { close, threshold: row.shortage_threshold });
         let pages = row.older_pages.iter().chain(&row.pages).flat_map(|bytes| unstring(bytes));
         Self {

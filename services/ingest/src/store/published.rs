@@ -34,7 +34,8 @@ pub async fn replay(
     while let Some((commit, committed_at, events)) = rows.try_next().await? {
         let damaged =
             |cause| sqlx::Error::Decode(format!("an outbox row of commit {commit} cannot be read: {cause}").into());
-        for changes in outbox::read(&events).map_err(damaged)?.into_iter().filter(|changes| changes.key == *key) {
+        let outbox::Contents::Events(keys) = outbox::read(&events).map_err(damaged)? else { continue };
+        for changes in keys.into_iter().filter(|changes| changes.key == *key) {
             visit(commit, committed_at, changes);
         }
     }

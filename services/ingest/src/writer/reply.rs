@@ -83,7 +83,7 @@ async fn blocked_keys(db: &mut PgConnection, head: &Head, taken: &[Taken<'_>]) -
 
 fn events(mark: &CommitMark, rows: &[outbox::Row]) -> impl Iterator<Item = Event> {
     rows.iter().flat_map(|row| {
-        let changes = outbox::read(&row.events).expect("the row was packed a moment ago");
+        let Ok(outbox::Contents::Events(changes)) = outbox::read(&row.events) else { return Vec::new() };
         Event::all(mark, row.after, &changes).collect_vec()
     })
 }

@@ -77,7 +77,7 @@ impl Results {
         if depth == Depth::Records {
             let settings = settings::latest(db, self.ledger, key).await?;
             stored.recorded_state =
-                Some(KeyState { settings, conflicts: records::conflicts_on(db, self.ledger, key).await? });
+                Some(KeyState::new(settings, records::conflicts_on(db, self.ledger, key).await?, None));
         }
         self.save(db, &work, loaded, &Outlet::Transaction).await
     }

@@ -3,11 +3,9 @@
 use std::ops::RangeInclusive;
 
 use itertools::{EitherOrBoth, Itertools};
-use refold_protocol::{Change, Day, Figures, KeyState};
+use refold_protocol::{ByDay, Change, Day, Figures, KeyState, Timeline};
 
-use crate::by_day::{ByDay, Results};
-
-pub(crate) fn result_changes(old: &Results, new: &Results, days: &RangeInclusive<Day>) -> Vec<Change> {
+pub(crate) fn result_changes(old: &Timeline, new: &Timeline, days: &RangeInclusive<Day>) -> Vec<Change> {
     let balances = differences(&old.balances, &new.balances, days).map(|(day, _, close)| match close {
         Some(close) => Change::BalanceStated(day, close),
         None => Change::BalanceWithdrawn(day),
@@ -30,7 +28,7 @@ fn differences<T: Copy + PartialEq>(
     new: &ByDay<T>,
     days: &RangeInclusive<Day>,
 ) -> impl Iterator<Item = (Day, bool, Option<T>)> {
-    let pairs = old.within(days).iter().merge_join_by(new.within(days), |old, new| old.0.cmp(&new.0));
+    let pairs = old.within(days.clone()).iter().merge_join_by(new.within(days.clone()), |old, new| old.0.cmp(&new.0));
     pairs.filter_map(|pair| match pair {
         EitherOrBoth::Both(old, new) => (old != new).then_some((new.0, true, Some(new.1))),
         EitherOrBoth::Left((day, _)) => Some((*day, true, None)),

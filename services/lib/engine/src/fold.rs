@@ -1,9 +1,8 @@
 //! From day totals to results: closes, alerts and recoveries.
 
 use itertools::Itertools;
-use refold_protocol::{Day, Figures, Quantity, Settings};
+use refold_protocol::{Day, Figures, Quantity, Settings, Timeline};
 
-use crate::by_day::Results;
 use crate::totals::Totals;
 
 pub(crate) enum End {
@@ -20,9 +19,8 @@ pub(crate) fn fold(
     from: Day,
     previous_close: Quantity,
     mut settled: impl FnMut(Day, Quantity) -> bool,
-) -> (Results, End) {
-    let (mut results, totals) = (Results::default(), totals.within(&(from..=Day::LAST)));
-    results.balances.0.reserve(totals.len());
+) -> (Timeline, End) {
+    let (mut results, totals) = (Timeline::default(), totals.within(from..));
     let mut now = Figures { close: previous_close, threshold: settings.threshold_on(from.plus(-1)) };
     let changes = settings.threshold_changes.iter().skip_while(|change| change.from < from);
     for pair in totals.iter().merge_join_by(changes, |(day, _), change| day.cmp(&change.from)) {
@@ -34,11 +32,11 @@ pub(crate) fn fold(
         }
         if let Some((_, total)) = total {
             now.close = total.close(now.close);
-            results.balances.0.push((day, now.close));
+            results.balances.push(day, now.close);
         }
         match (was_low, now.is_low()) {
-            (false, true) => results.alerts.0.push((day, now)),
-            (true, false) => results.recoveries.0.push((day, now)),
+            (false, true) => results.alerts.push(day, now),
+            (true, false) => results.recoveries.push(day, now),
             _ => {}
         }
         if total.is_some() && settled(day, now.close) {

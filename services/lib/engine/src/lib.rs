@@ -9,7 +9,6 @@
 
 mod admission;
 mod authority;
-mod by_day;
 mod diff;
 mod fold;
 mod memory;

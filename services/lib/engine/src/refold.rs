@@ -7,7 +7,6 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use refold_protocol::{Change, Day, Facts, Figures, KeyState, Settings, Timeline};
 
-use crate::by_day::Results;
 use crate::diff::{result_changes, shortage_change, state_change};
 use crate::fold::{End, fold};
 use crate::page::{DamagedPage, Page, PageNumber};
@@ -77,28 +76,28 @@ fn refold_days(
     let totals = adjust(totals, work, &stored.legs);
 
     let may_stop_from = work.may_stop_from();
-    let mut closes = may_stop_from.map_or(&[][..], |first| results.balances.within(&(first..=Day::LAST))).iter();
+    let mut closes = may_stop_from.map_or(&[][..], |first| results.balances.within(first..)).iter();
     let settled = |day, close| closes.peeking_take_while(|old| old.0 <= day).any(|old| *old == (day, close));
     let (folded, end) = fold(settings, &totals, from, results.close_before(from).unwrap_or(settings.opening), settled);
     let days = from..=if let End::Early(day) = end { day } else { Day::LAST };
 
-    let published = stored.published.as_ref().map(|facts| Results::from(&facts.timeline));
-    update.changes = result_changes(published.as_ref().unwrap_or(&results), &folded, &days);
-    update.days_folded = folded.balances.0.len();
+    let published = stored.published.as_ref().map(|facts| &facts.timeline);
+    update.changes = result_changes(published.unwrap_or(&results), &folded, &days);
+    update.days_folded = folded.balances.len();
 
-    results.replace(&days, folded);
+    results.replace(days.clone(), folded);
     repack(&stored.pages, &totals, &results, &days, update);
     Ok(end)
 }
 
 /// Unpacks the pages, but for the parts that a rerun replaces whole: that is how it gets past damaged ones.
-fn open(work: &Work, stored: &Stored, from: Day) -> Result<(Totals, Results), DamagedPage> {
+fn open(work: &Work, stored: &Stored, from: Day) -> Result<(Totals, Timeline), DamagedPage> {
     let is_replaced = |page: &Page| page.number.first_day().max(Day::FIRST) >= from;
     let rebuilds = matches!(work.redo, Some((_, Depth::Records)));
     let totals =
         stored.pages.iter().filter(|page| page.number >= PageNumber::of(from) && !(rebuilds && is_replaced(page)));
     let results = stored.pages.iter().filter(|page| stored.published.is_none() || !is_replaced(page));
-    Ok((Page::unpack_totals(totals)?, Page::unpack_results(results)?))
+    Ok((Page::totals(totals)?, Page::results(results)?))
 }
 
 /// Days that were read again are derived from their legs; on every other day a leg is simply added or taken out.
@@ -106,7 +105,7 @@ fn adjust(mut totals: Totals, work: &Work, stored_legs: &[Leg]) -> Totals {
     let reread = work.needs().legs;
     let is_reread =
         |day: &Day| reread.get(reread.partition_point(|days| days.end() < day)).is_some_and(|days| days.contains(day));
-    totals.0.retain(|(day, _)| !is_reread(day));
+    totals = totals.into_iter().filter(|(day, _)| !is_reread(day)).collect();
     let mut adjustment = Adjustment::of(&totals);
     work.removed.iter().filter(|leg| !is_reread(&leg.day)).for_each(|leg| adjustment.remove(leg));
     work.added.iter().filter(|leg| !is_reread(&leg.day)).for_each(|leg| adjustment.add(leg));
@@ -118,7 +117,7 @@ fn adjust(mut totals: Totals, work: &Work, stored_legs: &[Leg]) -> Totals {
     adjustment.finish()
 }
 
-fn repack(stored: &[Page], totals: &Totals, results: &Results, days: &RangeInclusive<Day>, update: &mut Update) {
+fn repack(stored: &[Page], totals: &Totals, results: &Timeline, days: &RangeInclusive<Day>, update: &mut Update) {
     let known_days = totals.days().chain(results.alerts.days()).chain(results.recoveries.days());
     let mut numbers: Vec<_> =
         known_days.map(PageNumber::of).dedup().chain(stored.iter().map(|page| page.number)).collect();
@@ -138,8 +137,8 @@ fn repack(stored: &[Page], totals: &Totals, results: &Results, days: &RangeInclu
 /// Checks that all the pages of a key that is not blocked agree with themselves, and gives the first day on which
 /// the results do not follow from the totals.
 pub fn audit(settings: &Settings, pages: &[Page], timeline: &Timeline) -> Result<Option<Day>, DamagedPage> {
-    let totals = Page::unpack_totals(pages)?;
+    let totals = Page::totals(pages)?;
     let (folded, _) = fold(settings, &totals, Day::FIRST, settings.opening, |_, _| false);
-    let changes = result_changes(&timeline.into(), &folded, &(Day::FIRST..=Day::LAST));
+    let changes = result_changes(timeline, &folded, &(Day::FIRST..=Day::LAST));
     Ok(changes.iter().filter_map(Change::day).min())
 }

@@ -3,13 +3,10 @@
 use std::collections::BTreeMap;
 
 use itertools::{EitherOrBoth, Itertools};
-use refold_protocol::{Day, Instant, Key, Movement, MovementType, Name, OccurredAt, Quantity};
-use serde::{Deserialize, Serialize};
-
-use crate::by_day::ByDay;
+use refold_protocol::{ByDay, Day, Instant, Key, Movement, MovementType, Name, OccurredAt, Quantity};
 
 /// A place within a day.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Moment {
     Start,
     At { micros: i64 },
@@ -65,7 +62,7 @@ impl Leg {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct DayTotal {
     /// The day is active while this is above zero.
     pub movements: u64,
@@ -141,9 +138,7 @@ impl<'a> Adjustment<'a> {
     }
 
     pub fn finish(self) -> Totals {
-        let mut totals = Vec::with_capacity(self.stored.0.len() + self.changed.len());
-        let pairs = self.stored.0.iter().copied().merge_join_by(self.changed, |old, new| old.0.cmp(&new.0));
-        totals.extend(pairs.map(EitherOrBoth::into_right).filter(|(_, total)| total.movements > 0));
-        ByDay(totals)
+        let pairs = self.stored.iter().copied().merge_join_by(self.changed, |old, new| old.0.cmp(&new.0));
+        pairs.map(EitherOrBoth::into_right).filter(|(_, total)| total.movements > 0).collect()
     }
 }

@@ -120,10 +120,9 @@ impl Work {
 
     pub(crate) fn next_state(&self, state: &KeyState) -> KeyState {
         let lasting = state.conflicts.iter().filter(|id| !self.conflicts_ended.contains(id));
-        KeyState {
-            settings: self.settings.as_ref().unwrap_or(&state.settings).clone(),
-            conflicts: lasting.merge(&self.conflicts_begun).dedup().cloned().collect(),
-        }
+        let conflicts: Vec<_> = lasting.merge(&self.conflicts_begun).dedup().cloned().collect();
+        let settings = self.settings.as_ref().unwrap_or(&state.settings).clone();
+        KeyState { settings, conflict_count: conflicts.len() as u64, conflicts }
     }
 }
 

@@ -111,7 +111,11 @@ struct Happenings<'a> {
 
 impl Book {
     fn facts(&self) -> Facts {
-        let state = KeyState { settings: self.settings.clone(), conflicts: self.conflicts.iter().cloned().collect() };
+        let state = KeyState {
+            settings: self.settings.clone(),
+            conflicts: self.conflicts.iter().take(50).cloned().collect(),
+            conflict_count: self.conflicts.len() as u64,
+        };
         let mut facts = Facts { state: Some(state), ..Facts::default() };
         if !self.conflicts.is_empty() {
             return facts;
@@ -134,13 +138,13 @@ impl Book {
             let change = self.settings.threshold_changes.iter().find(|change| change.from == day);
             let today = Figures { close, threshold: change.map_or(yesterday.threshold, |change| change.threshold) };
             if !moves.is_empty() || !counts.is_empty() {
-                facts.timeline.balances.insert(day, close);
+                facts.timeline.balances.push(day, close);
             }
             if low(today) && !low(yesterday) {
-                facts.timeline.alerts.insert(day, today);
+                facts.timeline.alerts.push(day, today);
             }
             if !low(today) && low(yesterday) {
-                facts.timeline.recoveries.insert(day, today);
+                facts.timeline.recoveries.push(day, today);
             }
             yesterday = today;
         }

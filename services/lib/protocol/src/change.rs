@@ -92,12 +92,25 @@ impl Figures {
 pub struct KeyState {
     #[cfg_attr(feature = "postgres", sqlx(flatten))]
     pub settings: Settings,
-    /// Sorted.
+    /// The first [`Self::MAX_LISTED`] of their sorted ids.
     #[cfg_attr(feature = "postgres", sqlx(json))]
     pub conflicts: Vec<Name>,
+    #[cfg_attr(feature = "postgres", sqlx(skip))]
+    #[serde(default)]
+    pub conflict_count: u64,
 }
 
 impl KeyState {
+    /// Bounds a key's event, however many movements are in conflict.
+    pub const MAX_LISTED: usize = 50;
+
+    /// Without a count, `conflicts` is the whole list.
+    pub fn new(settings: Settings, mut conflicts: Vec<Name>, conflict_count: Option<u64>) -> Self {
+        let conflict_count = conflict_count.unwrap_or(0).max(conflicts.len() as u64);
+        conflicts.truncate(Self::MAX_LISTED);
+        Self { settings, conflicts, conflict_count }
+    }
+
     pub fn is_blocked(&self) -> bool {
         !self.conflicts.is_empty()
     }
@@ -113,20 +126,25 @@ pub struct KeySummary {
     pub item: Name,
     pub location: Name,
     pub status: Status,
-    /// The sorted ids of the movements that block the key.
+    /// The sorted ids of the movements that block the key: the first 50.
     pub conflicts: Vec<Name>,
+    /// How many movements block the key.
+    #[serde(default)]
+    pub conflict_count: u64,
     #[serde(flatten)]
     pub settings: Settings,
 }
 
 impl KeySummary {
     pub fn new(Key { item, location }: Key, state: KeyState) -> Self {
-        Self { item, location, status: state.status(), conflicts: state.conflicts, settings: state.settings }
+        let status = state.status();
+        let KeyState { settings, conflicts, conflict_count } = state;
+        Self { item, location, status, conflicts, conflict_count, settings }
     }
 }
 
-/// One changed fact. The outbox stores a variant by its place, so new ones go at the end.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// One changed fact.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
     BalanceStated(Day, Quantity),
     BalanceWithdrawn(Day),
@@ -178,16 +196,16 @@ impl Change {
     }
 }
 
-/// Why a commit changed a key.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Why a commit changed a fact.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
     Movement { id: Name, revision: Revision },
     Settings,
     Rerun { id: i64 },
 }
 
-/// One key's changes in one commit, in the order of their events.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Adjacent changes of one key in one commit that have one cause, in the order of their events.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KeyChanges {
     pub key: Key,
     pub cause: Cause,

@@ -5,10 +5,10 @@ use std::str::FromStr;
 
 use jiff::SignedDuration;
 use jiff::civil::{Date, date};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use utoipa::ToSchema;
 
-use crate::{Invalid, text};
+use crate::Invalid;
+use crate::text::serde_as_text;
 
 const EPOCH: Date = date(1970, 1, 1);
 
@@ -99,17 +99,7 @@ impl fmt::Debug for Day {
     }
 }
 
-impl Serialize for Day {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        if to.is_human_readable() { to.collect_str(self) } else { to.serialize_i32(self.0) }
-    }
-}
-
-impl<'de> Deserialize<'de> for Day {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        if from.is_human_readable() { text::deserialize(from) } else { i32::deserialize(from).map(Self) }
-    }
-}
+serde_as_text!(Day);
 
 #[cfg(test)]
 mod tests {

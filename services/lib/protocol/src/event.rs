@@ -70,7 +70,7 @@ impl Event {
     }
 }
 
-/// Why a fact changed. Where a commit has several causes for a key, it is one of them.
+/// Why a fact changed. Where several things in one commit could have changed it, it is one of those.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = Cause)]
 pub struct EventCause {
@@ -105,9 +105,12 @@ pub struct FactFields {
     pub close: Option<Quantity>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<Status>,
-    /// The sorted ids of the movements that block the key.
+    /// The sorted ids of the movements that block the key: the first 50.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conflicts: Option<Vec<Name>>,
+    /// How many movements block the key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conflict_count: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub opening: Option<Quantity>,
     /// Null means none.
@@ -141,6 +144,7 @@ impl From<&Change> for FactFields {
             KeyBlocked(state) | KeyUnblocked(state) | KeyStated(state) => Self {
                 status: Some(state.status()),
                 conflicts: Some(state.conflicts.clone()),
+                conflict_count: Some(state.conflict_count),
                 opening: Some(state.settings.opening),
                 threshold: Some(state.settings.threshold),
                 threshold_changes: Some(state.settings.threshold_changes.clone()),
@@ -162,7 +166,8 @@ impl FactFields {
             let opening = self.opening.ok_or_else(|| lacks("opening"))?;
             let threshold_changes = self.threshold_changes.clone().unwrap_or_default();
             let settings = Settings { opening, threshold, threshold_changes };
-            Ok::<_, Invalid>(Box::new(KeyState { settings, conflicts: self.conflicts.clone().unwrap_or_default() }))
+            let conflicts = self.conflicts.clone().unwrap_or_default();
+            Ok::<_, Invalid>(Box::new(KeyState::new(settings, conflicts, self.conflict_count)))
         };
         Ok(match kind {
             EventType::BalanceStated => Change::BalanceStated(day()?, close()?),

@@ -1,15 +1,32 @@
 //! Everything that is true of one key.
 
-use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
-use crate::{Change, Day, Figures, KeyState, Quantity};
+use crate::{ByDay, Change, Day, Figures, KeyState, Quantity};
 
 /// A key's facts that have a day.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Timeline {
-    pub balances: BTreeMap<Day, Quantity>,
-    pub alerts: BTreeMap<Day, Figures>,
-    pub recoveries: BTreeMap<Day, Figures>,
+    pub balances: ByDay<Quantity>,
+    pub alerts: ByDay<Figures>,
+    pub recoveries: ByDay<Figures>,
+}
+
+impl Timeline {
+    /// The close that carries into `day`. An alert or a recovery on a day without movements knows it too.
+    pub fn close_before(&self, day: Day) -> Option<Quantity> {
+        let balance = self.balances.within(..day).last().copied();
+        let crossings = [&self.alerts, &self.recoveries].into_iter().filter_map(|all| all.within(..day).last());
+        let closes = crossings.map(|(day, figures)| (*day, figures.close)).chain(balance);
+        closes.max_by_key(|(day, _)| *day).map(|(_, close)| close)
+    }
+
+    /// Puts `new` in the place of all that stands on those days.
+    pub fn replace(&mut self, days: RangeInclusive<Day>, new: Self) {
+        self.balances.replace(days.clone(), new.balances);
+        self.alerts.replace(days.clone(), new.alerts);
+        self.recoveries.replace(days, new.recoveries);
+    }
 }
 
 /// A key's facts.
@@ -24,20 +41,31 @@ pub struct Facts {
 
 impl Facts {
     pub fn apply(&mut self, change: Change) {
-        let Timeline { balances, alerts, recoveries } = &mut self.timeline;
-        match change {
-            Change::BalanceStated(day, close) => _ = balances.insert(day, close),
-            Change::BalanceWithdrawn(day) => _ = balances.remove(&day),
-            Change::AlertRaised(day, figures) | Change::AlertRestated(day, figures) => _ = alerts.insert(day, figures),
-            Change::AlertWithdrawn(day) => _ = alerts.remove(&day),
-            Change::RecoveryStated(day, figures) => _ = recoveries.insert(day, figures),
-            Change::RecoveryWithdrawn(day) => _ = recoveries.remove(&day),
-            Change::ShortageOpened(figures) => self.shortage = Some(figures),
-            Change::ShortageClosed(_) => self.shortage = None,
-            Change::KeyBlocked(state) | Change::KeyUnblocked(state) | Change::KeyStated(state) => {
-                self.state = Some(*state)
+        self.apply_all([change]);
+    }
+
+    /// Applies changes in their order. Many at once cost one pass over the days that they span.
+    pub fn apply_all(&mut self, changes: impl IntoIterator<Item = Change>) {
+        use Change::*;
+        let mut balances = Vec::new();
+        let mut alerts = Vec::new();
+        let mut recoveries = Vec::new();
+        for change in changes {
+            match change {
+                BalanceStated(day, close) => balances.push((day, Some(close))),
+                BalanceWithdrawn(day) => balances.push((day, None)),
+                AlertRaised(day, figures) | AlertRestated(day, figures) => alerts.push((day, Some(figures))),
+                AlertWithdrawn(day) => alerts.push((day, None)),
+                RecoveryStated(day, figures) => recoveries.push((day, Some(figures))),
+                RecoveryWithdrawn(day) => recoveries.push((day, None)),
+                ShortageOpened(figures) => self.shortage = Some(figures),
+                ShortageClosed(_) => self.shortage = None,
+                KeyBlocked(state) | KeyUnblocked(state) | KeyStated(state) => self.state = Some(*state),
             }
         }
+        self.timeline.balances.update(balances);
+        self.timeline.alerts.update(alerts);
+        self.timeline.recoveries.update(recoveries);
     }
 
     /// The changes that state these facts from nothing.
@@ -53,7 +81,7 @@ impl Facts {
     /// The close of any calendar day: its own, the one that carries into it, or the opening stock.
     pub fn close_on(&self, day: Day) -> Quantity {
         let opening = self.state.as_ref().map_or(Quantity::ZERO, |state| state.settings.opening);
-        self.timeline.balances.range(..=day).next_back().map_or(opening, |(_, close)| *close)
+        self.timeline.balances.within(..=day).last().map_or(opening, |(_, close)| *close)
     }
 
     pub fn is_blocked(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The words that every part of Refold shares: values, records, events and deliveries. No I/O.
 
+mod by_day;
 mod change;
 mod day;
 mod delivery;
@@ -20,6 +21,7 @@ mod text;
 mod time;
 mod words;
 
+pub use by_day::ByDay;
 pub use change::{Cause, Change, EventType, FactKind, Figures, KeyChanges, KeyState, KeySummary, Status};
 pub use day::Day;
 pub use delivery::{Batch, Delivery, Position, SingleDelivery, SingleEvent};
@@ -30,7 +32,7 @@ pub use invalid::{FieldError, Invalid};
 pub use lines::{Damage, FactLine, HistoryHeader, HistoryLine, Receipt, SnapshotLine, StoredRecord, StoredSettings};
 pub use name::{Key, LedgerName, Name};
 pub use quantity::Quantity;
-pub use record::{FlatRecord, Movement, MovementType, Outcome, Record, Revision};
+pub use record::{Content, FlatRecord, Movement, MovementType, Outcome, Record, Revision};
 pub use settings::{Settings, SettingsPatch, ThresholdChange};
 pub use time::{Instant, OccurredAt, Zone};
 

@@ -76,7 +76,7 @@ impl Serialize for Name {
 
 impl<'de> Deserialize<'de> for Name {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        if from.is_human_readable() { text::deserialize(from) } else { <&str>::deserialize(from).map(Self::stored) }
+        text::deserialize(from)
     }
 }
 

@@ -5,16 +5,16 @@ use std::iter::Sum;
 use std::ops::{Add, AddAssign, Neg, Sub};
 use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use utoipa::ToSchema;
 
-use crate::{Invalid, text};
+use crate::Invalid;
+use crate::text::serde_as_text;
 
 const PLACES: i64 = 9;
-const ONE: i128 = 1_000_000_000;
+pub(crate) const ONE: i128 = 1_000_000_000;
 const INPUT_LIMIT: i128 = 1_000_000_000_000_000 * ONE;
 /// Far beyond any sum that a ledger can reach, and small enough that the packed form has room for its flag.
-const SUM_LIMIT: i128 = i128::MAX >> 2;
+pub(crate) const SUM_LIMIT: i128 = i128::MAX >> 2;
 
 /// An exact decimal with at most 9 places, written as a string without exponent or trailing zeros.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
@@ -39,7 +39,7 @@ impl Quantity {
     }
 
     /// Whole units, and billionths. Dividing 128 bits is slow, and seldom needed.
-    fn split(self) -> (i128, i128) {
+    pub(crate) fn split(self) -> (i128, i128) {
         match i64::try_from(self.0) {
             Ok(small) => ((small / ONE as i64).into(), (small % ONE as i64).into()),
             Err(_) => (self.0 / ONE, self.0 % ONE),
@@ -121,32 +121,7 @@ impl fmt::Debug for Quantity {
     }
 }
 
-/// A string in JSON. In packed rows it is one varint whose low bit says whether it counts units or billionths,
-/// so that everyday whole numbers take a byte or two.
-impl Serialize for Quantity {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        if to.is_human_readable() {
-            return to.collect_str(self);
-        }
-        let (whole, fraction) = self.split();
-        to.serialize_i128(if fraction == 0 { whole * 2 } else { self.0 * 2 + 1 })
-    }
-}
-
-impl<'de> Deserialize<'de> for Quantity {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        if from.is_human_readable() {
-            return text::deserialize(from);
-        }
-        let packed = i128::deserialize(from)?;
-        let billionths = (packed >> 1).saturating_mul(if packed & 1 == 0 { ONE } else { 1 });
-        if (-SUM_LIMIT..SUM_LIMIT).contains(&billionths) {
-            Ok(Self(billionths))
-        } else {
-            Err(serde::de::Error::custom("a quantity is out of range"))
-        }
-    }
-}
+serde_as_text!(Quantity);
 
 impl From<i64> for Quantity {
     fn from(units: i64) -> Self {
@@ -232,11 +207,11 @@ mod tests {
     }
 
     #[test]
-    fn sums_beyond_the_input_limit_survive_both_forms() {
+    fn sums_beyond_the_input_limit_survive_json() {
         for text in ["123456789012345678901.000000001", "-123456789012345678901", "-0.5"] {
             let sum: Quantity = text.parse().unwrap();
             assert_eq!(serde_json::to_string(&sum).unwrap(), format!("\"{text}\""));
-            assert_eq!(postcard::from_bytes::<Quantity>(&postcard::to_stdvec(&sum).unwrap()).unwrap(), sum);
+            assert_eq!(serde_json::from_str::<Quantity>(&format!("\"{text}\"")).unwrap(), sum);
         }
     }
 }

@@ -45,6 +45,10 @@ impl Revision {
         (Self::FIRST.0..=Self::LAST.0).contains(&number).then_some(Self(number))
     }
 
+    pub fn number(self) -> i64 {
+        self.0
+    }
+
     pub fn next(self) -> Option<Self> {
         Self::new(self.0 + 1)
     }
@@ -90,17 +94,29 @@ pub struct Movement {
     pub quantity: Quantity,
 }
 
+/// What makes two movements the same. The day is left out: it follows from the rest, by zone rules that a government
+/// may change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Content<'a> {
+    pub kind: MovementType,
+    pub key: &'a Key,
+    pub to_location: Option<&'a Name>,
+    pub occurred_at: OccurredAt,
+    pub quantity: Quantity,
+}
+
 impl Record {
     pub fn cancel(id: Name, revision: Revision) -> Self {
         Self { id, revision, movement: None, source: None, reference: None, note: None }
     }
 
-    /// The day is left out: it follows from the rest, by zone rules that a government may change.
+    /// `None` for a cancel.
+    pub fn content(&self) -> Option<Content<'_>> {
+        self.movement.as_ref().map(Movement::content)
+    }
+
     pub fn same_content(&self, other: &Self) -> bool {
-        fn content(m: &Movement) -> impl PartialEq {
-            (m.kind, &m.key, &m.to_location, m.occurred_at, m.quantity)
-        }
-        self.movement.as_ref().map(content) == other.movement.as_ref().map(content)
+        self.content() == other.content()
     }
 
     /// The keys that this record names: none for a cancel, two for a transfer.
@@ -110,6 +126,16 @@ impl Record {
 }
 
 impl Movement {
+    pub fn content(&self) -> Content<'_> {
+        Content {
+            kind: self.kind,
+            key: &self.key,
+            to_location: self.to_location.as_ref(),
+            occurred_at: self.occurred_at,
+            quantity: self.quantity,
+        }
+    }
+
     /// The key that a transfer adds to.
     pub fn destination(&self) -> Option<Key> {
         self.to_location.clone().map(|location| Key { item: self.key.item.clone(), location })

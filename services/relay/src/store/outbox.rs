@@ -31,7 +31,10 @@ pub struct Row {
 impl Row {
     pub fn changes(&self) -> sqlx::Result<Vec<KeyChanges>> {
         let damaged = |cause| format!("the outbox row after sequence {} cannot be read: {cause}", self.after);
-        outbox::read(&self.events).map_err(|cause| sqlx::Error::Decode(damaged(cause).into()))
+        match outbox::read(&self.events).map_err(|cause| sqlx::Error::Decode(damaged(cause).into()))? {
+            outbox::Contents::Events(keys) => Ok(keys),
+            outbox::Contents::Lost => Err(missing(self.after + 1)),
+        }
     }
 }
 

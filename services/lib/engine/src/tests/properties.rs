@@ -129,8 +129,8 @@ fn receive(view: &mut BTreeMap<Key, Facts>, commit: Vec<KeyChanges>) {
             assert_ne!(*facts, before, "{change:?} changed nothing");
             let blocking = (before.is_blocked(), facts.is_blocked());
             assert!(match change {
-                Change::AlertRaised(day, _) => !before.timeline.alerts.contains_key(&day),
-                Change::AlertRestated(day, _) => before.timeline.alerts.contains_key(&day),
+                Change::AlertRaised(day, _) => before.timeline.alerts.on(day).is_none(),
+                Change::AlertRestated(day, _) => before.timeline.alerts.on(day).is_some(),
                 Change::ShortageOpened(figures) => before.shortage.is_none() && figures.is_low(),
                 Change::KeyBlocked(_) => blocking == (false, true),
                 Change::KeyUnblocked(_) => blocking == (true, false),
