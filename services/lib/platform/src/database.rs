@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use refold_migrations::Schema;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgPool, Postgres, SqlSafeStr, Transaction};
+use sqlx::postgres::{PgConnectOptions, PgDatabaseError, PgPoolOptions};
+use sqlx::{ConnectOptions, Connection, PgConnection, PgPool, Postgres, SqlSafeStr, Transaction};
 use tokio::sync::watch;
 
 use crate::StartError;
@@ -62,6 +62,26 @@ pub enum Workload {
     Keyed,
 }
 
+/// A run-time setting of PostgreSQL, and its value.
+type Setting = (&'static str, &'static str);
+
+impl Workload {
+    fn planner_settings(self) -> &'static [Setting] {
+        match self {
+            Self::Mixed => &[("plan_cache_mode", "force_custom_plan")],
+            Self::Keyed => &[
+                ("plan_cache_mode", "force_generic_plan"),
+                ("enable_seqscan", "off"),
+                ("enable_bitmapscan", "off"),
+                ("enable_hashjoin", "off"),
+                ("enable_mergejoin", "off"),
+                ("enable_memoize", "off"),
+                ("enable_material", "off"),
+            ],
+        }
+    }
+}
+
 impl Database {
     /// Connects and migrates. A transaction that stands idle for `stall_timeout` is ended by the server, because a
     /// frozen process would otherwise keep its locks.
@@ -83,35 +103,21 @@ impl Database {
 
     /// Notices when a restore has replaced the schema under a running service.
     pub(crate) async fn watch_for_restores(self, pool: PgPool, schema: Schema) {
-        let mut known = None;
+        let mut known_oid = None;
         loop {
-            let asking = sqlx::query_scalar("SELECT to_regclass($1 || '.migrations')::oid::bigint").bind(schema.name);
-            if let Ok(Some::<i64>(table)) = asking.fetch_one(&pool).await
-                && known.replace(table).is_some_and(|known| known != table)
-            {
-                self.replaced_at.send_replace(Instant::now());
+            let lookup = sqlx::query_scalar!("SELECT to_regclass($1 || '.migrations')::oid::bigint", schema.name);
+            if let Ok(Some(oid)) = lookup.fetch_one(&pool).await {
+                if known_oid.is_some_and(|known| known != oid) {
+                    self.replaced_at.send_replace(Instant::now());
+                }
+                known_oid = Some(oid);
             }
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
     }
 
     pub fn pool(&self, connections: u32, workload: Workload) -> PgPool {
-        let stall_ms = self.stall_timeout.as_millis();
-        let mut setup = format!(
-            "SET idle_in_transaction_session_timeout = {stall_ms}; SET lock_timeout = {};
-              SET statement_timeout = '120s';
-             SET jit = off; SET default_transaction_isolation = 'read committed';
-             SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';",
-            stall_ms * 3,
-        );
-        setup += match workload {
-            Workload::Mixed => "SET plan_cache_mode = force_custom_plan",
-            Workload::Keyed => {
-                "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off;
-                 SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_memoize = off;
-                   SET enable_material = off"
-            }
-        };
+        let stall_timeout = self.stall_timeout;
         let replaced_at = self.replaced_at.subscribe();
         PgPoolOptions::new()
             .max_connections(connections)
@@ -120,16 +126,29 @@ impl Database {
             .before_acquire(move |connection, meta| {
                 let is_current = meta.age <= replaced_at.borrow().elapsed();
                 // The server may have restarted meanwhile. A busy connection is spared the round trip.
-                Box::pin(async move {
-                    Ok(is_current && (meta.idle_for < Duration::from_millis(250) || connection.ping().await.is_ok()))
-                })
+                let is_busy = meta.idle_for < Duration::from_millis(250);
+                Box::pin(async move { Ok(is_current && (is_busy || connection.ping().await.is_ok())) })
             })
-            .after_connect(move |connection, _| {
-                let setup = AssertSqlSafe(setup.clone());
-                Box::pin(async move { sqlx::raw_sql(setup).execute(connection).await.map(drop) })
-            })
+            .after_connect(move |connection, _| Box::pin(configure(connection, stall_timeout, workload)))
             .connect_lazy_with(self.options.clone())
     }
+}
+
+/// Gives a new session its timeouts, its durability and its planner's settings.
+async fn configure(connection: &mut PgConnection, stall_timeout: Duration, workload: Workload) -> sqlx::Result<()> {
+    let idle_ms = stall_timeout.as_millis().to_string();
+    let lock_ms = (stall_timeout.as_millis() * 3).to_string();
+    let mut settings = vec![
+        ("idle_in_transaction_session_timeout", idle_ms.as_str()),
+        ("lock_timeout", lock_ms.as_str()),
+        ("statement_timeout", "120s"),
+        ("jit", "off"),
+        ("default_transaction_isolation", "read committed"),
+    ];
+    settings.extend_from_slice(workload.planner_settings());
+    let (names, values): (Vec<&str>, Vec<&str>) = settings.into_iter().unzip();
+    sqlx::query_file!("sql/configure_session.sql", names as _, values as _).fetch_all(connection).await?;
+    Ok(())
 }
 
 /// Begins a read that sees the database as of one moment.
@@ -138,22 +157,38 @@ pub async fn snapshot(pool: &PgPool) -> sqlx::Result<Transaction<'static, Postgr
 }
 
 /// Whether trying again later may help.
-pub fn is_passing(error: &sqlx::Error) -> bool {
+pub fn is_transient(error: &sqlx::Error) -> bool {
     match error {
-        sqlx::Error::Database(error) => error.code().is_some_and(|code| {
-            // Connection, rollback, resources, operator intervention; lock timeout, idle timeout, read-only standby;
-            // a statement prepared before a restore.
-            ["08", "40", "53", "57", "55P03", "25P03", "25006", "0A000"].iter().any(|class| code.starts_with(class))
-        }),
+        sqlx::Error::Database(error) => error.try_downcast_ref().is_some_and(is_transient_refusal),
         sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) | sqlx::Error::BeginFailed => true,
         sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed => true,
         _ => false,
     }
 }
 
+/// The name under which [`is_transient`] was released.
+pub use is_transient as is_passing;
+
+fn is_transient_refusal(error: &PgDatabaseError) -> bool {
+    const SQLSTATES: [&str; 7] = [
+        "08",    // connection exception
+        "40",    // transaction rollback
+        "53",    // insufficient resources
+        "57",    // operator intervention
+        "55P03", // lock not available
+        "25P03", // idle in transaction for too long
+        "25006", // read-only, as a standby is
+    ];
+    // "Cached plan must not change result type", after a restore or a migration. It shares 0A000 with every feature
+    // that is not supported, and its message may be translated, so it is known by the routine that raises it.
+    let is_stale_plan = error.code() == "0A000" && error.routine() == Some("RevalidateCachedQuery");
+    is_stale_plan || SQLSTATES.iter().any(|prefix| error.code().starts_with(prefix))
+}
+
 /// All in one transaction, under a lock that ends with it, so that replicas can start at once.
 async fn migrate(connection: &mut PgConnection, schema: Schema) -> Result<(), StartError> {
-    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut *connection).await?;
+    let encoding = sqlx::query_scalar!(r#"SELECT current_setting('server_encoding') AS "encoding!""#);
+    let encoding = encoding.fetch_one(&mut *connection).await?;
     if encoding != "UTF8" {
         return Err(StartError::Encoding(encoding));
     }
@@ -165,8 +200,13 @@ async fn migrate(connection: &mut PgConnection, schema: Schema) -> Result<(), St
     migrator.dangerous_set_table_name(format!("{}.migrations", schema.name));
 
     let mut transaction = connection.begin().await?;
-    let lock = "SELECT to_regnamespace($1) IS NULL FROM pg_advisory_xact_lock(hashtextextended('refold ' || $1, 0))";
-    if sqlx::query_scalar(lock).bind(schema.name).fetch_one(&mut *transaction).await? {
+    let lock = sqlx::query_scalar!(
+        r#"SELECT to_regnamespace($1) IS NULL AS "is_new!"
+           FROM pg_advisory_xact_lock(hashtextextended('refold ' || $1, 0))"#,
+        schema.name,
+    );
+    let is_new = lock.fetch_one(&mut *transaction).await?;
+    if is_new {
         migrator.create_schema(schema.name);
     }
     migrator.run_direct(None, &mut *transaction, false).await.map_err(|error| match error {

@@ -4,11 +4,11 @@ use std::fmt;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use refold_migrations::Schema;
+use refold_migrations::{Schema, VIEW};
 use refold_protocol::{Instant, LedgerName, sql_words, words};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
-use sqlx::{AssertSqlSafe, PgExecutor};
+use sqlx::PgExecutor;
 
 words! {
     /// What a token may do. Each role includes those before it.
@@ -52,7 +52,7 @@ impl fmt::Debug for Token {
 }
 
 /// Who holds a token, and what it lets them do.
-#[derive(Clone, Debug, Serialize, sqlx::FromRow)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Grant {
     pub name: LedgerName,
     pub role: Role,
@@ -60,38 +60,87 @@ pub struct Grant {
     pub ledger: Option<LedgerName>,
 }
 
-#[derive(Clone, Debug, Serialize, sqlx::FromRow)]
+#[derive(Clone, Debug, Serialize)]
 pub struct StoredToken {
     #[serde(skip)]
     pub hash: Vec<u8>,
     #[serde(flatten)]
-    #[sqlx(flatten)]
     pub grant: Grant,
     pub created_at: Instant,
     pub revoked_at: Option<Instant>,
 }
 
+/// A row of either schema's table.
+struct TokenRow {
+    hash: Vec<u8>,
+    name: LedgerName,
+    role: Role,
+    ledger: Option<LedgerName>,
+    created_at: Instant,
+    revoked_at: Option<Instant>,
+}
+
+impl From<TokenRow> for StoredToken {
+    fn from(row: TokenRow) -> Self {
+        let grant = Grant { name: row.name, role: row.role, ledger: row.ledger };
+        Self { hash: row.hash, grant, created_at: row.created_at, revoked_at: row.revoked_at }
+    }
+}
+
+// A checked statement names its table, so each of these stands once for each schema.
+
 pub async fn list(db: impl PgExecutor<'_>, schema: Schema) -> sqlx::Result<Vec<StoredToken>> {
-    let sql = format!(
-        "SELECT hash, name, role, ledger, created_at, revoked_at FROM {}.tokens ORDER BY name, created_at",
-        schema.name
-    );
-    sqlx::query_as(AssertSqlSafe(sql)).fetch_all(db).await
+    let rows = if schema.name == VIEW.name {
+        sqlx::query_as!(
+            TokenRow,
+            r#"SELECT hash, name AS "name: _", role AS "role: _", ledger AS "ledger: _", created_at, revoked_at
+               FROM view.tokens ORDER BY name, created_at"#
+        )
+        .fetch_all(db)
+        .await?
+    } else {
+        sqlx::query_as!(
+            TokenRow,
+            r#"SELECT hash, name AS "name: _", role AS "role: _", ledger AS "ledger: _", created_at, revoked_at
+               FROM ledger.tokens ORDER BY name, created_at"#
+        )
+        .fetch_all(db)
+        .await?
+    };
+    Ok(rows.into_iter().map(StoredToken::from).collect())
 }
 
 /// False if a token of that name is in use.
 pub async fn insert(db: impl PgExecutor<'_>, schema: Schema, token: &Token, grant: &Grant) -> sqlx::Result<bool> {
-    let sql = format!(
-        "INSERT INTO {}.tokens (hash, name, role, ledger) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
-        schema.name
-    );
-    let insert =
-        sqlx::query(AssertSqlSafe(sql)).bind(token.hash()).bind(&grant.name).bind(grant.role).bind(&grant.ledger);
+    let hash = token.hash();
+    let ledger = grant.ledger.as_ref().map(LedgerName::as_str);
+    let insert = if schema.name == VIEW.name {
+        sqlx::query!(
+            "INSERT INTO view.tokens (hash, name, role, ledger) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
+            hash.as_slice(),
+            grant.name.as_str(),
+            grant.role.as_str(),
+            ledger,
+        )
+    } else {
+        sqlx::query!(
+            "INSERT INTO ledger.tokens (hash, name, role, ledger) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
+            hash.as_slice(),
+            grant.name.as_str(),
+            grant.role.as_str(),
+            ledger,
+        )
+    };
     Ok(insert.execute(db).await?.rows_affected() > 0)
 }
 
 /// False if no token of that name is in use.
 pub async fn revoke(db: impl PgExecutor<'_>, schema: Schema, name: &LedgerName) -> sqlx::Result<bool> {
-    let sql = format!("UPDATE {}.tokens SET revoked_at = now() WHERE name = $1 AND revoked_at IS NULL", schema.name);
-    Ok(sqlx::query(AssertSqlSafe(sql)).bind(name).execute(db).await?.rows_affected() > 0)
+    let name = name.as_str();
+    let update = if schema.name == VIEW.name {
+        sqlx::query!("UPDATE view.tokens SET revoked_at = now() WHERE name = $1 AND revoked_at IS NULL", name)
+    } else {
+        sqlx::query!("UPDATE ledger.tokens SET revoked_at = now() WHERE name = $1 AND revoked_at IS NULL", name)
+    };
+    Ok(update.execute(db).await?.rows_affected() > 0)
 }

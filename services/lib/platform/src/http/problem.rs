@@ -118,7 +118,7 @@ impl Problem {
 
 impl From<sqlx::Error> for Problem {
     fn from(error: sqlx::Error) -> Self {
-        if !database::is_passing(&error) {
+        if !database::is_transient(&error) {
             return Self::internal(error);
         }
         tracing::warn!(%error, "the database is unavailable");
