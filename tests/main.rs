@@ -6,6 +6,7 @@ mod cases;
 mod deliveries;
 mod export;
 mod faults;
+mod headers;
 mod import;
 mod import_forms;
 mod launch;

@@ -135,5 +135,5 @@ pub fn number(quantity: Option<Quantity>) -> String {
 
 /// To the minute.
 pub fn moment(instant: Instant) -> String {
-    instant.to_string().replace('T', " ").chars().take(16).collect::<String>() + " UTC"
+    instant.timestamp().strftime("%Y-%m-%d %H:%M UTC").to_string()
 }

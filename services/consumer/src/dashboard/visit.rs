@@ -6,8 +6,10 @@ use axum::extract::{FromRequestParts, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
+use cookie::{Cookie, SameSite};
 use maud::html;
 use refold_platform::http::{Query, Submission, bearer};
+use refold_platform::tokens::Token;
 use refold_platform::{Problem, ServiceName, database};
 use refold_protocol::LedgerName;
 use serde::Deserialize;
@@ -41,7 +43,7 @@ impl FromRequestParts<Arc<Consumer>> for Visit {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, consumer: &Arc<Consumer>) -> Result<Self, Refusal> {
-        let token = bearer(&parts.headers).or_else(|| cookie(&parts.headers).map(Into::into));
+        let token = bearer(&parts.headers).or_else(|| token_in_cookie(&parts.headers));
         let caller = consumer
             .service
             .access
@@ -88,10 +90,14 @@ pub async fn pulse(visit: Visit) -> String {
     visit.pulse()
 }
 
-fn cookie(headers: &HeaderMap) -> Option<&str> {
-    let cookies =
-        headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok()).flat_map(|line| line.split(';'));
-    { cookies }.find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='))
+/// Other programs on this host share the header, and their cookies may hold any bytes.
+fn token_in_cookie(headers: &HeaderMap) -> Option<Token> {
+    let lines = headers.get_all(header::COOKIE).iter();
+    lines
+        .flat_map(|line| Cookie::split_parse(String::from_utf8_lossy(line.as_bytes())))
+        .flatten()
+        .find(|cookie| cookie.name() == COOKIE)
+        .map(|cookie| cookie.value().into())
 }
 
 fn ask_for_token(next: &str, was_refused: bool) -> Refusal {
@@ -116,28 +122,32 @@ pub async fn sign_in(State(consumer): Shared, submission: Submission) -> Result<
             .map(|(_, value)| value)
             .unwrap_or_default()
     };
-    // Only back to a page of ours.
-    let next = Some(field("next")).filter(|next| {
-        (next.starts_with("/?") || next.starts_with("/key?")) && next.bytes().all(|byte| byte.is_ascii_graphic())
-    });
-    let (next, token) = (next.unwrap_or("/".into()), field("token"));
-    let fits_a_cookie = token.trim().bytes().all(|byte| byte.is_ascii_graphic() && byte != b';');
-    if !fits_a_cookie || consumer.service.access.identify(Some(&token.as_ref().into())).is_err() {
+    let next = Some(field("next")).filter(|next| is_own_page(next)).unwrap_or("/".into());
+    let token = Token::from(field("token").as_ref());
+    let fits_a_cookie = token.reveal().bytes().all(|byte| byte.is_ascii_graphic() && byte != b';');
+    if !fits_a_cookie || consumer.service.access.identify(Some(&token)).is_err() {
         return Err(ask_for_token(&next, true));
     }
-    set_cookie(&submission.headers, token.trim(), &next)
+    set_cookie(&submission.headers, Cookie::new(COOKIE, token.reveal()), &next)
+}
+
+/// Keeps the redirect after signing in from leading to another site.
+fn is_own_page(address: &str) -> bool {
+    let is_page = address.starts_with("/?") || address.starts_with("/key?");
+    is_page && address.bytes().all(|byte| byte.is_ascii_graphic())
 }
 
 pub async fn sign_out(headers: HeaderMap) -> Result<Response, Refusal> {
-    set_cookie(&headers, "; Max-Age=0", "/")
+    set_cookie(&headers, Cookie::build(COOKIE).removal().build(), "/")
 }
 
-fn set_cookie(headers: &HeaderMap, value: &str, next: &str) -> Result<Response, Refusal> {
+fn set_cookie(headers: &HeaderMap, cookie: Cookie, next: &str) -> Result<Response, Refusal> {
     if headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin") {
-        return Err(Problem::new(StatusCode::FORBIDDEN, "cross_site", "sign in from the dashboard's own page").into());
+        let detail = "sign in from the dashboard's own page";
+        return Err(Problem::new(StatusCode::FORBIDDEN, "cross_site", detail).into());
     }
-    let is_https = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
-    let cookie =
-        format!("{COOKIE}={value}; Path=/; HttpOnly; SameSite=Strict{}", if is_https { "; Secure" } else { "" });
-    Ok(([(header::SET_COOKIE, cookie)], Redirect::to(next)).into_response())
+    let origin = headers.get(header::ORIGIN);
+    let is_https = origin.is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
+    let cookie = Cookie::build(cookie).path("/").http_only(true).same_site(SameSite::Strict).secure(is_https);
+    Ok(([(header::SET_COOKIE, cookie.to_string())], Redirect::to(next)).into_response())
 }

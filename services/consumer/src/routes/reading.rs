@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::FromRequestParts;
-use axum::http::header;
 use axum::http::request::Parts;
 use refold_platform::Problem;
-use refold_platform::http::{Path, Query};
+use refold_platform::http::{Path, Query, prefers_csv};
 use refold_protocol::{Invalid, LedgerName, Sequence};
 use serde::Deserialize;
 use sqlx::PgConnection;
@@ -45,8 +44,7 @@ impl FromRequestParts<Arc<Consumer>> for Reading {
         if min_sequence < Some(0) && min_sequence.is_some() {
             return Err(Problem::parameter("min_sequence", Invalid::new("out_of_range", "must be 0 or more")));
         }
-        let accept = parts.headers.get(header::ACCEPT).and_then(|accept| accept.to_str().ok()).unwrap_or_default();
-        let wants_csv = accept.find("text/csv").is_some_and(|csv| !accept[..csv].contains("application/json"));
+        let wants_csv = prefers_csv(&parts.headers);
         Ok(Self { consumer: consumer.clone(), wants_csv, ledger, min_sequence })
     }
 }

@@ -30,25 +30,39 @@ impl Secret {
 
     /// One entry of the `webhook-signature` header. `None` for a stored secret that has been damaged.
     pub fn sign(&self, key: &str, unix_seconds: i64, body: &[u8]) -> Option<String> {
-        let mut signature = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, &decode(&self.0)?));
+        let secret = hmac::Key::new(hmac::HMAC_SHA256, &decode(&self.0)?);
+        let mut signature = hmac::Context::with_key(&secret);
         signature.update(format!("{key}.{unix_seconds}.").as_bytes());
         signature.update(body);
         Some(format!("v1,{}", BASE64_STANDARD.encode(signature.sign())))
     }
 
     pub fn verify(&self, headers: &HeaderMap, body: &[u8]) -> Result<(), Problem> {
-        let refuse = |cause| Problem::new(StatusCode::UNAUTHORIZED, "bad_signature", cause);
-        let header = |name| {
-            headers.get(name).and_then(|value| value.to_str().ok()).ok_or_else(|| refuse(format!("{name} is missing")))
+        let Some(unix_seconds) = header(headers, "webhook-timestamp")?.parse().ok().filter(is_fresh) else {
+            return Err(bad_signature("webhook-timestamp is over 5 minutes off"));
         };
-        let is_fresh = |seconds: &i64| seconds.abs_diff(Instant::now().micros() / 1_000_000) <= TOLERANCE_SECONDS;
-        let seconds = header("webhook-timestamp")?.parse().ok().filter(is_fresh);
-        let seconds = seconds.ok_or_else(|| refuse("webhook-timestamp is over 5 minutes off".into()))?;
-        let (expected, given) = (self.sign(header("webhook-id")?, seconds, body), header("webhook-signature")?);
-        let is_right = expected
-            .is_some_and(|expected| given.split(' ').any(|one| one.as_bytes().ct_eq(expected.as_bytes()).into()));
-        if is_right { Ok(()) } else { Err(refuse("no signature matches".into())) }
+        let expected = self.sign(header(headers, "webhook-id")?, unix_seconds, body);
+        let mut signatures = header(headers, "webhook-signature")?.split(' ');
+        if let Some(expected) = expected
+            && signatures.any(|signature| signature.as_bytes().ct_eq(expected.as_bytes()).into())
+        {
+            return Ok(());
+        }
+        Err(bad_signature("no signature matches"))
     }
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Result<&'a str, Problem> {
+    let value = headers.get(name).and_then(|value| value.to_str().ok());
+    value.ok_or_else(|| bad_signature(format!("{name} is missing")))
+}
+
+fn is_fresh(unix_seconds: &i64) -> bool {
+    unix_seconds.abs_diff(Instant::now().timestamp().as_second()) <= TOLERANCE_SECONDS
+}
+
+fn bad_signature(cause: impl Into<String>) -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, "bad_signature", cause)
 }
 
 fn decode(secret: &str) -> Option<Vec<u8>> {

@@ -6,8 +6,8 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use refold_migrations::{Schema, VIEW};
 use refold_protocol::{Instant, LedgerName, sql_words, words};
+use ring::digest::{SHA256, digest};
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 use sqlx::PgExecutor;
 
 words! {
@@ -35,7 +35,7 @@ impl Token {
 
     /// A token is long and random, so a fast hash is enough.
     pub fn hash(&self) -> [u8; 32] {
-        Sha256::digest(&self.0).into()
+        digest(&SHA256, self.0.as_bytes()).as_ref().try_into().expect("SHA-256 has 32 bytes")
     }
 }
 

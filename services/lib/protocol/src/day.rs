@@ -5,15 +5,17 @@ use std::str::FromStr;
 
 use jiff::SignedDuration;
 use jiff::civil::{Date, date};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::ToSchema;
 
 use crate::Invalid;
-use crate::text::serde_as_text;
 
 const EPOCH: Date = date(1970, 1, 1);
+/// A date's shape, for [`has_shape`].
+pub(crate) const DATE: &str = "0000-00-00";
 
 /// A calendar day, as `YYYY-MM-DD`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr, ToSchema)]
 #[schema(value_type = String, format = Date, examples("2026-01-01"))]
 pub struct Day(i32);
 
@@ -68,23 +70,20 @@ impl FromStr for Day {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let [year, month, day] = fixed_numbers(text, b'-', [4, 2, 2])
-            .ok_or_else(|| Invalid::about("invalid_date", text, "is not a date such as 2026-01-31"))?;
-        Date::new(year, month as i8, day as i8)
-            .map(Self::from)
-            .map_err(|_| Invalid::about("invalid_date", text, "is not a day of the calendar"))
+        let invalid = |complaint| Invalid::about("invalid_date", text, complaint);
+        if !has_shape(text, DATE) {
+            return Err(invalid("is not a date such as 2026-01-31"));
+        }
+        let date: Date = text.parse().map_err(|_| invalid("is not a day of the calendar"))?;
+        Ok(date.into())
     }
 }
 
-/// Reads numbers of fixed widths with one separator between them, such as `2026-01-31` or `09:30`.
-pub(crate) fn fixed_numbers<const N: usize>(text: &str, separator: u8, widths: [usize; N]) -> Option<[i16; N]> {
-    let mut parts = text.as_bytes().split(|&byte| byte == separator);
-    let mut numbers = [0; N];
-    for (number, width) in numbers.iter_mut().zip(widths) {
-        let part = parts.next().filter(|part| part.len() == width && part.iter().all(u8::is_ascii_digit))?;
-        *number = part.iter().fold(0, |sum, digit| sum * 10 + i16::from(digit - b'0'));
-    }
-    parts.next().is_none().then_some(numbers)
+/// Whether `text` is `shape` with any digit for each `0`. jiff reads all of ISO 8601, and this holds
+/// input to the one spelling that the API documents.
+pub(crate) fn has_shape(text: &str, shape: &str) -> bool {
+    let fits = |(byte, wanted): (u8, u8)| byte == wanted || (wanted == b'0' && byte.is_ascii_digit());
+    text.len() == shape.len() && text.bytes().zip(shape.bytes()).all(fits)
 }
 
 impl fmt::Display for Day {
@@ -98,8 +97,6 @@ impl fmt::Debug for Day {
         fmt::Display::fmt(self, f)
     }
 }
-
-serde_as_text!(Day);
 
 #[cfg(test)]
 mod tests {

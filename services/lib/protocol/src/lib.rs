@@ -1,5 +1,8 @@
 //! The words that every part of Refold shares: values, records, events and deliveries. No I/O.
 
+// So that `words!` can name this crate in the same way inside and outside it.
+extern crate self as refold_protocol;
+
 mod by_day;
 mod change;
 mod day;
@@ -17,7 +20,6 @@ mod postgres;
 mod quantity;
 mod record;
 mod settings;
-mod text;
 mod time;
 mod words;
 
@@ -34,7 +36,11 @@ pub use name::{Key, LedgerName, Name};
 pub use quantity::Quantity;
 pub use record::{Content, FlatRecord, Movement, MovementType, Outcome, Record, Revision};
 pub use settings::{Settings, SettingsPatch, ThresholdChange};
+#[doc(hidden)]
+pub use strum;
 pub use time::{Instant, OccurredAt, Zone};
+#[doc(hidden)]
+pub use words::{unknown_word, word_schema};
 
 /// The number of a commit in its ledger: 1, 2, 3... and 0 before the first.
 pub type Commit = i64;

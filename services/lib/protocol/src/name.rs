@@ -4,15 +4,15 @@ use std::fmt;
 use std::str::FromStr;
 
 use compact_str::CompactString;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
 
 use crate::Invalid;
-use crate::text::{self, serde_as_text};
 
 /// Trimmed, NFC-normalised, case-sensitive text of 1 to 200 characters, without control characters.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, DeserializeFromStr, ToSchema)]
 #[schema(value_type = String, examples("BOLT"))]
 pub struct Name(CompactString);
 
@@ -74,12 +74,6 @@ impl Serialize for Name {
     }
 }
 
-impl<'de> Deserialize<'de> for Name {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        text::deserialize(from)
-    }
-}
-
 /// An item at a location.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
@@ -95,7 +89,7 @@ impl fmt::Display for Key {
 }
 
 /// The name of a ledger. Subscriptions and tokens are named by the same rule.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr, ToSchema)]
 #[schema(value_type = String, pattern = "^[a-z0-9][a-z0-9_-]{0,62}$", examples("default"))]
 pub struct LedgerName(CompactString);
 
@@ -129,8 +123,6 @@ impl fmt::Display for LedgerName {
         f.pad(&self.0)
     }
 }
-
-serde_as_text!(LedgerName);
 
 #[cfg(test)]
 mod tests {

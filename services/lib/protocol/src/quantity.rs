@@ -5,10 +5,10 @@ use std::iter::Sum;
 use std::ops::{Add, AddAssign, Neg, Sub};
 use std::str::FromStr;
 
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::ToSchema;
 
 use crate::Invalid;
-use crate::text::serde_as_text;
 
 const PLACES: i64 = 9;
 pub(crate) const ONE: i128 = 1_000_000_000;
@@ -17,7 +17,9 @@ const INPUT_LIMIT: i128 = 1_000_000_000_000_000 * ONE;
 pub(crate) const SUM_LIMIT: i128 = i128::MAX >> 2;
 
 /// An exact decimal with at most 9 places, written as a string without exponent or trailing zeros.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
+#[derive(
+    Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr, ToSchema,
+)]
 #[schema(value_type = String, examples("70"))]
 pub struct Quantity(i128);
 
@@ -120,8 +122,6 @@ impl fmt::Debug for Quantity {
         fmt::Display::fmt(self, f)
     }
 }
-
-serde_as_text!(Quantity);
 
 impl From<i64> for Quantity {
     fn from(units: i64) -> Self {

@@ -4,17 +4,18 @@ use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
-use jiff::civil::Time;
-use jiff::tz::{Offset, TimeZone};
+use jiff::civil::{DateTime, Time};
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 
-use crate::day::fixed_numbers;
-use crate::text::serde_as_text;
+use crate::day::{DATE, has_shape};
 use crate::{Day, Invalid};
 
 /// A moment, to the microsecond, written as RFC 3339 in UTC.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr, ToSchema)]
 #[schema(value_type = String, format = DateTime, examples("2026-01-04T10:00:00Z"))]
 pub struct Instant(i64);
 
@@ -31,7 +32,7 @@ impl Instant {
         self.0
     }
 
-    fn timestamp(self) -> Timestamp {
+    pub fn timestamp(self) -> Timestamp {
         Timestamp::from_microsecond(self.0).unwrap_or(Timestamp::MAX)
     }
 }
@@ -53,10 +54,8 @@ impl FromStr for Instant {
     }
 }
 
-serde_as_text!(Instant);
-
 /// An IANA time zone, such as `Europe/Berlin`.
-#[derive(Clone, Debug, ToSchema)]
+#[derive(Clone, Debug, SerializeDisplay, DeserializeFromStr, ToSchema)]
 #[schema(value_type = String, examples("UTC"))]
 pub struct Zone(TimeZone);
 
@@ -74,7 +73,11 @@ impl Zone {
     /// The instant of a local time. One that occurs twice means the earlier; one that a clock change skips is read
     /// with the offset from before the change.
     pub fn instant(&self, day: Day, time: Time) -> Option<Instant> {
-        let timestamp = self.0.to_ambiguous_timestamp(day.date().to_datetime(time)).compatible().ok()?;
+        self.instant_of(day.date().to_datetime(time))
+    }
+
+    fn instant_of(&self, local: DateTime) -> Option<Instant> {
+        let timestamp = self.0.to_ambiguous_timestamp(local).compatible().ok()?;
         Some(Instant(timestamp.as_microsecond()))
     }
 
@@ -105,10 +108,8 @@ impl fmt::Display for Zone {
     }
 }
 
-serde_as_text!(Zone);
-
 /// When a movement occurred. A plain date stays one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
 pub enum OccurredAt {
     Date(Day),
     Instant(Instant),
@@ -128,21 +129,12 @@ impl OccurredAt {
     /// Reads a date or a time of any year. A time without an offset is local to `zone`.
     pub fn read(text: &str, zone: &Zone) -> Result<Self, Invalid> {
         let text = text.trim();
-        let forms = "is not 2026-01-31, 2026-01-31T09:30:00 or RFC 3339 with an offset";
-        let malformed = || Invalid::about("invalid_date", text, forms);
-        let (date, rest) = text.split_at_checked(10).ok_or_else(malformed)?;
-        let day: Day = date.parse().map_err(|error| if rest.is_empty() { error } else { malformed() })?;
-        if rest.is_empty() {
-            return Ok(Self::Date(day));
+        if text.len() == DATE.len() {
+            return text.parse().map(Self::Date);
         }
-        let rest = rest.strip_prefix(['T', 't', ' ']).ok_or_else(malformed)?;
-        let (clock, offset) = rest.split_at(rest.find(['Z', 'z', '+', '-']).unwrap_or(rest.len()));
-        let time = read_clock(clock).ok_or_else(malformed)?;
-        let instant = match offset {
-            "" => zone.instant(day, time),
-            _ => read_offset(offset).and_then(|offset| Zone(TimeZone::fixed(offset)).instant(day, time)),
-        };
-        instant.map(Self::Instant).ok_or_else(malformed)
+        let forms = "is not 2026-01-31, 2026-01-31T09:30:00 or RFC 3339 with an offset";
+        let instant = read_instant(text, zone);
+        instant.map(Self::Instant).ok_or_else(|| Invalid::about("invalid_date", text, forms))
     }
 
     pub fn instant(self) -> Option<Instant> {
@@ -153,27 +145,39 @@ impl OccurredAt {
     }
 }
 
-/// `09:30`, `09:30:00` or `09:30:00.123`, cut to the microsecond. A leap second is read as the second before it.
-fn read_clock(text: &str) -> Option<Time> {
-    if let Some([hour, minute]) = fixed_numbers(text, b':', [2, 2]) {
-        return Time::new(hour as i8, minute as i8, 0, 0).ok();
+fn read_instant(text: &str, zone: &Zone) -> Option<Instant> {
+    let time = text.get(DATE.len()..)?;
+    let offset_start = time.find(['Z', 'z', '+', '-']).unwrap_or(time.len());
+    let (local, offset) = text.split_at(DATE.len() + offset_start);
+    let local = read_local(local)?;
+    match offset {
+        "" => zone.instant_of(local),
+        "Z" | "z" => Zone::UTC.instant_of(local),
+        _ => read_offset(offset)?.instant_of(local),
     }
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, "0"));
-    let [hour, minute, second] = fixed_numbers(whole, b':', [2, 2, 2])?;
-    if fraction.is_empty() || !fraction.bytes().all(|digit| digit.is_ascii_digit()) {
-        return None;
-    }
-    let micros = fraction.bytes().chain([b'0'; 5]).take(6).fold(0, |sum, digit| sum * 10 + i32::from(digit - b'0'));
-    Time::new(hour as i8, minute as i8, if second == 60 { 59 } else { second as i8 }, micros * 1000).ok()
 }
 
-fn read_offset(text: &str) -> Option<Offset> {
-    if text.eq_ignore_ascii_case("z") {
-        return Some(Offset::UTC);
+/// A date with `09:30`, `09:30:00` or `09:30:00.123`, cut to the microsecond. A leap second is read
+/// as the second before it.
+fn read_local(text: &str) -> Option<DateTime> {
+    const CLOCK: &str = "00:00:00.000000";
+    let clock_start = DATE.len() + 1;
+    let (text, finer) = text.split_at_checked(text.len().min(clock_start + CLOCK.len()))?;
+    let clock = text.get(clock_start..)?;
+    let is_well_formed = has_shape(text.get(..DATE.len())?, DATE)
+        && clock.len() >= "00:00".len()
+        && has_shape(clock, &CLOCK[..clock.len()])
+        && finer.bytes().all(|byte| byte.is_ascii_digit());
+    if is_well_formed { text.parse().ok() } else { None }
+}
+
+/// `+01:00`, as a zone. RFC 3339 allows 23 hours, and jiff 25.
+fn read_offset(text: &str) -> Option<Zone> {
+    let unsigned = text.strip_prefix(['+', '-'])?;
+    if !has_shape(unsigned, "00:00") || unsigned > "23:59" {
+        return None;
     }
-    let [hours, minutes] = fixed_numbers(text.strip_prefix(['+', '-'])?, b':', [2, 2])?;
-    let seconds = (hours < 24 && minutes < 60).then(|| i32::from(hours * 60 + minutes) * 60)?;
-    Offset::from_seconds(if text.starts_with('-') { -seconds } else { seconds }).ok()
+    DateTimeParser::new().parse_time_zone(text).ok().map(Zone)
 }
 
 impl FromStr for OccurredAt {
@@ -192,8 +196,6 @@ impl fmt::Display for OccurredAt {
         }
     }
 }
-
-serde_as_text!(OccurredAt);
 
 impl PartialSchema for OccurredAt {
     fn schema() -> RefOr<Schema> {
@@ -217,6 +219,10 @@ mod tests {
             ("2026-01-01T23:30:00Z", "2026-01-01T23:30:00Z", "2026-01-02"),
             ("2026-01-01T20:00:00-05:30", "2026-01-02T01:30:00Z", "2026-01-02"),
             ("1960-01-01T09:30:00.1234569999999Z", "1960-01-01T09:30:00.123456Z", "1960-01-01"),
+            ("2026-01-01t09:30z", "2026-01-01T09:30:00Z", "2026-01-01"),
+            ("2026-01-01T09:30-00:00", "2026-01-01T09:30:00Z", "2026-01-01"),
+            ("2026-01-02T00:00+23:59", "2026-01-01T00:01:00Z", "2026-01-01"),
+            ("2016-12-31T23:59:60.5Z", "2016-12-31T23:59:59.5Z", "2017-01-01"),
             // Twice on the clock: the earlier. Skipped by the clock: the offset from before.
             ("2026-10-25T02:30:00", "2026-10-25T00:30:00Z", "2026-10-25"),
             ("2026-03-29T02:30:00", "2026-03-29T01:30:00Z", "2026-03-29"),
@@ -231,6 +237,31 @@ mod tests {
         for text in ["today", "2026-01-01T", "2026-01-01T24:00:00", "2026-01-01T09:30:00+25:00", "2026-01-0é"] {
             assert_eq!(OccurredAt::input(text, &Zone::UTC).unwrap_err().code, "invalid_date", "{text}");
         }
-        assert!("Mars/Olympus".parse::<Zone>().is_err() && "Etc/Unknown".parse::<Zone>().is_err());
+    }
+
+    #[test]
+    fn the_further_forms_of_iso_8601_are_refused() {
+        for text in [
+            "20260101T093000",
+            "2026-01-01T09",
+            "2026-01-01T0930",
+            "2026-01-01T09:30:00,5",
+            "2026-01-01T09:30+01",
+            "2026-01-01T09:30+0100",
+            "2026-01-01T09:30+24:00",
+            "2026-01-01T09:30+01:00:30",
+            "2026-01-01T09:30[Europe/Berlin]",
+            "2026-01-01T09:30:00.123456[UTC]",
+        ] {
+            let refusal = OccurredAt::input(text, &Zone::UTC).unwrap_err();
+            assert_eq!(refusal.code, "invalid_date", "{text}");
+        }
+    }
+
+    #[test]
+    fn only_iana_zones_are_known() {
+        for text in ["Mars/Olympus", "Etc/Unknown", "+01:00"] {
+            assert_eq!(text.parse::<Zone>().unwrap_err().code, "unknown_zone", "{text}");
+        }
     }
 }

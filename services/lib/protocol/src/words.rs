@@ -1,52 +1,54 @@
 //! Enums whose values are words, spelt once for JSON, OpenAPI, SQL and the command line.
 
-/// Declares an enum of words. In OpenAPI it is an open string, so that generated clients accept later values.
+use strum::VariantNames;
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+
+use crate::Invalid;
+
+/// Declares an enum with the derives that every enum of words has.
 #[macro_export]
 macro_rules! words {
-    ($(#[doc = $doc:literal])+ $vis:vis enum $name:ident { $($(#[$meta:meta])* $variant:ident = $word:literal,)+ }) => {
+    (
+        $(#[doc = $doc:literal])+
+        $vis:vis enum $name:ident { $($(#[$meta:meta])* $variant:ident = $word:literal,)+ }
+    ) => {
         $(#[doc = $doc])+
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, ::serde::Serialize, ::serde::Deserialize)]
-        $vis enum $name { $($(#[$meta])* #[serde(rename = $word)] $variant,)+ }
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(::serde::Serialize, ::serde::Deserialize)]
+        #[derive($crate::strum::Display, $crate::strum::EnumString, $crate::strum::IntoStaticStr)]
+        #[derive($crate::strum::VariantArray, $crate::strum::VariantNames)]
+        #[strum(crate = "::refold_protocol::strum", const_into_str)]
+        #[strum(parse_err_ty = $crate::Invalid, parse_err_fn = $crate::unknown_word::<Self>)]
+        $vis enum $name {
+            $($(#[$meta])* #[serde(rename = $word)] #[strum(serialize = $word)] $variant,)+
+        }
 
         impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
+            pub const ALL: &[Self] = <Self as $crate::strum::VariantArray>::VARIANTS;
 
             pub const fn as_str(self) -> &'static str {
-                match self { $(Self::$variant => $word,)+ }
-            }
-        }
-
-        impl ::std::fmt::Display for $name {
-            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-
-        impl ::std::str::FromStr for $name {
-            type Err = $crate::Invalid;
-
-            fn from_str(text: &str) -> ::std::result::Result<Self, Self::Err> {
-                match text {
-                    $($word => Ok(Self::$variant),)+
-                    _ => Err($crate::Invalid::about("unknown_value", text, &format!("is not one of {}",
-                        [$($word),+].join(", ")))),
-                }
+                self.into_str()
             }
         }
 
         impl ::utoipa::PartialSchema for $name {
             fn schema() -> ::utoipa::openapi::RefOr<::utoipa::openapi::Schema> {
-                let words = [$(concat!("`", $word, "`")),+].join(", ");
-                ::utoipa::openapi::ObjectBuilder::new()
-                    .schema_type(::utoipa::openapi::Type::String)
-                    .description(Some(format!("{} Today one of {words}.", concat!($($doc),+).trim())))
-                    .examples([Self::ALL[0].as_str()])
-                    .into()
+                $crate::word_schema::<Self>(concat!($($doc),+))
             }
         }
 
         impl ::utoipa::ToSchema for $name {}
     };
+}
+
+pub fn unknown_word<T: VariantNames>(text: &str) -> Invalid {
+    Invalid::about("unknown_value", text, &format!("is not one of {}", T::VARIANTS.join(", ")))
+}
+
+/// An open string rather than an `enum`, so that generated clients accept later values.
+pub fn word_schema<T: VariantNames>(doc: &str) -> RefOr<Schema> {
+    let description = format!("{} Today one of `{}`.", doc.trim(), T::VARIANTS.join("`, `"));
+    ObjectBuilder::new().schema_type(Type::String).description(Some(description)).examples([T::VARIANTS[0]]).into()
 }
 
 /// Lets a [`words!`] enum be bound as text, and read from a text or enum column.

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use sha2::{Digest, Sha256};
+use ring::digest::{SHA256, digest};
 use tempfile::TempDir;
 
 pub use binaries::default_folder;
@@ -214,8 +214,9 @@ impl Drop for Cluster {
 
 /// A socket's path holds about 100 bytes, which a data folder's may exceed.
 fn sockets_of(folder: &Path) -> PathBuf {
-    let digest = Sha256::digest(folder.as_os_str().as_encoded_bytes());
-    format!("/tmp/refold-{}", digest[..6].iter().map(|byte| format!("{byte:02x}")).collect::<String>()).into()
+    let hash = digest(&SHA256, folder.as_os_str().as_encoded_bytes());
+    let hex: String = hash.as_ref()[..6].iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("/tmp/refold-{hex}").into()
 }
 
 fn url(sockets: &Path, database: &str) -> String {

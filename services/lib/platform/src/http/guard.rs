@@ -10,6 +10,8 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
+use headers::authorization::Bearer;
+use headers::{Authorization, HeaderMapExt};
 use refold_protocol::Invalid;
 use serde_json::Value;
 
@@ -28,21 +30,31 @@ pub(super) struct Guard {
     paths: HashMap<String, Vec<Operation>>,
 }
 
+impl Operation {
+    fn described(method: &str, description: &Value) -> Self {
+        let role = description["security"][0]["token"][0].as_str();
+        let parameters = description["parameters"].as_array().into_iter().flatten();
+        let in_query = parameters
+            .filter(|parameter| parameter["in"] == "query")
+            .filter_map(|parameter| parameter["name"].as_str());
+        Self {
+            method: method.to_uppercase(),
+            role: role.map(|role| role.parse().unwrap_or(Role::Admin)),
+            parameters: in_query.map(String::from).collect(),
+        }
+    }
+}
+
 impl Guard {
     pub fn new(document: &Value, access: Arc<Access>) -> Self {
-        let operation = |(method, operation): (&String, &Value)| {
-            let parameters = operation["parameters"].as_array().into_iter().flatten();
-            let in_query = parameters.filter(|parameter| parameter["in"] == "query");
-            Operation {
-                method: method.to_uppercase(),
-                role: operation["security"][0]["token"][0].as_str().map(|role| role.parse().unwrap_or(Role::Admin)),
-                parameters: in_query.filter_map(|parameter| parameter["name"].as_str().map(String::from)).collect(),
+        let mut paths = HashMap::<String, Vec<Operation>>::new();
+        for (path, methods) in document["paths"].as_object().into_iter().flatten() {
+            for (method, description) in methods.as_object().into_iter().flatten() {
+                let operation = Operation::described(method, description);
+                paths.entry(path.clone()).or_default().push(operation);
             }
-        };
-        let paths = document["paths"].as_object().into_iter().flatten();
-        let paths =
-            paths.map(|(path, item)| (path.clone(), item.as_object().into_iter().flatten().map(operation).collect()));
-        Self { access, paths: paths.collect() }
+        }
+        Self { access, paths }
     }
 
     fn operation(&self, request: &Request) -> Option<&Operation> {
@@ -73,8 +85,8 @@ pub(super) async fn admit(
 }
 
 pub fn bearer(headers: &HeaderMap) -> Option<Token> {
-    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.into())
+    let Authorization(bearer) = headers.typed_get::<Authorization<Bearer>>()?;
+    Some(bearer.token().into())
 }
 
 pub(super) fn ledger_in(path: &str) -> Option<&str> {
@@ -104,9 +116,10 @@ pub(super) fn refuse_other_sites(request: &Request) -> Result<(), Problem> {
         let detail = "with no tokens set up, this service answers only to localhost and loopback addresses";
         return Err(Problem::new(StatusCode::FORBIDDEN, "foreign_host", detail));
     }
-    let other_site = header("sec-fetch-site").is_some_and(|site| !["same-origin", "none"].contains(&site))
-        || header("origin").is_some_and(|origin| origin.split_once("://").map(|(_, authority)| authority) != host);
-    if other_site && !request.method().is_safe() {
+    let is_other_site = header("sec-fetch-site").is_some_and(|site| !["same-origin", "none"].contains(&site));
+    let is_other_origin =
+        header("origin").is_some_and(|origin| origin.split_once("://").map(|(_, authority)| authority) != host);
+    if (is_other_site || is_other_origin) && !request.method().is_safe() {
         let detail = "with no tokens set up, this service takes no writes from another site's pages";
         return Err(Problem::new(StatusCode::FORBIDDEN, "cross_site", detail));
     }
@@ -114,8 +127,8 @@ pub(super) fn refuse_other_sites(request: &Request) -> Result<(), Problem> {
 }
 
 fn names_loopback(host: &str) -> bool {
-    host.parse::<Authority>().is_ok_and(|authority| {
-        let host = authority.host().trim_matches(['[', ']']);
-        host.eq_ignore_ascii_case("localhost") || host.parse::<IpAddr>().is_ok_and(|ip| ip.to_canonical().is_loopback())
-    })
+    let Ok(authority) = host.parse::<Authority>() else { return false };
+    let host = authority.host().trim_matches(['[', ']']);
+    let is_loopback_ip = host.parse::<IpAddr>().is_ok_and(|ip| ip.to_canonical().is_loopback());
+    is_loopback_ip || host.eq_ignore_ascii_case("localhost")
 }

@@ -3,6 +3,7 @@
 mod docs;
 mod extract;
 mod guard;
+mod media;
 pub mod openapi;
 mod paging;
 mod problem;
@@ -13,6 +14,7 @@ mod submission;
 
 pub use extract::{Path, Query};
 pub use guard::bearer;
+pub use media::prefers_csv;
 pub use paging::{DayFilter, KeyFilter, Paging};
 pub use problem::{Problem, Reply};
 pub use refold_api::ProblemDocument;

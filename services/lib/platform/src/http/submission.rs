@@ -2,19 +2,22 @@
 
 use std::error::Error;
 
+use axum::body::Body;
 use axum::extract::{FromRequest, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use bytes::Bytes;
 use futures_util::StreamExt;
+use headers::{ContentLength, HeaderMapExt};
 use refold_protocol::{Invalid, MAX_BODY_BYTES};
+use ring::digest::{self, SHA256};
 use serde::de::DeserializeOwned;
-use sha2::{Digest, Sha256};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tower_http::timeout::TimeoutError;
 
 use super::extract::field_fault;
 use super::guard::ledger_in;
+use super::media::MediaType;
 use crate::Problem;
 use crate::access::Caller;
 use crate::idempotency::Claim;
@@ -31,15 +34,19 @@ pub struct Submission {
 }
 
 impl Submission {
-    /// Such as `application/json`, in lower case and without parameters.
+    fn content_type(&self) -> Option<&str> {
+        self.headers.get(header::CONTENT_TYPE)?.to_str().ok()
+    }
+
+    /// Such as `application/json`, in lower case and without parameters. Empty if there is none.
     pub fn media_type(&self) -> String {
-        let content_type = self.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-        content_type.and_then(|value| value.split(';').next()).unwrap_or_default().trim().to_ascii_lowercase()
+        let media_type = self.content_type().and_then(MediaType::parse);
+        media_type.map(|media_type| media_type.essence.to_string()).unwrap_or_default()
     }
 
     pub fn charset(&self) -> Option<String> {
-        let content_type = self.headers.get(header::CONTENT_TYPE)?.to_str().ok()?.to_ascii_lowercase();
-        Some(content_type.split_once("charset=")?.1.split(';').next()?.trim_matches(['"', ' ']).to_owned())
+        let media_type = MediaType::parse(self.content_type()?)?;
+        media_type.parameter("charset").map(str::to_ascii_lowercase)
     }
 
     pub fn is_json(&self) -> bool {
@@ -47,7 +54,7 @@ impl Submission {
     }
 
     pub fn unsupported(&self, accepted: &str) -> Problem {
-        let sent = Some(self.media_type()).filter(|sent| !sent.is_empty()).unwrap_or("missing".into());
+        let sent = self.content_type().filter(|sent| !sent.is_empty()).unwrap_or("missing");
         let detail = format!(
             "Content-Type is {sent}; send {accepted} (with curl: --json, or -H 'Content-Type: application/json')"
         );
@@ -77,7 +84,8 @@ impl Submission {
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, Problem> {
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(self.json_text()?)).map_err(|error| {
+        let mut json = serde_json::Deserializer::from_str(self.json_text()?);
+        serde_path_to_error::deserialize(&mut json).map_err(|error| {
             let (field, invalid) = field_fault(&error);
             Problem::field(&field, invalid)
         })
@@ -93,59 +101,101 @@ impl<S: Sync> FromRequest<S> for Submission {
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
         let (parts, body) = request.into_parts();
-        let too_large = || Problem::too_large("a body holds at most 32 MiB");
-        let announced = parts.headers.get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
-        if announced > Some(MAX_BODY_BYTES) && parts.headers.contains_key(header::EXPECT) {
+        let announced_length = parts.headers.typed_get::<ContentLength>().map(|length| length.0);
+        let is_too_large = announced_length.is_some_and(|length| length > MAX_BODY_BYTES as u64);
+        if is_too_large && parts.headers.contains_key(header::EXPECT) {
             return Err(too_large());
         }
-
-        let (mut bytes, mut budget, mut refusal, mut length) = (Vec::new(), None::<SemaphorePermit>, None, 0);
-        let mut chunks = body.into_data_stream();
-        // A refused body is read on for a while: a client that is still sending would miss the reply.
-        while length <= 4 * MAX_BODY_BYTES
-            && let Some(chunk) = chunks.next().await
-        {
-            let chunk = chunk.map_err(unread)?;
-            length += chunk.len();
-            if announced.unwrap_or(length) > MAX_BODY_BYTES {
-                refusal = Some(too_large());
-            } else if refusal.is_none() && length > SMALL_BODY_BYTES {
-                match (BUDGET.try_acquire_many(chunk.len() as u32), &mut budget) {
-                    (Ok(more), Some(held)) => held.merge(more),
-                    (Ok(first), None) => budget = Some(first),
-                    (Err(_), _) => refusal = Some(Problem::overloaded()),
-                }
-            }
-            match refusal {
-                None => bytes.extend_from_slice(&chunk),
-                Some(_) => (bytes, budget) = (Vec::new(), None),
-            }
-        }
-        match refusal {
-            None => {
-                Ok(Self { claim: claim(&parts, &bytes)?, headers: parts.headers, body: bytes.into(), _budget: budget })
-            }
-            Some(problem) => Err(problem),
-        }
+        let intake = if is_too_large { Err(too_large()) } else { Ok(Intake::default()) };
+        let Intake { bytes, budget } = read_body(body, intake).await?;
+        let claim = claim(&parts, &bytes)?;
+        Ok(Self { headers: parts.headers, body: bytes.into(), claim, _budget: budget })
     }
 }
 
-fn unread(error: axum::Error) -> Problem {
-    if std::iter::successors(error.source(), |&error| error.source()).any(|error| error.is::<TimeoutError>()) {
+/// A body so far, and its share of [`BUDGET`].
+#[derive(Default)]
+struct Intake {
+    bytes: Vec<u8>,
+    budget: Option<SemaphorePermit<'static>>,
+}
+
+impl Intake {
+    fn append(mut self, chunk: &[u8]) -> Result<Self, Problem> {
+        let length = self.bytes.len() + chunk.len();
+        if length > SMALL_BODY_BYTES {
+            let more = BUDGET.try_acquire_many(chunk.len() as u32).map_err(|_| Problem::overloaded())?;
+            match &mut self.budget {
+                Some(held) => held.merge(more),
+                None => self.budget = Some(more),
+            }
+        }
+        self.bytes.extend_from_slice(chunk);
+        Ok(self)
+    }
+}
+
+/// A refused body is read on for a while, and dropped: a client that is still sending would miss the reply.
+async fn read_body(body: Body, mut intake: Result<Intake, Problem>) -> Result<Intake, Problem> {
+    let mut chunks = body.into_data_stream();
+    let mut length = 0;
+    while length <= 4 * MAX_BODY_BYTES
+        && let Some(chunk) = chunks.next().await
+    {
+        let chunk = chunk.map_err(unreadable)?;
+        length += chunk.len();
+        intake =
+            if length > MAX_BODY_BYTES { Err(too_large()) } else { intake.and_then(|intake| intake.append(&chunk)) };
+    }
+    intake
+}
+
+fn too_large() -> Problem {
+    Problem::too_large("a body holds at most 32 MiB")
+}
+
+fn unreadable(error: axum::Error) -> Problem {
+    let mut causes = std::iter::successors(error.source(), |&error| error.source());
+    if causes.any(|cause| cause.is::<TimeoutError>()) {
         return Problem::new(StatusCode::REQUEST_TIMEOUT, "read_timeout", "the body stopped arriving");
     }
     Submission::malformed(error)
 }
 
 fn claim(parts: &Parts, body: &[u8]) -> Result<Option<Claim>, Problem> {
-    let (Some(key), Some(ledger)) = (parts.headers.get("idempotency-key"), ledger_in(parts.uri.path())) else {
-        return Ok(None);
+    let Some(key) = parts.headers.get("idempotency-key") else { return Ok(None) };
+    let Some(ledger) = ledger_in(parts.uri.path()) else { return Ok(None) };
+    let Some(key) = key.to_str().ok().filter(|key| (1..=255).contains(&key.len())) else {
+        let detail = "Idempotency-Key must be 1 to 255 ASCII characters";
+        return Err(Problem::new(StatusCode::BAD_REQUEST, "invalid_header", detail));
     };
-    let key = key.to_str().ok().filter(|key| (1..=255).contains(&key.len())).ok_or_else(|| {
-        Problem::new(StatusCode::BAD_REQUEST, "invalid_header", "Idempotency-Key must be 1 to 255 ASCII characters")
-    })?;
-    let sender = parts.extensions.get::<Caller>().and_then(Caller::name).map(ToString::to_string).unwrap_or_default();
-    let line = format!("{} {}?{}\n", parts.method, parts.uri.path(), parts.uri.query().unwrap_or_default());
-    let fingerprint = Sha256::new().chain_update(line).chain_update(body).finalize().into();
-    Ok(Some(Claim { ledger: ledger.to_owned(), sender, key: key.to_owned(), fingerprint }))
+    let sender = parts.extensions.get::<Caller>().and_then(Caller::name);
+    Ok(Some(Claim {
+        ledger: ledger.to_owned(),
+        sender: sender.map(ToString::to_string).unwrap_or_default(),
+        key: key.to_owned(),
+        fingerprint: fingerprint(parts, body),
+    }))
+}
+
+/// Stored with the reply, to tell a repeat from another request under the same key.
+fn fingerprint(Parts { method, uri, .. }: &Parts, body: &[u8]) -> [u8; 32] {
+    let request_line = format!("{method} {}?{}\n", uri.path(), uri.query().unwrap_or_default());
+    let mut hash = digest::Context::new(&SHA256);
+    hash.update(request_line.as_bytes());
+    hash.update(body);
+    hash.finish().as_ref().try_into().expect("SHA-256 has 32 bytes")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The expected value is `printf 'POST /v1/ledgers/a/movements?dry_run=true\n{}' | sha256sum`.
+    #[test]
+    fn the_fingerprint_is_the_one_that_stored_replies_hold() {
+        let request = Request::post("/v1/ledgers/a/movements?dry_run=true").body(()).unwrap();
+        let hex = fingerprint(&request.into_parts().0, b"{}").map(|byte| format!("{byte:02x}"));
+        assert_eq!(hex.concat(), "52546cd622da153c60fe2f98af3019830732c5492802a3b484f96de7a7c49d43");
+    }
 }
