@@ -31,7 +31,9 @@ pub use draft::{Draft, Incoming, MissingRevision, RecordInput, SettingsInput, re
 pub use event::{CommitMark, Event, EventCause, FactFields};
 pub use facts::{Facts, Timeline};
 pub use invalid::{FieldError, Invalid};
-pub use lines::{Damage, FactLine, HistoryHeader, HistoryLine, Receipt, SnapshotLine, StoredRecord, StoredSettings};
+pub use lines::{
+    Damage, FactLine, HistoryHeader, HistoryLine, Provenance, Receipt, SnapshotLine, StoredRecord, StoredSettings,
+};
 pub use name::{Key, LedgerName, Name};
 pub use quantity::Quantity;
 pub use record::{Content, FlatRecord, Movement, MovementType, Outcome, Record, Revision};

@@ -35,7 +35,8 @@ pub struct HistoryHeader {
 /// When something was stored, and by whom.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
-pub struct Receipt {
+#[schema(as = Receipt)]
+pub struct Provenance {
     #[schema(value_type = i64)]
     pub commit: Commit,
     pub committed_at: Instant,
@@ -48,13 +49,16 @@ pub struct Receipt {
     pub override_reason: Option<String>,
 }
 
+/// The first name of [`Provenance`], which the OpenAPI documents keep.
+pub type Receipt = Provenance;
+
 /// A record, with when it came and from whom.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct StoredRecord {
     #[serde(flatten)]
     pub record: FlatRecord,
     #[serde(flatten)]
-    pub receipt: Receipt,
+    pub receipt: Provenance,
 }
 
 /// A key's complete settings after one change, with when it came and from whom.
@@ -69,7 +73,7 @@ pub struct StoredSettings {
     pub settings: Settings,
     #[serde(flatten)]
     #[cfg_attr(feature = "postgres", sqlx(flatten))]
-    pub receipt: Receipt,
+    pub receipt: Provenance,
 }
 
 /// The position, then the facts with each key's together and keys in order, then the count.
