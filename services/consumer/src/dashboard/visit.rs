@@ -11,7 +11,7 @@ use maud::html;
 use refold_platform::http::{Query, Submission, bearer};
 use refold_platform::tokens::Token;
 use refold_platform::{Problem, ServiceName, database};
-use refold_protocol::LedgerName;
+use refold_protocol::{LedgerName, Position};
 use serde::Deserialize;
 use sqlx::{Postgres, Transaction};
 
@@ -44,18 +44,17 @@ impl FromRequestParts<Arc<Consumer>> for Visit {
 
     async fn from_request_parts(parts: &mut Parts, consumer: &Arc<Consumer>) -> Result<Self, Refusal> {
         let token = bearer(&parts.headers).or_else(|| token_in_cookie(&parts.headers));
-        let caller = consumer
-            .service
-            .access
-            .identify(token.as_ref())
-            .map_err(|_| ask_for_token(&parts.uri.to_string(), token.is_some()))?;
-        let name = Query::<Chosen>::of(&parts.uri)?.ledger.or(caller.ledger().cloned()).unwrap_or_default();
+        let Ok(caller) = consumer.service.access.identify(token.as_ref()) else {
+            return Err(ask_for_token(&parts.uri.to_string(), token.is_some()));
+        };
+        let Chosen { ledger: chosen } = Query::of(&parts.uri)?;
+        let name = chosen.or(caller.ledger().cloned()).unwrap_or_default();
         caller.require_ledger(Some(name.as_str()))?;
 
         let mut db = database::snapshot(&consumer.service.pool).await?;
         let ledger = ledgers::get(&mut db, &name).await?;
-        let ledgers =
-            ledgers::list(&mut db, caller.ledger(), None, 1_000).await?.into_iter().map(|ledger| ledger.name).collect();
+        let visible = ledgers::list(&mut db, caller.ledger(), None, 1_000).await?;
+        let ledgers = visible.into_iter().map(|ledger| ledger.name).collect();
         let ingest_url = consumer.service.base_url(ServiceName::Ingest, &parts.headers);
         Ok(Self { db, name, ledger, ledgers, signed_in: caller.name().is_some(), ingest_url })
     }
@@ -64,16 +63,12 @@ impl FromRequestParts<Arc<Consumer>> for Visit {
 impl Visit {
     /// Changes whenever a page could.
     pub fn pulse(&self) -> String {
-        let position = self.ledger.as_ref().map(|ledger| (ledger.progress.served(), ledger.progress.is_building()));
-        let (position, building) = position.unwrap_or_default();
-        format!(
-            "{}.{}.{}.{}.{building}.{}",
-            position.epoch,
-            position.sequence,
-            position.settled,
-            position.fault.is_some(),
-            self.ledgers.len()
-        )
+        let progress = self.ledger.as_ref().map(|ledger| &ledger.progress);
+        let is_building = progress.is_some_and(|progress| progress.is_building());
+        let position = progress.map(|progress| progress.served()).unwrap_or_default();
+        let Position { epoch, sequence, settled, fault, .. } = position;
+        let has_fault = fault.is_some();
+        format!("{epoch}.{sequence}.{settled}.{has_fault}.{is_building}.{}", self.ledgers.len())
     }
 
     /// The address of a page about this ledger. Empty values are left out.

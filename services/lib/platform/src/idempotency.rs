@@ -5,8 +5,7 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use sqlx::{PgConnection, PgPool};
 
-use crate::Problem;
-use crate::http::Reply;
+use crate::problem::{Problem, Reply};
 
 /// A key, which belongs to one sender on one ledger, and the request that came with it.
 #[derive(Clone, Debug)]

@@ -6,11 +6,16 @@ pub mod cluster;
 pub mod database;
 pub mod http;
 pub mod idempotency;
+mod problem;
+mod running;
 mod service;
 pub mod signing;
+mod start_error;
 pub mod telemetry;
 pub mod tokens;
 
-pub use http::Problem;
+pub use problem::Problem;
 pub use refold_api::ServiceName;
-pub use service::{Api, Running, ServeOptions, Service, StartError};
+pub use running::Running;
+pub use service::{Api, ServeOptions, Service};
+pub use start_error::StartError;

@@ -1,4 +1,4 @@
-//! A service's life: open the database, guard the routes, serve, drain.
+//! What every service starts from: its flags, its database and its tokens.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -11,13 +11,12 @@ use refold_api::ServiceName;
 use refold_migrations::Schema;
 use sqlx::PgPool;
 use tokio::net::TcpListener;
-use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::StartError;
 use crate::access::Access;
 use crate::database::{Database, DatabaseUrl, Workload};
-use crate::http;
 use crate::telemetry::Gauges;
 use crate::tokens::Token;
 
@@ -49,30 +48,6 @@ impl ServeOptions {
     pub fn seconds(text: &str) -> Result<Duration, &'static str> {
         let seconds = text.parse().ok().filter(|seconds| (0.001..=31_536_000.0).contains(seconds));
         seconds.map(Duration::from_secs_f64).ok_or("expected seconds, from 0.001 up to a year")
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    #[error("the database URL is not of the form postgres://user:password@host/database")]
-    DatabaseUrl,
-    #[error("cannot use the database: {0}")]
-    Database(sqlx::Error),
-    #[error("the database's encoding is {0}; create it with ENCODING 'UTF8'")]
-    Encoding(String),
-    #[error("the {schema} schema has migration {found}, newer than this binary's {known}; upgrade refold")]
-    NewerSchema { schema: &'static str, found: i64, known: usize },
-    #[error("cannot migrate the {0} schema: {1}")]
-    Migration(&'static str, sqlx::migrate::MigrateError),
-    #[error("refusing to listen on {0} with no tokens set up; run `refold token create` or give --admin-token")]
-    OpenBeyondLoopback(SocketAddr),
-    #[error("{0}")]
-    Option(String),
-}
-
-impl From<sqlx::Error> for StartError {
-    fn from(error: sqlx::Error) -> Self {
-        Self::Database(error)
     }
 }
 
@@ -114,11 +89,18 @@ impl Service {
         }
         let address = listener.local_addr().map_err(|error| StartError::Option(error.to_string()))?;
         let database = Database::open(url, schema, name.as_str(), options.stall_timeout).await?;
-        let access =
-            Access::load(database.pool(1, Workload::Mixed), schema, address, options.admin_token.as_ref()).await?;
-        let pool = database.pool(options.connections, Workload::Mixed);
-        let (stopping, tasks) = Default::default();
-        let service = Self { name, address, options, database, pool, access: Arc::new(access), stopping, tasks };
+        let token_pool = database.pool(1, Workload::Mixed);
+        let access = Access::load(token_pool, schema, address, options.admin_token.as_ref()).await?;
+        let service = Self {
+            name,
+            address,
+            pool: database.pool(options.connections, Workload::Mixed),
+            options,
+            database,
+            access: Arc::new(access),
+            stopping: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+        };
         let access = service.access.clone();
         service.background(async move { access.keep_fresh().await });
         service.background(service.database.clone().watch_for_restores(service.pool.clone(), schema));
@@ -140,31 +122,5 @@ impl Service {
     /// Runs work that may be dropped at any point, until the service stops.
     pub fn background(&self, work: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
-    }
-
-    pub fn serve(self, listener: TcpListener, api: Api) -> Running {
-        tracing::info!(service = %self.name, address = %self.address, open = self.access.is_open(), "listening");
-        let stopping = self.stopping.clone();
-        let drained = tokio::spawn(async move {
-            http::serve(listener, http::stack(&self, api), self.options.read_timeout, &self.stopping).await;
-            self.tasks.close();
-            self.tasks.wait().await;
-        });
-        Running { stopping, drained }
-    }
-}
-
-pub struct Running {
-    stopping: CancellationToken,
-    drained: JoinHandle<()>,
-}
-
-impl Running {
-    /// Takes no more connections, and waits for the requests and deliveries in progress.
-    pub async fn drain(self) {
-        self.stopping.cancel();
-        if tokio::time::timeout(Duration::from_secs(25), self.drained).await.is_err() {
-            tracing::warn!("stopped before all work in progress had finished");
-        }
     }
 }

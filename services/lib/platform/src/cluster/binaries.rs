@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{ClusterError, last_lines};
+use super::error::{ClusterError, last_lines};
 
 const OLDEST_MAJOR: u32 = 15;
 

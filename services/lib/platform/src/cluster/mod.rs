@@ -1,6 +1,7 @@
 //! A private PostgreSQL: one folder, one Unix socket, fsync on. `refold up`, the demo and the tests share it.
 
 mod binaries;
+mod error;
 mod owner;
 
 use std::fs::{self, File, TryLockError};
@@ -18,6 +19,8 @@ use ring::digest::{SHA256, digest};
 use tempfile::TempDir;
 
 pub use binaries::default_folder;
+pub use error::ClusterError;
+use error::{at, last_lines};
 use owner::Owner;
 
 const SOCKET: &str = ".s.PGSQL.5432";
@@ -29,24 +32,6 @@ shared_buffers = 512MB
 max_wal_size = 4GB
 wal_buffers = 16MB
 ";
-
-#[derive(Debug, thiserror::Error)]
-pub enum ClusterError {
-    #[error("the data folder {} is in use by another refold; stop it, or give another --data-dir", .0.display())]
-    Locked(PathBuf),
-    #[error(
-        "no PostgreSQL {0} was found; install it (`apt install postgresql`, `brew install postgresql`) or give --database-url"
-    )]
-    NotInstalled(String),
-    #[error("cannot use {}: {cause}", path.display())]
-    Folder { path: PathBuf, cause: io::Error },
-    #[error("{program} failed: {output}")]
-    Program { program: &'static str, output: String },
-}
-
-fn at(path: &Path) -> impl FnOnce(io::Error) -> ClusterError {
-    move |cause| ClusterError::Folder { path: path.to_owned(), cause }
-}
 
 /// Stops its server when it is dropped.
 pub struct Cluster {
@@ -153,10 +138,11 @@ impl Cluster {
         if let (Ok(_), Some((pid, _))) = (UnixStream::connect(self.socket()), self.pid_file()) {
             let _ = kill(Pid::from_raw(pid as i32), Signal::SIGINT);
         }
-        let (log, patience) = (self.folder.join("postgres.log"), Instant::now() + Duration::from_secs(20));
+        let log = self.folder.join("postgres.log");
+        let deadline = Instant::now() + Duration::from_secs(20);
         loop {
             // While the pid file stands, the last server's processes may still be on their way out.
-            let may_be_held = self.pid_file().is_some() && Instant::now() < patience;
+            let may_be_held = self.pid_file().is_some() && Instant::now() < deadline;
             match self.launch(&log).map_err(at(&self.data()))? {
                 true => return Ok(()),
                 false if may_be_held => sleep(Duration::from_millis(100)),
@@ -221,10 +207,4 @@ fn sockets_of(folder: &Path) -> PathBuf {
 
 fn url(sockets: &Path, database: &str) -> String {
     format!("postgresql:///{database}?host={}&port=5432&user=refold", sockets.display())
-}
-
-fn last_lines(output: &[u8]) -> String {
-    let output = String::from_utf8_lossy(output);
-    let lines: Vec<_> = output.lines().collect();
-    lines[lines.len().saturating_sub(2)..].join(" ")
 }

@@ -13,6 +13,7 @@ use utoipa_swagger_ui::Config;
 use super::{Path, Problem, Reply};
 use crate::{Service, ServiceName};
 
+const FILES: [&str; 3] = ["swagger-ui.css", "swagger-ui-bundle.js", "favicon-32x32.png"];
 const STYLE: &str = "body { margin: 0; background: #fff } \
     nav { display: flex; gap: 1.5rem; padding: .9rem 1.25rem; background: #16202b; color: #fff; font: 1rem system-ui } \
     nav a { color: #9ecbff } nav a[aria-current] { color: #fff; text-decoration: none }";
@@ -20,7 +21,8 @@ const START: &str =
     "SwaggerUIBundle({ url: '/openapi.json', dom_id: '#swagger-ui', validatorUrl: null, deepLinking: true })";
 
 pub(super) fn routes(service: &Service, document: &Value) -> Router {
-    let (document, service) = (Reply::ok(document), Arc::new(service.clone()));
+    let document = Reply::ok(document);
+    let service = Arc::new(service.clone());
     let page = get(async move |headers: HeaderMap| page(&service, &headers));
     Router::new()
         .route("/openapi.json", get(async move || document))
@@ -59,9 +61,12 @@ fn page(service: &Service, headers: &HeaderMap) -> Html<String> {
 }
 
 async fn file(Path(name): Path<String>) -> Result<Response, Problem> {
-    let wanted = ["swagger-ui.css", "swagger-ui-bundle.js", "favicon-32x32.png"].contains(&name.as_str());
-    let found = wanted.then(|| utoipa_swagger_ui::serve(&name, Arc::new(Config::default())).ok().flatten()).flatten();
-    let file = found.ok_or_else(|| Problem::not_found("route_not_found", "Swagger UI has no such file"))?;
+    let missing = || Problem::not_found("route_not_found", "Swagger UI has no such file");
+    if !FILES.contains(&name.as_str()) {
+        return Err(missing());
+    }
+    let served = utoipa_swagger_ui::serve(&name, Arc::new(Config::default()));
+    let file = served.ok().flatten().ok_or_else(missing)?;
     let mut response = ([(header::CONTENT_TYPE, file.content_type)], file.bytes).into_response();
     if file.gzpipped {
         response.headers_mut().insert(header::CONTENT_ENCODING, header::HeaderValue::from_static("gzip"));

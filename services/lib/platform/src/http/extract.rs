@@ -28,7 +28,8 @@ pub struct Query<T>(pub T);
 impl<T: DeserializeOwned> Query<T> {
     pub fn of(uri: &Uri) -> Result<T, Problem> {
         let pairs = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(|error| {
+        let query = serde_urlencoded::Deserializer::new(pairs);
+        serde_path_to_error::deserialize(query).map_err(|error| {
             let (field, invalid) = field_fault(&error);
             Problem::parameter(&field, invalid)
         })
@@ -47,7 +48,8 @@ impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        parts.extensions.get().cloned().ok_or_else(|| Problem::internal("an unguarded route asked for its caller"))
+        let caller = parts.extensions.get().cloned();
+        caller.ok_or_else(|| Problem::internal("an unguarded route asked for its caller"))
     }
 }
 
@@ -63,8 +65,7 @@ pub(super) fn field_fault(error: &serde_path_to_error::Error<impl std::fmt::Disp
         return (field, Invalid::new("repeated", "appears twice"));
     }
     let code = if message.starts_with("unknown field") { "unknown_field" } else { "invalid_value" };
-    (
-        error.path().to_string().trim_matches('.').to_owned(),
-        Invalid::new(code, message.chars().take(300).collect::<String>()),
-    )
+    let field = error.path().to_string().trim_matches('.').to_owned();
+    let detail: String = message.chars().take(300).collect();
+    (field, Invalid::new(code, detail))
 }

@@ -81,22 +81,27 @@ impl Paging {
         }
     }
 
-    /// The place of the last row of the page before.
+    /// The sort key of the last row of the page before.
     pub fn after<C: DeserializeOwned>(&self) -> Result<Option<C>, Problem> {
-        let foreign = || Problem::parameter("cursor", Invalid::new("invalid_cursor", "is not a `next` of this list"));
-        self.cursor.as_ref().map(|cursor| decode_cursor(cursor).ok_or_else(foreign)).transpose()
+        let Some(cursor) = &self.cursor else { return Ok(None) };
+        let Some(sort_key) = decode_cursor(cursor) else {
+            let invalid = Invalid::new("invalid_cursor", "is not a `next` of this list");
+            return Err(Problem::parameter("cursor", invalid));
+        };
+        Ok(Some(sort_key))
     }
 
     /// Cuts the fetched rows down to a page, and gives its `next`.
-    pub fn cut<T, C: Serialize>(&self, rows: &mut Vec<T>, place: impl FnOnce(&T) -> C) -> Option<String> {
+    pub fn cut<T, C: Serialize>(&self, rows: &mut Vec<T>, sort_key: impl FnOnce(&T) -> C) -> Option<String> {
         let limit = self.fetch().ok()? as usize - 1;
-        (rows.len() > limit).then(|| {
-            rows.truncate(limit);
-            Self::cursor(&place(&rows[limit - 1]))
-        })
+        if rows.len() <= limit {
+            return None;
+        }
+        rows.truncate(limit);
+        Some(Self::cursor(&sort_key(rows.last()?)))
     }
 
-    pub fn cursor(place: &impl Serialize) -> String {
-        encode_cursor(place)
+    pub fn cursor(sort_key: &impl Serialize) -> String {
+        encode_cursor(sort_key)
     }
 }

@@ -30,7 +30,8 @@ pub(crate) fn stack(service: &Service, api: Api) -> impl App + use<> {
     let Api { routes, document, pages, gauges } = api;
     let metrics = async move |caller: Caller| {
         caller.require_ledger(None)?;
-        Ok::<_, Problem>(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], telemetry::render(&gauges).await))
+        let text = telemetry::render(&gauges).await;
+        Ok::<_, Problem>(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text))
     };
     let limits = ServiceBuilder::new()
         .layer(HandleErrorLayer::new(async |_: BoxError| Problem::overloaded()))
@@ -41,9 +42,10 @@ pub(crate) fn stack(service: &Service, api: Api) -> impl App + use<> {
         .route("/healthz", get(async || Reply::ok(&json!({ "status": "ok" }))))
         .route("/readyz", get(ready));
 
+    let guard = Arc::new(Guard::new(&document, service.access.clone()));
     let guarded = routes
         .route("/metrics", get(metrics))
-        .route_layer(from_fn_with_state(Arc::new(Guard::new(&document, service.access.clone())), guard::admit))
+        .route_layer(from_fn_with_state(guard, guard::admit))
         .merge(pages)
         .merge(docs::routes(service, &document))
         .fallback(no_route)
@@ -70,11 +72,13 @@ async fn ready(State(access): State<Arc<Access>>) -> Result<Reply, Problem> {
 }
 
 async fn no_route(uri: Uri) -> Problem {
-    Problem::not_found("route_not_found", format!("this service has no route {}; /docs lists those it has", uri.path()))
+    let detail = format!("this service has no route {}; /docs lists those it has", uri.path());
+    Problem::not_found("route_not_found", detail)
 }
 
 async fn wrong_method(method: Method, uri: Uri) -> Problem {
-    Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", format!("{} does not take {method}", uri.path()))
+    let detail = format!("{} does not take {method}", uri.path());
+    Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
 }
 
 /// Gives each request an id, which its log lines and its reply carry.
@@ -86,16 +90,19 @@ async fn observe(
     let started = Instant::now();
     let id = request_id(&request);
     let span = tracing::info_span!("request", request_id = id.to_str().ok());
-    let (method, uri) = (request.method().clone(), request.uri().clone());
-    let mut response = match access.is_open().then(|| guard::refuse_other_sites(&request)) {
-        Some(Err(problem)) => problem.into_response(),
-        _ => next.run(request).instrument(span.clone()).await,
+    let method = request.method().clone();
+    let uri = request.uri().clone();
+    let admitted = if access.is_open() { guard::refuse_other_sites(&request) } else { Ok(()) };
+    let mut response = match admitted {
+        Ok(()) => next.run(request).instrument(span.clone()).await,
+        Err(problem) => problem.into_response(),
     };
 
-    let (status, seconds) = (response.status(), started.elapsed().as_secs_f64());
-    let class = ["1xx", "2xx", "3xx", "4xx", "5xx"].get(usize::from(status.as_u16() / 100) - 1).unwrap_or(&"other");
-    metrics::histogram!("refold_request_seconds", "service" => service.as_str(), "status" => *class).record(seconds);
-    let (status, path) = (status.as_u16(), uri.path());
+    let status = response.status().as_u16();
+    let seconds = started.elapsed().as_secs_f64();
+    let labels = [("service", service.as_str()), ("status", status_class(status))];
+    metrics::histogram!("refold_request_seconds", &labels).record(seconds);
+    let path = uri.path();
     if status < 400 {
         tracing::debug!(parent: &span, %service, %method, path, status, seconds, "answered");
     } else {
@@ -106,9 +113,25 @@ async fn observe(
     response
 }
 
+fn status_class(status: u16) -> &'static str {
+    match status / 100 {
+        1 => "1xx",
+        2 => "2xx",
+        3 => "3xx",
+        4 => "4xx",
+        5 => "5xx",
+        _ => "other",
+    }
+}
+
+/// The caller's own id, if it is fit for a log line, or else a new one.
 fn request_id(request: &Request) -> HeaderValue {
-    let is_plain = |id: &&HeaderValue| (1..=128).contains(&id.len()) && id.as_bytes().iter().all(u8::is_ascii_graphic);
-    request.headers().get("x-request-id").filter(is_plain).cloned().unwrap_or_else(|| {
-        HeaderValue::from_str(Uuid::new_v4().simple().encode_lower(&mut Uuid::encode_buffer())).expect("hex digits")
-    })
+    if let Some(id) = request.headers().get("x-request-id")
+        && (1..=128).contains(&id.len())
+        && id.as_bytes().iter().all(u8::is_ascii_graphic)
+    {
+        return id.clone();
+    }
+    let mut buffer = Uuid::encode_buffer();
+    HeaderValue::from_str(Uuid::new_v4().simple().encode_lower(&mut buffer)).expect("hex digits")
 }

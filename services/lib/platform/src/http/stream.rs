@@ -23,7 +23,7 @@ const CHUNK_BYTES: usize = 64 << 10;
 #[derive(Clone)]
 pub struct Streams {
     pool: PgPool,
-    room: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 /// Where a streamed reply is written.
@@ -37,23 +37,24 @@ pub struct Sink {
 pub struct Stream {
     /// In a read-only snapshot. It is closed afterwards, since a reader that leaves would leave it mid-result.
     pub db: PoolConnection<Postgres>,
-    room: OwnedSemaphorePermit,
+    permit: OwnedSemaphorePermit,
 }
 
 impl Streams {
     pub fn new(service: &Service) -> Self {
-        Self { pool: service.pool.clone(), room: Arc::new(Semaphore::new(service.options.connections as usize / 2)) }
+        let permits = Semaphore::new(service.options.connections as usize / 2);
+        Self { pool: service.pool.clone(), permits: Arc::new(permits) }
     }
 
     pub async fn open(&self) -> Result<Stream, Problem> {
-        let waiting = tokio::time::timeout(Duration::from_secs(5), self.room.clone().acquire_owned());
-        let room = waiting.await.ok().and_then(Result::ok).ok_or_else(Problem::overloaded)?;
+        let waiting = tokio::time::timeout(Duration::from_secs(5), self.permits.clone().acquire_owned());
+        let permit = waiting.await.ok().and_then(Result::ok).ok_or_else(Problem::overloaded)?;
         let mut db = self.pool.acquire().await?;
         db.close_on_drop();
         let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
                      SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10min'";
         sqlx::raw_sql(begin).execute(&mut *db).await?;
-        Ok(Stream { db, room })
+        Ok(Stream { db, permit })
     }
 }
 
@@ -68,14 +69,15 @@ impl Stream {
         F: Future<Output = Result<Sink, Problem>> + Send + 'static,
     {
         let (chunks, mut received) = mpsc::channel(4);
-        let writing = write(self.db, Sink { buffer: Vec::new(), lines: 0, chunks: chunks.clone() });
-        let room = self.room;
+        let sink = Sink { buffer: Vec::new(), lines: 0, chunks: chunks.clone() };
+        let writing = write(self.db, sink);
+        let permit = self.permit;
         let task = async move {
             let written = tokio::select! {
                 written = async { writing.await?.flush().await } => written,
                 () = chunks.closed() => Ok(()),
             };
-            drop(room);
+            drop(permit);
             if let Err(problem) = written {
                 tracing::warn!(%problem, "a stream was cut short");
                 let _ = chunks.send(Err(io::Error::other(problem))).await;

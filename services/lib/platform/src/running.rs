@@ -1,0 +1,38 @@
+//! Serving a service's API, and draining it.
+
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Api, Service, http};
+
+impl Service {
+    pub fn serve(self, listener: TcpListener, api: Api) -> Running {
+        tracing::info!(service = %self.name, address = %self.address, open = self.access.is_open(), "listening");
+        let stopping = self.stopping.clone();
+        let drained = tokio::spawn(async move {
+            let app = http::stack(&self, api);
+            http::serve(listener, app, self.options.read_timeout, &self.stopping).await;
+            self.tasks.close();
+            self.tasks.wait().await;
+        });
+        Running { stopping, drained }
+    }
+}
+
+pub struct Running {
+    stopping: CancellationToken,
+    drained: JoinHandle<()>,
+}
+
+impl Running {
+    /// Takes no more connections, and waits for the requests and deliveries in progress.
+    pub async fn drain(self) {
+        self.stopping.cancel();
+        if tokio::time::timeout(Duration::from_secs(25), self.drained).await.is_err() {
+            tracing::warn!("stopped before all work in progress had finished");
+        }
+    }
+}
