@@ -12,7 +12,7 @@ use refold_protocol::{Day, Draft, Figures, FlatRecord, Instant, Name, Status};
 use refold_tabular::CsvWriter;
 use serde_json::{Value, json};
 
-use crate::client::{Call, Client, Connection};
+use crate::client::{Client, Connection};
 use crate::show::count;
 use crate::streams::{History, KeyFacts, Piece, Snapshot};
 
@@ -25,6 +25,16 @@ enum Subject {
 }
 
 impl Subject {
+    /// The view's list of it. The view has no movements.
+    fn view_path(self) -> Option<&'static str> {
+        match self {
+            Self::Balances => Some("/balances"),
+            Self::Alerts => Some("/alerts"),
+            Self::Stock => Some("/stock"),
+            Self::Movements => None,
+        }
+    }
+
     fn columns(self) -> Vec<&'static str> {
         match self {
             Self::Balances => vec!["item", "location", "day", "close", "version", "status"],
@@ -81,62 +91,57 @@ impl Rows {
 
 impl Export {
     pub async fn run(self) -> anyhow::Result<()> {
-        let is_stock = self.subject == Subject::Stock;
-        ensure!(
-            if is_stock { self.from.or(self.to).is_none() } else { self.on.is_none() },
-            "stock takes --on; the others take --from and --to"
-        );
-        let client = Client::new(self.connection.clone())?;
-        let from_view = self.subject != Subject::Movements && self.as_of.is_none() && !self.connection.json;
-        let mut response = match self.subject {
-            _ if from_view => self.view_list(&client).await,
-            Subject::Movements => {
-                let then: Standing =
-                    client.get(Ingest, "/commit").query_if("as_of", self.as_of.as_ref()).read().await?;
-                client.get(Ingest, "/history").query("through", then.commit)
-            }
-            _ => client.get(Ingest, "/snapshot").query_if("as_of", self.as_of.as_ref()),
-        }
-        .send()
-        .await?;
-
-        let mut rows = Rows {
-            out: BufWriter::new(self.open_output()?),
-            csv: (!self.connection.json).then(|| CsvWriter::new(self.subject.columns())),
+        let has_fitting_days = match self.subject {
+            Subject::Stock => self.from.is_none() && self.to.is_none(),
+            _ => self.on.is_none(),
         };
-        if from_view {
-            while let Some(chunk) = response.chunk().await.context("the export was cut short")? {
-                rows.out.write_all(&chunk)?;
-            }
-        } else {
-            rows.out.write_all(rows.csv.as_mut().map_or(&[], CsvWriter::header))?;
-            match self.subject {
-                Subject::Movements => self.movements(History::open(response).await?, &mut rows).await?,
-                _ => self.facts(&client, Snapshot::open(response).await?, &mut rows).await?,
-            }
+        ensure!(has_fitting_days, "stock takes --on; the others take --from and --to");
+
+        let client = Client::new(self.connection.clone())?;
+        match self.subject.view_path() {
+            None => self.movements(&client).await,
+            Some(path) if self.as_of.is_none() && !self.connection.json => self.copy_view(&client, path).await,
+            Some(_) => self.facts(&client).await,
         }
-        Ok(rows.out.flush()?)
     }
 
+    /// Call it only once the service has answered, so that a refusal leaves an existing file as it was.
     fn open_output(&self) -> anyhow::Result<Box<dyn Write>> {
         let Some(path) = &self.output else { return Ok(Box::new(io::stdout())) };
         Ok(Box::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?))
     }
 
+    fn open_rows(&self) -> anyhow::Result<Rows> {
+        let mut out = BufWriter::new(self.open_output()?);
+        if self.connection.json {
+            return Ok(Rows { out, csv: None });
+        }
+        let mut csv = CsvWriter::new(self.subject.columns());
+        out.write_all(csv.header())?;
+        Ok(Rows { out, csv: Some(csv) })
+    }
+
     /// The view's own CSV, once it has caught up with the ledger.
-    async fn view_list(&self, client: &Client) -> Call {
-        let ledger =
-            client.ledger().await.inspect_err(|error| tracing::warn!("the view may be behind the ledger: {error}"));
-        let path = ["/balances", "/alerts", "/stock"][self.subject as usize];
-        (client
+    async fn copy_view(&self, client: &Client, path: &str) -> anyhow::Result<()> {
+        let ledger = client.ledger().await;
+        if let Err(error) = &ledger {
+            tracing::warn!("the view may be behind the ledger: {error}");
+        }
+        let list = client
             .get(Consumer, path)
             .header("accept", "text/csv")
-            .query_if("min_sequence", ledger.ok().map(|ledger| ledger.sequence)))
-        .query_if("item", self.item.as_ref())
-        .query_if("location", self.location.as_ref())
-        .query_if("from", self.from)
-        .query_if("to", self.to)
-        .query_if("on", self.on)
+            .query_if("min_sequence", ledger.ok().map(|ledger| ledger.sequence))
+            .query_if("item", self.item.as_ref())
+            .query_if("location", self.location.as_ref())
+            .query_if("from", self.from)
+            .query_if("to", self.to)
+            .query_if("on", self.on);
+        let mut response = list.send().await?;
+        let mut out = BufWriter::new(self.open_output()?);
+        while let Some(chunk) = response.chunk().await.context("the export was cut short")? {
+            out.write_all(&chunk)?;
+        }
+        Ok(out.flush()?)
     }
 
     fn keys(&self) -> KeyFilter {
@@ -147,62 +152,75 @@ impl Export {
         self.from.is_none_or(|from| day >= from) && self.to.is_none_or(|to| day <= to)
     }
 
-    async fn movements(&self, mut history: History, rows: &mut Rows) -> anyhow::Result<()> {
-        let (keys, mut conflicts) = (self.keys(), 0);
+    async fn movements(&self, client: &Client) -> anyhow::Result<()> {
+        let standing = client.get(Ingest, "/commit").query_if("as_of", self.as_of.as_ref());
+        let Standing { commit, .. } = standing.read().await?;
+        let response = client.get(Ingest, "/history").query("through", commit).send().await?;
+        let mut history = History::open(response).await?;
+        let mut rows = self.open_rows()?;
+
+        let keys = self.keys();
+        let mut conflicts = 0;
         while let Some(piece) = history.next().await? {
             let Piece::Movement(mut records) = piece else { continue };
-            let Some(top) =
-                records.pop().filter(|top| records.last().is_none_or(|other| other.revision < top.revision))
-            else {
+            let Some(highest) = records.pop() else { continue };
+            if records.last().is_some_and(|other| other.revision == highest.revision) {
                 conflicts += 1;
                 continue;
-            };
-            if top.movement.as_ref().is_some_and(|movement| self.within(movement.day))
-                && top.keys().any(|key| keys.admits(&key))
-            {
-                rows.write(&json!(FlatRecord { day: None, ..top.into() }))?;
+            }
+            let Some(movement) = &highest.movement else { continue };
+            if self.within(movement.day) && highest.keys().any(|key| keys.admits(&key)) {
+                rows.write(&json!(FlatRecord { day: None, ..highest.into() }))?;
             }
         }
         if conflicts > 0 {
             eprintln!("Left out {} in conflict.", count(conflicts, "movement"));
         }
-        Ok(())
+        Ok(rows.out.flush()?)
     }
 
-    /// The ledger does not keep each fact's version, so that column stays empty.
-    async fn facts(&self, client: &Client, mut snapshot: Snapshot, rows: &mut Rows) -> anyhow::Result<()> {
-        let (keys, on) = (self.keys(), self.on.unwrap_or(client.ledger().await?.time_zone.day_of(Instant::now())));
+    /// From the ledger's snapshot. It does not keep each fact's version, so that column stays empty.
+    async fn facts(&self, client: &Client) -> anyhow::Result<()> {
+        let today = client.ledger().await?.time_zone.day_of(Instant::now());
+        let call = client.get(Ingest, "/snapshot").query_if("as_of", self.as_of.as_ref());
+        let mut snapshot = Snapshot::open(call.send().await?).await?;
+        let mut rows = self.open_rows()?;
+
+        let keys = self.keys();
         while let Some(KeyFacts { key, facts, damage }) = snapshot.next().await? {
             let Some(state) = facts.state.as_ref().filter(|_| keys.admits(&key)) else { continue };
             ensure!(damage.is_none(), "the stored pages of {key} are damaged; run `refold verify --repair`");
             let status = state.status();
-            let mut write = |day: Day, mut figures: Value| {
-                for (field, value) in [
-                    ("item", json!(key.item)),
-                    ("location", json!(key.location)),
-                    ("day", json!(day)),
-                    ("status", json!(status)),
-                ] {
-                    figures[field] = value;
+            let mut write = |day: Day, mut row: Value| {
+                if !self.within(day) {
+                    return Ok(());
                 }
-                if self.within(day) { rows.write(&figures) } else { Ok(()) }
+                row["item"] = json!(key.item);
+                row["location"] = json!(key.location);
+                row["day"] = json!(day);
+                row["status"] = json!(status);
+                rows.write(&row)
             };
             match self.subject {
-                Subject::Balances => facts
-                    .timeline
-                    .balances
-                    .iter()
-                    .try_for_each(|(day, close)| write(*day, json!({ "close": close })))?,
+                Subject::Balances => {
+                    for (day, close) in facts.timeline.balances.iter() {
+                        write(*day, json!({ "close": close }))?;
+                    }
+                }
                 Subject::Alerts => {
-                    facts.timeline.alerts.iter().try_for_each(|(day, figures)| write(*day, json!(figures)))?
+                    for (day, figures) in facts.timeline.alerts.iter() {
+                        write(*day, json!(figures))?;
+                    }
                 }
                 _ => {
-                    let stock = Figures { close: facts.close_on(on), threshold: state.settings.threshold_on(on) };
-                    let low = (status == Status::Ready).then(|| stock.is_low());
-                    write(on, json!({ "close": stock.close, "threshold": stock.threshold, "low": low }))?
+                    let day = self.on.unwrap_or(today);
+                    let close = facts.close_on(day);
+                    let threshold = state.settings.threshold_on(day);
+                    let low = (status == Status::Ready).then(|| Figures { close, threshold }.is_low());
+                    write(day, json!({ "close": close, "threshold": threshold, "low": low }))?;
                 }
             }
         }
-        Ok(())
+        Ok(rows.out.flush()?)
     }
 }

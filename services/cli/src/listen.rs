@@ -5,13 +5,13 @@ use std::net::SocketAddr;
 use axum::body::Bytes;
 use axum::extract::DefaultBodyLimit;
 use axum::http::HeaderMap;
+use refold_api::relay::{Start, SubscriptionInput};
 use refold_platform::Problem;
 use refold_platform::ServiceName::Relay;
 use refold_platform::http::Submission;
 use refold_platform::signing::Secret;
 use refold_protocol::{Delivery, Event, LedgerName, Name};
 use reqwest::Method;
-use serde_json::json;
 use tokio::sync::mpsc;
 
 use crate::client::{Client, Connection};
@@ -44,14 +44,20 @@ pub struct Listen {
 
 impl Listen {
     pub async fn run(self) -> anyhow::Result<()> {
-        let (client, listener, secret) =
-            (Client::new(self.connection.clone())?, bind(self.listen)?, Secret::generate());
+        let client = Client::new(self.connection.clone())?;
+        let listener = bind(self.listen)?;
+        let secret = Secret::generate();
         let url = self.url.unwrap_or(format!("http://{}/", listener.local_addr()?));
         let name: LedgerName = format!("listen-{:08x}", rand::random::<u32>()).parse()?;
-        let terms = json!({
-            "url": url, "secret": secret.reveal(), "start": self.start, "types": self.types, "items": self.item,
-                "locations": self.location,
-        });
+        let subscription = SubscriptionInput {
+            url: url.clone(),
+            secret: Some(secret.reveal().into()),
+            start: Some(if self.start == "beginning" { Start::Beginning } else { Start::Now }),
+            types: Some(self.types),
+            items: Some(self.item),
+            locations: Some(self.location),
+            ..SubscriptionInput::default()
+        };
 
         let (arrived, batches) = mpsc::channel(1);
         let receive = async move |headers: HeaderMap, body: Bytes| {
@@ -62,8 +68,9 @@ impl Listen {
         let app = axum::Router::new().fallback(receive).layer(DefaultBodyLimit::max(Delivery::MAX_BYTES));
         tokio::spawn(axum::serve(listener, app).into_future());
 
-        let (path, stopped) = (format!("/subscriptions/{name}"), stop_signal()?);
-        client.call(Method::PUT, Relay, &path).json(&terms).send().await?;
+        let path = format!("/subscriptions/{name}");
+        let stopped = stop_signal()?;
+        client.call(Method::PUT, Relay, &path).json(&subscription).send().await?;
         eprintln!("Listening at {url} as the subscription {name}. Ctrl-C unsubscribes.");
         let printed = tokio::select! {
             printed = print(batches, self.connection.json) => printed,

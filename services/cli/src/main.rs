@@ -12,6 +12,7 @@ mod show;
 mod status;
 mod streams;
 mod token;
+mod up;
 mod verify;
 
 use std::process::ExitCode;
@@ -36,7 +37,7 @@ struct Cli {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Run all three services, with a private PostgreSQL unless given one
-    Up(serve::Up),
+    Up(up::Up),
     /// Run the service that takes movements
     Ingest(serve::Ingest),
     /// Run the service that delivers webhooks
@@ -104,14 +105,13 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
 
 /// Gives every flag its `REFOLD_*` variable. Help does not show their values, which may be secrets.
 fn with_variables(command: clap::Command) -> clap::Command {
-    let with_variable = |arg: Arg| {
-        let Some(variable) = arg.get_long().map(|flag| format!("REFOLD_{}", flag.to_uppercase().replace('-', "_")))
-        else {
-            return arg;
-        };
-        let is_switch = matches!(arg.get_action(), ArgAction::SetTrue);
-        let arg = arg.env(variable).hide_env_values(true);
-        if is_switch { arg.value_parser(BoolishValueParser::new()) } else { arg }
-    };
     command.mut_args(with_variable).mut_subcommands(with_variables)
+}
+
+fn with_variable(arg: Arg) -> Arg {
+    let Some(flag) = arg.get_long() else { return arg };
+    let variable = format!("REFOLD_{}", flag.to_uppercase().replace('-', "_"));
+    let is_switch = matches!(arg.get_action(), ArgAction::SetTrue);
+    let arg = arg.env(variable).hide_env_values(true);
+    if is_switch { arg.value_parser(BoolishValueParser::new()) } else { arg }
 }

@@ -3,7 +3,7 @@
 use anyhow::ensure;
 use refold_api::ingest::Ledger;
 use refold_api::relay::Subscription;
-use refold_platform::ServiceName::{Consumer, Relay};
+use refold_platform::ServiceName::{self, Consumer, Ingest, Relay};
 use refold_protocol::Position;
 use serde_json::json;
 
@@ -25,49 +25,54 @@ impl Status {
         let view = client.get(Consumer, "/position").read::<Position>().await;
         let subscriptions = client.get(Relay, "/subscriptions").first::<Subscription>(10_000).await;
         let ledger = client.ledger().await;
-        let errors = [
-            ("ingest", ledger.as_ref().err()),
-            ("consumer", view.as_ref().err()),
-            ("relay", subscriptions.as_ref().err()),
-        ];
-        let errors: Vec<(_, &ApiError)> =
-            errors.into_iter().filter_map(|(service, error)| Some((service, error?))).collect();
+
+        let mut errors = Vec::new();
+        let ledger = ledger.map_err(|error| errors.push((Ingest, error))).ok();
+        let view = view.map_err(|error| errors.push((Consumer, error))).ok();
+        let subscriptions = subscriptions.map_err(|error| errors.push((Relay, error))).ok();
 
         if self.connection.json {
             let errors: Vec<_> = errors.iter().map(|(_, error)| error.to_string()).collect();
-            let (ledger, view, subscriptions) = (ledger.as_ref().ok(), view.as_ref().ok(), subscriptions.as_ref().ok());
             show::json(&json!({ "ledger": ledger, "view": view, "subscriptions": subscriptions, "errors": errors }))?;
         } else {
-            let rows = (ledger.iter().map(ledger_row))
-                .chain(view.iter().map(|view| view_row(view, ledger.as_ref().ok())))
-                .chain(subscriptions.iter().flatten().map(subscription_row))
-                .chain(
-                    errors
-                        .iter()
-                        .map(|(service, error)| [service, "unknown", "", "", &error.to_string()].map(String::from)),
-                );
+            let mut rows = Vec::new();
+            rows.extend(ledger.as_ref().map(ledger_row));
+            rows.extend(view.map(|view| view_row(&view, ledger.as_ref())));
+            rows.extend(subscriptions.iter().flatten().map(subscription_row));
+            rows.extend(errors.iter().map(error_row));
             say!("{}", show::table(["part", "state", "sequence", "lag", "notes"], rows))?;
         }
         // Subscriptions need an admin. Without one, the rest is still a status.
-        let failed =
-            errors.iter().filter(|(service, error)| (*service, error.code()) != ("relay", Some("forbidden"))).count();
-        ensure!(failed == 0, "{} gave no status", count(failed, "service"));
+        errors.retain(|(service, error)| !(*service == Relay && error.code() == Some("forbidden")));
+        ensure!(errors.is_empty(), "{} gave no status", count(errors.len(), "service"));
         Ok(())
     }
 }
 
+fn error_row((service, error): &(ServiceName, ApiError)) -> Row {
+    [service.as_str(), "unknown", "", "", &error.to_string()].map(String::from)
+}
+
 fn ledger_row(ledger: &Ledger) -> Row {
-    let open = [
+    let troubles = [
         (ledger.blocked_keys, "blocked key"),
         (ledger.quarantined, "quarantined record"),
         (ledger.dead_reruns, "dead rerun"),
-        (ledger.pending_reruns + ledger.running_reruns, "waiting rerun"),
     ];
-    let state = if open[..3].iter().any(|(number, _)| *number > 0) { "needs attention" } else { "ok" };
-    let notes = [format!("commit {}", ledger.commit), count(ledger.records, "record")].into_iter();
-    let notes = notes.chain(open.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)));
-    let notes: Vec<_> = notes.chain(ledger.closed_through.map(|day| format!("closed through {day}"))).collect();
-    [format!("ledger {}", ledger.name), state.into(), ledger.sequence.to_string(), String::new(), notes.join(", ")]
+    let needs_attention = troubles.iter().any(|(number, _)| *number > 0);
+    let state = if needs_attention { "needs attention" } else { "ok" };
+
+    let waiting = (ledger.pending_reruns + ledger.running_reruns, "waiting rerun");
+    let mut notes = vec![format!("commit {}", ledger.commit), count(ledger.records, "record")];
+    for (number, noun) in troubles.into_iter().chain([waiting]) {
+        if number > 0 {
+            notes.push(count(number, noun));
+        }
+    }
+    notes.extend(ledger.closed_through.map(|day| format!("closed through {day}")));
+
+    let part = format!("ledger {}", ledger.name);
+    [part, state.into(), ledger.sequence.to_string(), String::new(), notes.join(", ")]
 }
 
 fn view_row(view: &Position, ledger: Option<&Ledger>) -> Row {
@@ -78,17 +83,15 @@ fn view_row(view: &Position, ledger: Option<&Ledger>) -> Row {
     } else {
         "unsettled"
     };
-    let notes = view.fault.clone().unwrap_or(format!("commit {}, epoch {}", view.commit, view.epoch));
-    [
-        "view".into(),
-        state.into(),
-        view.sequence.to_string(),
-        or_blank(ledger.map(|ledger| ledger.sequence - view.sequence)),
-        notes,
-    ]
+    let lag = or_blank(ledger.map(|ledger| ledger.sequence - view.sequence));
+    let position = format!("commit {}, epoch {}", view.commit, view.epoch);
+    let notes = view.fault.clone().unwrap_or(position);
+    ["view".into(), state.into(), view.sequence.to_string(), lag, notes]
 }
 
-fn subscription_row(of: &Subscription) -> Row {
-    let notes = or_blank(of.last_error.as_ref().map(|error| format!("{}: {error}", count(of.failures, "failure"))));
-    [format!("subscription {}", of.name), of.state.to_string(), of.sequence.to_string(), of.lag.to_string(), notes]
+fn subscription_row(subscription: &Subscription) -> Row {
+    let Subscription { name, state, sequence, lag, failures, last_error, .. } = subscription;
+    let failures = count(*failures, "failure");
+    let notes = or_blank(last_error.as_ref().map(|error| format!("{failures}: {error}")));
+    [format!("subscription {name}"), state.to_string(), sequence.to_string(), lag.to_string(), notes]
 }

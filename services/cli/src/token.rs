@@ -62,7 +62,8 @@ impl Tokens {
     pub async fn run(self) -> anyhow::Result<()> {
         let (ledger, _cluster) = self.ledger_database()?;
         let mut stores = Stores::new();
-        for (schema, url) in [(LEDGER, ledger.as_ref()), (VIEW, self.view_database_url.as_ref().or(ledger.as_ref()))] {
+        let view = self.view_database_url.as_ref().or(ledger.as_ref());
+        for (schema, url) in [(LEDGER, ledger.as_ref()), (VIEW, view)] {
             let Some(url) = url else { continue };
             let database = Database::open(url, schema, "token", Duration::from_secs(60)).await?;
             stores.push((schema, database.pool(1, Workload::Mixed).begin().await?));
@@ -84,19 +85,16 @@ impl Tokens {
         if let Some(url) = Cluster::url_under(&self.data_dir) {
             return Ok((Some(url.as_str().into()), None));
         }
-        let cluster =
-            Cluster::start(&self.data_dir, std::env::var_os("REFOLD_POSTGRES_BIN").map(PathBuf::from).as_deref())?;
+        let binaries = std::env::var_os("REFOLD_POSTGRES_BIN").map(PathBuf::from);
+        let cluster = Cluster::start(&self.data_dir, binaries.as_deref())?;
         Ok((Some(cluster.url("postgres").as_str().into()), Some(cluster)))
     }
 
     async fn create(&self, mut stores: Stores, grant: Grant) -> anyhow::Result<()> {
         let token = Token::generate();
         for (schema, db) in &mut stores {
-            ensure!(
-                tokens::insert(&mut **db, *schema, &token, &grant).await?,
-                "a token named {} is in use; revoke it first",
-                grant.name
-            );
+            let is_new = tokens::insert(&mut **db, *schema, &token, &grant).await?;
+            ensure!(is_new, "a token named {} is in use; revoke it first", grant.name);
         }
         take_effect(stores).await?;
         let Grant { name, role, ledger } = grant;
@@ -131,7 +129,12 @@ impl Tokens {
         }
         ensure!(found, "no token named {name} is in use");
         take_effect(stores).await?;
-        Ok(if self.json { show::json(&json!({ "revoked": name })) } else { say!("Revoked {name}.") }?)
+        if self.json {
+            show::json(&json!({ "revoked": name }))?;
+        } else {
+            say!("Revoked {name}.")?;
+        }
+        Ok(())
     }
 }
 

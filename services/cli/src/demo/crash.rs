@@ -8,7 +8,8 @@ use refold_api::ingest::RerunAction;
 use sqlx::{Connection, PgConnection};
 use tokio::process::{Child, Command};
 
-use super::{example, expect, table, viewed};
+use super::example;
+use super::inspect::{expect, table, viewed};
 use crate::client::Client;
 use crate::rerun::{self, Request};
 use crate::show::{count, say};
@@ -29,7 +30,8 @@ pub async fn tell(client: &Client, database: &str) -> anyhow::Result<()> {
 
     let request =
         Request { action: RerunAction::Rebuild, item: None, location: None, from: None, movement: None, reason: None };
-    let (queued, before) = (request.queue(client).await?, client.ledger().await?.commit);
+    let queued = request.queue(client).await?;
+    let before = client.ledger().await?.commit;
     let mut holding = db.begin().await?;
     sqlx::query("LOCK ledger.outbox IN SHARE MODE").execute(&mut *holding).await?;
     let mut first = worker(database)?;

@@ -2,25 +2,24 @@
 
 mod crash;
 mod example;
+mod inspect;
 mod warehouse;
 
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
 use refold_engine::{Memory, Rules};
-use refold_platform::ServiceName::Consumer;
 use refold_platform::cluster::Cluster;
 use refold_platform::signing::Secret;
 use refold_protocol::{CommitMark, Event, Facts, Instant};
 pub use warehouse::fill;
 
 use self::example::Step;
+use self::inspect::{expect, table, viewed};
 use crate::client::Client;
 use crate::serve::{Stack, StackOptions};
-use crate::show::{self, or_blank, say};
-use crate::streams::Snapshot;
-use crate::verify::{self, Target, Verdict};
+use crate::show::{self, say};
+use crate::verify::Verdict;
 
 #[derive(clap::Args)]
 pub struct Demo {
@@ -42,10 +41,12 @@ impl Demo {
         }
         say!("Starting a throwaway PostgreSQL, ingest, relay and consumer.")?;
         let cluster = tokio::task::block_in_place(|| Cluster::throwaway(self.postgres_bin.as_deref()))?;
-        let (url, mut options) = (cluster.url("postgres"), StackOptions::default());
+        let url = cluster.url("postgres");
+        let mut options = StackOptions::default();
         // The crash demo brings its own workers.
         options.ingest.rerun_workers = 0;
-        let (listeners, database) = (Stack::bind(Ipv4Addr::LOCALHOST.into(), 0)?, url.as_str().into());
+        let listeners = Stack::bind(Ipv4Addr::LOCALHOST.into(), 0)?;
+        let database = url.as_str().into();
         let stack = Stack::start(listeners, &database, &database, Secret::generate(), options).await?;
         let told =
             if self.crash { crash::tell(&stack.client, &url).await } else { through_services(&stack.client).await };
@@ -55,7 +56,8 @@ impl Demo {
 }
 
 fn in_memory() -> anyhow::Result<()> {
-    let (mut ledger, mut sequence) = (Memory::default(), 0);
+    let mut ledger = Memory::default();
+    let mut sequence = 0;
     for (step, commit) in example::steps().iter().zip(1..) {
         let (_, changes) = ledger.write(&[step.input()?], Rules::default());
         let mark = CommitMark {
@@ -85,27 +87,4 @@ fn narrate(step: &Step, events: &[Event], facts: &Facts) -> std::io::Result<()> 
     say!("\n{}", step.story)?;
     events.iter().try_for_each(|event| say!("  {}", show::event(event)))?;
     if facts.timeline.balances.is_empty() { Ok(()) } else { say!("{}", table(facts)) }
-}
-
-fn table(Facts { timeline, .. }: &Facts) -> String {
-    let rows = timeline.balances.iter().map(|(day, close)| {
-        let crossing = timeline.alerts.on(*day).map(|_| "alert").or(timeline.recoveries.on(*day).map(|_| "recovery"));
-        [day.to_string(), close.to_string(), or_blank(crossing)]
-    });
-    show::table(["day", "close", ""], rows)
-}
-
-/// The one key's facts in the consumer's view, once that has caught up.
-async fn viewed(client: &Client) -> anyhow::Result<Facts> {
-    let response =
-        client.get(Consumer, "/snapshot").query("min_sequence", client.ledger().await?.sequence).send().await?;
-    Ok(Snapshot::open(response).await?.next().await?.context("the view is empty")?.facts)
-}
-
-/// Verifies the view, and fails unless the verdict is the one that the story needs.
-async fn expect(client: &Client, verdict: Verdict) -> anyhow::Result<()> {
-    let report = verify::check(client, Target::View, std::time::Duration::from_secs(30)).await;
-    say!("refold verify: {report}")?;
-    ensure!(report.verdict == verdict, "the demo expected another verdict");
-    Ok(())
 }

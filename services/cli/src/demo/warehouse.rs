@@ -44,7 +44,8 @@ pub async fn fill(client: &Client) -> anyhow::Result<()> {
     for step in &example::steps()[..3] {
         step.send(&client).await?;
     }
-    client.get(Consumer, "/position").query("min_sequence", client.ledger().await?.sequence).send().await?;
+    let sequence = client.ledger().await?.sequence;
+    client.get(Consumer, "/position").query("min_sequence", sequence).send().await?;
     Ok(())
 }
 
@@ -80,7 +81,9 @@ impl Warehouse {
     /// A year of weekday issues, restocked a few days after the stock runs low. Gives the receipts.
     fn trade(&mut self, item: &str, location: &str, daily: i64) -> Vec<Value> {
         let first: Day = "2025-01-01".parse().expect("a valid day");
-        let (mut stock, mut due, mut receipts) = (daily * 35, None, Vec::new());
+        let mut stock = daily * 35;
+        let mut due = None;
+        let mut receipts = Vec::new();
         self.settings.push(json!({ "item": item, "location": location, "opening": stock, "threshold": daily * 8 }));
         // 2025 begins on a Wednesday.
         for day in (0..DAYS).filter(|day| (day + 2) % 7 < 5) {

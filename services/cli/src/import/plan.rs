@@ -1,5 +1,7 @@
 //! Settles the ids, finds what has vanished from a re-export, and puts the entries in the order of sending.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, ensure};
 use refold_platform::ServiceName::Ingest;
 use refold_protocol::{Name, StoredRecord};
@@ -20,16 +22,10 @@ pub async fn plan(
     if import.number_repeats {
         entries = number_repeats(entries, report)?;
     }
-    if let (true, Some(source)) = (import.sync, &import.source) {
-        ensure!(import.from <= import.to, "--from is after --to");
-        let stored = client
-            .get(Ingest, "/movements")
-            .query("source", source)
-            .query_if("from", import.from)
-            .query_if("to", import.to);
-        stored
-            .each(|stored: StoredRecord| anyhow::Ok(entries.push(Entry::cancel_of(stored.record.try_into()?, source))?))
-            .await?;
+    if import.sync
+        && let Some(source) = &import.source
+    {
+        add_stored(import, client, source, &mut entries).await?;
     }
     let ordered = check_ids(import, entries, report)?;
     ensure!(
@@ -41,10 +37,23 @@ pub async fn plan(
     Ok(ordered)
 }
 
+/// Adds a cancel for each movement that the ledger has from the re-export's source and days.
+async fn add_stored(import: &Import, client: &Client, source: &str, entries: &mut Sorter) -> anyhow::Result<()> {
+    ensure!(import.from <= import.to, "--from is after --to");
+    let list = client.get(Ingest, "/movements").query("source", source);
+    let list = list.query_if("from", import.from).query_if("to", import.to);
+    list.each(|stored: StoredRecord| {
+        let cancel = Entry::cancel_of(stored.record.try_into()?, source);
+        Ok(entries.push(cancel)?)
+    })
+    .await
+}
+
 /// An invalid row takes its number too, so that mending it later renumbers nothing.
 fn number_repeats(entries: Sorter, report: &mut Report) -> anyhow::Result<Sorter> {
-    let (mut numbered, mut first, mut contents) =
-        (Sorter::new(Entry::by_id), None::<Entry>, std::collections::HashSet::new());
+    let mut numbered = Sorter::new(Entry::by_id);
+    let mut first: Option<Entry> = None;
+    let mut contents = HashSet::new();
     let mut nth = 0;
     for entry in entries.sorted()? {
         let mut entry = entry?;
@@ -62,7 +71,8 @@ fn number_repeats(entries: Sorter, report: &mut Report) -> anyhow::Result<Sorter
         } else {
             contents.clear();
             contents.insert(entry.content);
-            (nth, first) = (1, Some(entry.clone()));
+            nth = 1;
+            first = Some(entry.clone());
         }
         numbered.push(entry)?;
     }
@@ -71,12 +81,15 @@ fn number_repeats(entries: Sorter, report: &mut Report) -> anyhow::Result<Sorter
 
 /// Refuses rows that would conflict with each other, and keeps a stored movement's cancel only if no row has its id.
 fn check_ids(import: &Import, entries: Sorter, report: &mut Report) -> anyhow::Result<Sorter> {
-    let (mut ordered, mut clashes) = (Sorter::new(Entry::by_history), 0);
-    let (mut last_id, mut first) = (String::new(), None::<Entry>);
+    let mut ordered = Sorter::new(Entry::by_history);
+    let mut clashes = 0;
+    let mut last_id = String::new();
+    let mut first: Option<Entry> = None;
     for entry in entries.sorted()? {
         let entry = entry?;
         let is_known = std::mem::replace(&mut last_id, entry.id.clone()) == entry.id;
-        match (entry.kind, first.as_ref().filter(|first| (&first.id, first.revision) == (&entry.id, entry.revision))) {
+        let is_same_revision = |first: &&Entry| first.id == entry.id && first.revision == entry.revision;
+        match (entry.kind, first.as_ref().filter(is_same_revision)) {
             (Kind::Stored, _) if is_known => continue,
             (Kind::Stored, _) => report.vanished += 1,
             (Kind::Invalid, _) => {
@@ -91,8 +104,8 @@ fn check_ids(import: &Import, entries: Sorter, report: &mut Report) -> anyhow::R
             (_, Some(first)) => {
                 clashes += 1;
                 let cause = format!("{} is also on {}, with other content", entry.id, report.place(first.place));
-                let (file, field) =
-                    (report.files[entry.place.0].name.clone(), if import.keys { "item" } else { "id" }.into());
+                let file = report.files[entry.place.0].name.clone();
+                let field = if import.keys { "item" } else { "id" }.into();
                 report.bad_line(vec![BadLine { file, line: entry.place.1, column: None, field, cause }]);
             }
         }

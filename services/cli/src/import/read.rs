@@ -22,10 +22,10 @@ pub fn read(import: &Import, options: &Options, zone: &Zone, report: &mut Report
     for (file, path) in import.files.iter().enumerate() {
         let name = report.files[file].name.clone();
         let copy = copy_of_stream(path).with_context(|| name.clone())?;
-        let mut table = Table::open(Source::File(copy.as_ref().map_or(path, |copy| copy.path())), options)
-            .with_context(|| name.clone())?;
-        (report.files[file].unused_columns, report.files[file].notes) =
-            (table.unused.iter().cloned().collect(), table.notes.clone());
+        let source = Source::File(copy.as_ref().map_or(path, |copy| copy.path()));
+        let mut table = Table::open(source, options).with_context(|| name.clone())?;
+        report.files[file].unused_columns = table.unused.iter().cloned().collect();
+        report.files[file].notes = table.notes.clone();
 
         let mut pushed = Ok(());
         let rows = table.rows(|row| {

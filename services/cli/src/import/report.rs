@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use indicatif::HumanCount;
+use itertools::Itertools;
 use refold_protocol::{Commit, Key, Outcome, Sequence};
 use serde::Serialize;
 
@@ -77,9 +78,13 @@ impl Report {
             show::json(self)?;
         } else {
             self.print_faults();
-            self.findings().try_for_each(|line| say!("{}", plain(&line)))?;
+            for line in self.files.iter().flat_map(FileReport::lines).chain(self.findings()) {
+                say!("{}", plain(&line))?;
+            }
         }
-        self.error.iter().for_each(|error| eprintln!("refold: {}", plain(error)));
+        if let Some(error) = &self.error {
+            eprintln!("refold: {}", plain(error));
+        }
         Ok(())
     }
 
@@ -97,54 +102,55 @@ impl Report {
         }
     }
 
-    fn findings(&self) -> impl Iterator<Item = String> {
-        let of_files = self.files.iter().flat_map(|file| {
-            let unused = (!file.unused_columns.is_empty())
-                .then(|| format!("unused columns: {}", file.unused_columns.join(", ")));
-            file.notes.iter().cloned().chain(unused).map(|note| format!("{}: {note}", file.name))
-        });
-        let outcomes = self
-            .outcomes
-            .iter()
-            .filter(|(_, number)| **number > 0)
-            .map(|(outcome, number)| format!("{} {outcome}", HumanCount(*number)));
-        let outcomes = Some(outcomes.collect::<Vec<_>>().join(", ")).filter(|outcomes| !outcomes.is_empty());
-        let blocked: Vec<_> = self.blocked.iter().take(10).map(Key::to_string).collect();
+    fn findings(&self) -> Vec<String> {
         let finished = self.error.is_none();
-        let lines = [
-            (
-                self.numbered > 0,
-                format!(
-                    "Numbered {} with a repeated id; {} of them repeat an earlier row exactly.",
-                    count(self.numbered, "row"),
-                    HumanCount(self.numbered_exact)
-                ),
-            ),
-            (
-                self.exact_repeats > 0,
-                format!(
-                    "{} repeated an earlier row exactly, and counted once. If they are separate movements, give --number-repeats.",
-                    count(self.exact_repeats, "row")
-                ),
-            ),
-            (
-                self.vanished > 0 && finished,
-                format!("{} vanished from the export: cancelled.", count(self.vanished, "movement")),
-            ),
-            (
-                !blocked.is_empty(),
-                format!("{} blocked by conflicts: {}", count(self.blocked.len(), "key"), blocked.join(", ")),
-            ),
-            (
-                finished || self.sent > 0,
-                format!(
-                    "Read {}: {}.",
-                    count(self.rows, "row"),
-                    outcomes.unwrap_or(format!("{} sent", HumanCount(self.sent)))
-                ),
-            ),
-            (self.dry_run && finished, "This was a dry run: nothing was stored.".into()),
-        ];
-        of_files.chain(lines.into_iter().filter(|(applies, _)| *applies).map(|(_, line)| line))
+        let mut lines = Vec::new();
+        if self.numbered > 0 {
+            lines.push(format!(
+                "Numbered {} with a repeated id; {} of them repeat an earlier row exactly.",
+                count(self.numbered, "row"),
+                HumanCount(self.numbered_exact)
+            ));
+        }
+        if self.exact_repeats > 0 {
+            lines.push(format!(
+                "{} repeated an earlier row exactly, and counted once. \
+                 If they are separate movements, give --number-repeats.",
+                count(self.exact_repeats, "row")
+            ));
+        }
+        if self.vanished > 0 && finished {
+            let vanished = count(self.vanished, "movement");
+            lines.push(format!("{vanished} vanished from the export: cancelled."));
+        }
+        if !self.blocked.is_empty() {
+            let blocked = count(self.blocked.len(), "key");
+            let examples = self.blocked.iter().take(10).join(", ");
+            lines.push(format!("{blocked} blocked by conflicts: {examples}"));
+        }
+        if finished || self.sent > 0 {
+            lines.push(format!("Read {}: {}.", count(self.rows, "row"), self.outcomes_in_words()));
+        }
+        if self.dry_run && finished {
+            lines.push("This was a dry run: nothing was stored.".into());
+        }
+        lines
+    }
+
+    /// `3 applied, 1 duplicate`. Key settings have no outcomes, so they are only `4 sent`.
+    fn outcomes_in_words(&self) -> String {
+        let occurred = self.outcomes.iter().filter(|(_, number)| **number > 0);
+        let words = occurred.map(|(outcome, number)| format!("{} {outcome}", HumanCount(*number))).join(", ");
+        if words.is_empty() { format!("{} sent", HumanCount(self.sent)) } else { words }
+    }
+}
+
+impl FileReport {
+    fn lines(&self) -> Vec<String> {
+        let mut notes = self.notes.clone();
+        if !self.unused_columns.is_empty() {
+            notes.push(format!("unused columns: {}", self.unused_columns.join(", ")));
+        }
+        notes.iter().map(|note| format!("{}: {note}", self.name)).collect()
     }
 }

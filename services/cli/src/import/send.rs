@@ -17,7 +17,8 @@ const REQUEST_BYTES: usize = 8 << 20;
 
 pub async fn send(import: &Import, client: &Client, entries: Sorter, report: &mut Report) -> anyhow::Result<()> {
     let bar = show::progress(entries.len, "sending");
-    let (mut entries, mut batch) = (entries.sorted()?.peekable(), Vec::new());
+    let mut entries = entries.sorted()?.peekable();
+    let mut batch = Vec::new();
     while entries.peek().is_some() || !batch.is_empty() {
         let mut bytes: usize = batch.iter().map(Entry::size).sum();
         while let Some(entry) = entries.next_if(|_| batch.len() < MAX_RECORDS && bytes < REQUEST_BYTES) {
@@ -26,7 +27,8 @@ pub async fn send(import: &Import, client: &Client, entries: Sorter, report: &mu
         }
         // Half a day could raise an alert that the other half withdraws, so a day that goes on is held back.
         let next = entries.peek().and_then(|next| next.as_ref().ok()).map(|next| &next.order);
-        let sent = batch.iter().rposition(|entry| Some(&entry.order) != next).map_or(batch.len(), |last| last + 1);
+        let last_complete = batch.iter().rposition(|entry| Some(&entry.order) != next);
+        let sent = last_complete.map_or(batch.len(), |last| last + 1);
         send_splitting(import, client, &batch[..sent], report).await?;
         batch.drain(..sent);
         bar.inc(sent as u64);
@@ -62,22 +64,26 @@ async fn send_one(import: &Import, client: &Client, entries: &[Entry], report: &
         call.read_patiently().await?
     } else {
         let RecordsWritten { written, results } = call.read_patiently().await?;
-        results.iter().for_each(|result| *report.outcomes.entry(result.outcome).or_default() += 1);
+        for result in results {
+            *report.outcomes.entry(result.outcome).or_default() += 1;
+        }
         written
     };
     report.blocked.extend(written.blocked);
-    (report.commit, report.sequence) = (Some(written.commit), Some(written.sequence));
+    report.commit = Some(written.commit);
+    report.sequence = Some(written.sequence);
     Ok(())
 }
 
 fn request(import: &Import, client: &Client) -> Call {
-    let call = match import.keys {
-        true => client.call(Method::PATCH, Ingest, "/keys"),
-        false => (client
+    let call = if import.keys {
+        client.call(Method::PATCH, Ingest, "/keys")
+    } else {
+        client
             .post(Ingest, "/movements")
             .query("on_conflict", &import.on_conflict)
-            .query("on_invalid", &import.on_invalid))
-        .query_if("revision", import.takes_next_revision().then_some("auto")),
+            .query("on_invalid", &import.on_invalid)
+            .query_if("revision", import.takes_next_revision().then_some("auto"))
     };
     call.query("dry_run", import.dry_run)
         .query("backfill", import.backfill)
@@ -87,9 +93,8 @@ fn request(import: &Import, client: &Client) -> Call {
 /// Names the file and line of the record that a refusal is about, and the flag that would let it through.
 fn locate(error: ApiError, entries: &[Entry], report: &Report) -> anyhow::Error {
     let ApiError::Refused { problem, .. } = &error else { return error.into() };
-    let Some((fault, entry)) = problem.errors.first().and_then(|fault| Some((fault, entries.get(fault.index)?))) else {
-        return error.into();
-    };
+    let Some(fault) = problem.errors.first() else { return error.into() };
+    let Some(entry) = entries.get(fault.index) else { return error.into() };
     let advice = match problem.code.as_str() {
         "conflict" => {
             " (--revision auto makes changed rows amendments; --on-conflict block stores them and blocks their keys)"

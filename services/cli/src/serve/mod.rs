@@ -1,7 +1,6 @@
 //! Running one service.
 
 mod stack;
-mod up;
 
 use std::net::SocketAddr;
 
@@ -15,7 +14,6 @@ use refold_relay::{RelayOptions, View};
 pub use stack::{Stack, StackOptions};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
-pub use up::Up;
 use url::Url;
 
 use crate::show::say;
@@ -71,38 +69,43 @@ pub struct Consumer {
 
 impl Ingest {
     pub async fn run(self) -> anyhow::Result<()> {
-        serve(self.listen, |listener| refold_ingest::start(listener, &self.database_url, self.serve, self.options))
-            .await
+        let Self { listen, database_url, options, serve } = self;
+        let start = |listener| refold_ingest::start(listener, &database_url, serve, options);
+        serve_until_stopped(listen, start).await
     }
 }
 
 impl Relay {
     pub async fn run(self) -> anyhow::Result<()> {
         let view = View { url: self.view_url, secret: view_secret(&self.view_secret)? };
-        serve(self.listen, |listener| refold_relay::start(listener, &self.database_url, self.serve, self.options, view))
-            .await
+        let Self { listen, database_url, options, serve, .. } = self;
+        let start = |listener| refold_relay::start(listener, &database_url, serve, options, view);
+        serve_until_stopped(listen, start).await
     }
 }
 
 impl Consumer {
     pub async fn run(self) -> anyhow::Result<()> {
         let secret = view_secret(&self.view_secret)?;
-        serve(self.listen, |listener| refold_consumer::start(listener, &self.database_url, self.serve, secret)).await
+        let Self { listen, database_url, serve, .. } = self;
+        let start = |listener| refold_consumer::start(listener, &database_url, serve, secret);
+        serve_until_stopped(listen, start).await
     }
 }
 
 /// Read here rather than by clap, which would echo a mistyped secret.
-fn view_secret(given: &Token) -> anyhow::Result<Secret> {
+pub fn view_secret(given: &Token) -> anyhow::Result<Secret> {
     given.reveal().parse().context("--view-secret (try: whsec_$(openssl rand -base64 32))")
 }
 
-async fn serve<F: Future<Output = Result<Running, StartError>>>(
+async fn serve_until_stopped<F: Future<Output = Result<Running, StartError>>>(
     address: SocketAddr,
     start: impl FnOnce(TcpListener) -> F,
 ) -> anyhow::Result<()> {
     let listener = bind(address)?;
     let address = listener.local_addr()?;
-    let (running, stopped) = (start(listener).await?, stop_signal()?);
+    let running = start(listener).await?;
+    let stopped = stop_signal()?;
     say!("listening on http://{address}")?;
     stopped.await;
     running.drain().await;
@@ -122,7 +125,8 @@ pub fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
 
 /// Ends at Ctrl-C or SIGTERM. They are caught from this call on, not from the first poll.
 pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

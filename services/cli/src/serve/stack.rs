@@ -40,8 +40,10 @@ pub struct Stack {
 impl Stack {
     /// Listeners on three ports in a row, or with port 0, on any three.
     pub fn bind(host: IpAddr, port: u16) -> anyhow::Result<[TcpListener; 3]> {
-        let listener = |place: u16| {
-            bind((host, port.checked_add(place * port.min(1)).context("--port must leave room for two more")?).into())
+        let listener = |offset: u16| {
+            let port = if port == 0 { Some(0) } else { port.checked_add(offset) };
+            let port = port.context("--port must leave room for two more")?;
+            bind(SocketAddr::new(host, port))
         };
         Ok([listener(0)?, listener(1)?, listener(2)?])
     }
@@ -55,15 +57,16 @@ impl Stack {
     ) -> anyhow::Result<Self> {
         let StackOptions { ingest: ingest_options, relay: relay_options, mut serve } = options;
         let [ingest, relay, consumer] = listeners;
-        let (ingest_url, relay_url, view_url) = (url_of(&ingest)?, url_of(&relay)?, url_of(&consumer)?);
+        let ingest_url = url_of(&ingest)?;
+        let relay_url = url_of(&relay)?;
+        let view_url = url_of(&consumer)?;
         if serve.docs_links.is_empty() && ingest.local_addr()?.ip().is_loopback() {
             serve.docs_links = [&ingest_url, &relay_url, &view_url].map(Url::to_string).into();
         }
         let consumer = refold_consumer::start(consumer, view, serve.clone(), secret.clone()).await?;
         let ingest = refold_ingest::start(ingest, ledger, serve.clone(), ingest_options).await?;
-        let relay =
-            refold_relay::start(relay, ledger, serve.clone(), relay_options, View { url: view_url.clone(), secret })
-                .await?;
+        let view = View { url: view_url.clone(), secret };
+        let relay = refold_relay::start(relay, ledger, serve.clone(), relay_options, view).await?;
 
         let token = serve.admin_token.map(|token| token.reveal().to_owned());
         let connection = Connection { ledger: Default::default(), ingest_url, relay_url, view_url, token };

@@ -6,23 +6,14 @@ use refold_api::ingest::{Ledger, Standing};
 use refold_oracle::Oracle;
 use refold_platform::ServiceName::{Consumer, Ingest};
 use refold_protocol::{Facts, Key, Position, Sequence};
-use serde::Serialize;
 use tokio::time::{Instant, sleep, timeout_at};
 
+use super::Target;
 use super::compare::drift;
 use super::report::{Blocked, Boundary, Report};
 use crate::client::{ApiError, Client};
 use crate::show::count;
 use crate::streams::{History, KeyFacts, Piece, Snapshot};
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Target {
-    /// What the consumer serves
-    View,
-    /// Ingest's own results
-    Ledger,
-}
 
 pub async fn check(client: &Client, target: Target, timeout: Duration) -> Report {
     let mut report = Report::new(client.connection.ledger.clone(), target);

@@ -5,13 +5,15 @@ mod compare;
 mod quiesce;
 mod repair;
 mod report;
+mod target;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
-pub use check::{Target, check};
+pub use check::check;
 use refold_platform::ServeOptions;
 pub use report::{Report, Verdict};
+pub use target::Target;
 
 use crate::client::{Client, Connection};
 use crate::show::{self, say};

@@ -10,10 +10,9 @@ use refold_platform::database::DatabaseUrl;
 use refold_platform::signing::Secret;
 use refold_platform::tokens::Token;
 use tokio::task::block_in_place;
-use url::Url;
 
-use super::{Stack, StackOptions, stop_signal, view_secret};
 use crate::demo;
+use crate::serve::{Stack, StackOptions, stop_signal, view_secret};
 use crate::show::say;
 
 #[derive(clap::Args)]
@@ -48,8 +47,12 @@ pub struct Up {
 
 impl Up {
     pub async fn run(self) -> anyhow::Result<()> {
-        let secret = self.view_secret.as_ref().map_or_else(|| Ok(Secret::generate()), view_secret)?;
-        let (listeners, stopped) = (Stack::bind(self.host, self.port)?, stop_signal()?);
+        let secret = match &self.view_secret {
+            Some(given) => view_secret(given)?,
+            None => Secret::generate(),
+        };
+        let listeners = Stack::bind(self.host, self.port)?;
+        let stopped = stop_signal()?;
         let (ledger, mut cluster) = match &self.database_url {
             Some(url) => (url.clone(), None),
             None => {
@@ -57,14 +60,8 @@ impl Up {
                 (cluster.url("postgres").as_str().into(), Some(cluster))
             }
         };
-        let stack = Stack::start(
-            listeners,
-            &ledger,
-            self.view_database_url.as_ref().unwrap_or(&ledger),
-            secret,
-            self.options.clone(),
-        )
-        .await?;
+        let view = self.view_database_url.as_ref().unwrap_or(&ledger);
+        let stack = Stack::start(listeners, &ledger, view, secret, self.options.clone()).await?;
         if self.demo {
             demo::fill(&stack.client).await?;
         }
@@ -78,13 +75,10 @@ impl Up {
         ended
     }
 
-    fn greet(
-        &self,
-        Connection { ingest_url, relay_url, view_url, .. }: &Connection,
-        database: &DatabaseUrl,
-    ) -> std::io::Result<()> {
-        let base = |url: &Url| url.origin().ascii_serialization();
-        let (ingest, relay, view) = (base(ingest_url), base(relay_url), base(view_url));
+    fn greet(&self, connection: &Connection, database: &DatabaseUrl) -> std::io::Result<()> {
+        let ingest = connection.ingest_url.origin().ascii_serialization();
+        let relay = connection.relay_url.origin().ascii_serialization();
+        let view = connection.view_url.origin().ascii_serialization();
         let data = match self.database_url {
             None => format!("  data       {}\n", self.data_dir.display()),
             Some(_) => String::new(),
