@@ -16,6 +16,7 @@ mod refusals;
 mod reruns;
 mod restores;
 mod shortcuts;
+mod structure;
 mod subscriptions;
 mod support;
 mod verify;
