@@ -10,6 +10,7 @@ mod headers;
 mod import;
 mod import_forms;
 mod launch;
+mod movements;
 mod operations;
 mod plans;
 mod refusals;

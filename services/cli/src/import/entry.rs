@@ -42,46 +42,58 @@ fn json(input: &impl Serialize) -> String {
     serde_json::to_string(input).expect("input is plain data")
 }
 
+fn order_of(record: &Record) -> (String, Day) {
+    match &record.movement {
+        Some(movement) => (movement.key.item.to_string(), movement.day),
+        None => (String::new(), Day::FIRST),
+    }
+}
+
 impl Entry {
     pub fn record(place: (usize, u64), incoming: Incoming) -> Self {
-        let Record { id, revision, movement, .. } = &incoming.record;
-        let (id, revision, movement) = (id.to_string(), *revision, movement.as_ref());
-        let content = hash(movement.map(|m| (m.kind, &m.key, &m.to_location, m.occurred_at, m.quantity)));
-        let order = movement.map_or((String::new(), Day::FIRST), |m| (m.key.item.to_string(), m.day));
+        let record = &incoming.record;
         Self {
             kind: Kind::Record,
-            id,
-            revision,
+            id: record.id.to_string(),
+            revision: record.revision,
             place,
-            content,
-            order,
+            content: hash(record.content()),
+            order: order_of(record),
             json: json(&RecordInput { id: None, ..incoming.into() }),
         }
     }
 
     pub fn settings(place: (usize, u64), patch: SettingsPatch) -> Self {
-        let id = format!(
-            "{:?} at {:?}{}",
-            patch.key.item,
-            patch.key.location,
-            patch.threshold_from.map(|day| format!(" from {day}")).unwrap_or_default()
-        );
-        let (order, json) = ((patch.key.item.to_string(), Day::FIRST), json(&SettingsInput::from(patch)));
+        let since = patch.threshold_from.map(|day| format!(" from {day}")).unwrap_or_default();
+        let id = format!("{:?} at {:?}{since}", patch.key.item, patch.key.location);
+        let order = (patch.key.item.to_string(), Day::FIRST);
+        let json = json(&SettingsInput::from(patch));
         Self { kind: Kind::Settings, id, revision: Revision::FIRST, place, content: hash(&json), order, json }
     }
 
     pub fn invalid(place: (usize, u64), id: Option<Name>, raw: String) -> Self {
-        let (id, order) = (id.map(|id| id.to_string()).unwrap_or_default(), (String::new(), Day::FIRST));
-        Self { kind: Kind::Invalid, id, revision: Revision::FIRST, place, content: hash(&raw), order, json: raw }
+        Self {
+            kind: Kind::Invalid,
+            id: id.map(|id| id.to_string()).unwrap_or_default(),
+            revision: Revision::FIRST,
+            place,
+            content: hash(&raw),
+            order: (String::new(), Day::FIRST),
+            json: raw,
+        }
     }
 
     /// The cancel that follows a stored movement, should it have vanished.
     pub fn cancel_of(stored: Record, source: &str) -> Self {
-        let Self { order, .. } = Self::record((0, 0), Incoming { record: stored.clone(), auto_revision: false });
-        let cancel = Record::cancel(stored.id, stored.revision.next().unwrap_or(stored.revision));
-        let record =
-            Record { source: Some(source.into()), note: Some("no longer in the source's export".into()), ..cancel };
-        Self { kind: Kind::Stored, order, ..Self::record((usize::MAX, 0), Incoming { record, auto_revision: false }) }
+        let order = order_of(&stored);
+        let revision = stored.revision.next().unwrap_or(stored.revision);
+        let record = Record {
+            source: Some(source.into()),
+            note: Some("no longer in the source's export".into()),
+            ..Record::cancel(stored.id, revision)
+        };
+        let cancel = Self::record((usize::MAX, 0), Incoming { record, auto_revision: false });
+        Self { kind: Kind::Stored, order, ..cancel }
     }
 
     /// Its line of NDJSON.

@@ -3,6 +3,8 @@
 mod as_of;
 mod balances;
 mod body;
+mod conflicts;
+mod duplicates;
 mod keys;
 mod ledgers;
 mod movements;
@@ -51,8 +53,8 @@ pub(crate) fn all() -> (Router<Arc<Ingest>>, serde_json::Value) {
         .routes(routes!(movements::get_movement))
         .routes(routes!(balances::list_balances))
         .routes(routes!(balances::explain_close))
-        .routes(routes!(movements::list_conflicts))
-        .routes(routes!(movements::list_duplicates))
+        .routes(routes!(conflicts::list_conflicts))
+        .routes(routes!(duplicates::list_duplicates))
         .routes(routes!(streams::get_history))
         .routes(routes!(streams::get_snapshot))
         .routes(routes!(ledgers::list_ledgers))

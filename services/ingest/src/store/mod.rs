@@ -4,6 +4,8 @@
 //! whatever the planner believes about the tables' sizes.
 
 pub mod commits;
+pub mod conflicts;
+pub mod duplicates;
 pub mod keys;
 pub mod ledgers;
 pub mod movements;

@@ -1,8 +1,8 @@
 //! Replies that show what is stored, and why a figure is what it is.
 
 use refold_protocol::{
-    Commit, Day, EventCause, Instant, Key, MovementType, Name, OccurredAt, Quantity, Revision, Status, StoredRecord,
-    StoredSettings, words,
+    Commit, Day, EventCause, Instant, Key, MovementType, Name, OccurredAt, Quantity, Receipt, Revision, Status,
+    StoredRecord, StoredSettings, words,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -16,7 +16,7 @@ words! {
     }
 }
 
-/// One movement with every revision, when it came and from whom.
+/// One movement with its revisions, when each came and from whom.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct MovementHistory {
     pub id: Name,
@@ -25,6 +25,9 @@ pub struct MovementHistory {
     pub state: MovementState,
     /// From the lowest up.
     pub revisions: Vec<StoredRecord>,
+    /// The `cursor` of the next page of `revisions`, or null after the last.
+    #[schema(required)]
+    pub next: Option<String>,
 }
 
 /// An id whose highest revision has several contents. A higher revision ends it.
@@ -32,9 +35,20 @@ pub struct MovementHistory {
 pub struct Conflict {
     pub id: Name,
     pub revision: Revision,
-    /// The keys that it blocks.
+    /// The keys that it blocks, or blocked.
     pub keys: Vec<Key>,
     pub contents: Vec<StoredRecord>,
+    /// Absent while it is open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resolved_by: Option<Resolution>,
+}
+
+/// The higher revision that ended a conflict, with when it came and from whom.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Resolution {
+    pub revision: Revision,
+    #[serde(flatten)]
+    pub receipt: Receipt,
 }
 
 /// Applying movements with one content under several ids.
