@@ -14,6 +14,7 @@ mod movements;
 mod operations;
 mod plans;
 mod refusals;
+mod replay;
 mod reruns;
 mod restores;
 mod shortcuts;

@@ -171,6 +171,7 @@ async fn every_flag_has_a_variable() {
         "export",
         "verify",
         "rerun",
+        "replay",
         "status",
         "listen",
     ];

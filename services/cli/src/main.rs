@@ -6,9 +6,11 @@ mod export;
 mod import;
 mod listen;
 mod logging;
+mod replay;
 mod rerun;
 mod serve;
 mod show;
+mod sorter;
 mod status;
 mod streams;
 mod token;
@@ -56,6 +58,8 @@ enum Command {
     Verify(verify::Verify),
     /// Derive results again, for one key or many
     Rerun(rerun::Rerun),
+    /// Feed a ledger's history into a fresh ledger, and compare the two
+    Replay(replay::Replay),
     /// Show where a ledger, its view and its subscriptions stand
     Status(status::Status),
     /// Subscribe, and print events as they arrive
@@ -94,6 +98,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Export(export) => export.run().await?,
         Command::Verify(verify) => return verify.run().await,
         Command::Rerun(rerun) => rerun.run().await?,
+        Command::Replay(replay) => return replay.run().await,
         Command::Status(status) => status.run().await?,
         Command::Listen(listen) => listen.run().await?,
         Command::Openapi { service: ServiceName::Ingest } => show::json(&refold_ingest::openapi())?,

@@ -58,6 +58,14 @@ impl History {
         Ok(Self { header, lines, ahead: None })
     }
 
+    /// The next line as it came, for a reader that needs to know each record's commit. `None` after the last.
+    pub async fn next_line(&mut self) -> anyhow::Result<Option<HistoryLine>> {
+        match self.lines.next().await? {
+            HistoryLine::Count { count } => self.lines.check_count(count).map(|()| None),
+            line => Ok(Some(line)),
+        }
+    }
+
     pub async fn next(&mut self) -> anyhow::Result<Option<Piece>> {
         let mut records: Vec<Record> = Vec::new();
         loop {

@@ -6,6 +6,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use refold_protocol::{Day, Incoming, Name, Record, RecordInput, Revision, SettingsInput, SettingsPatch};
 use serde::{Deserialize, Serialize};
 
+use crate::sorter::Sortable;
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
     Record,
@@ -104,10 +106,6 @@ impl Entry {
         }
     }
 
-    pub fn size(&self) -> usize {
-        size_of::<Self>() + self.id.len() + self.order.0.len() + self.json.len()
-    }
-
     /// A stored movement follows the rows that have its id.
     pub fn by_id(&self, other: &Self) -> Ordering {
         let rank = |entry: &Self| (entry.kind == Kind::Stored, entry.revision, entry.place);
@@ -118,5 +116,11 @@ impl Entry {
     /// item rather than by key keeps both ends of a transfer in step.
     pub fn by_history(&self, other: &Self) -> Ordering {
         (&self.order, self.place).cmp(&(&other.order, other.place))
+    }
+}
+
+impl Sortable for Entry {
+    fn size(&self) -> usize {
+        size_of::<Self>() + self.id.len() + self.order.0.len() + self.json.len()
     }
 }

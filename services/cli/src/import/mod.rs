@@ -1,7 +1,7 @@
 //! `refold import`: checks the whole input, orders it, and only then sends it.
 //!
 //! [`read`] turns files into entries, [`plan`] settles their ids and order, and [`send`] posts them. Between the
-//! steps the entries lie in a [`sorter`] on disk, so that memory does not grow with the input.
+//! steps the entries lie in a [`sorter`](crate::sorter) on disk, so that memory does not grow with the input.
 
 mod entry;
 mod flags;
@@ -9,7 +9,6 @@ mod plan;
 mod read;
 mod report;
 mod send;
-mod sorter;
 
 use std::process::ExitCode;
 

@@ -9,16 +9,16 @@ use refold_protocol::{Name, StoredRecord};
 use super::Import;
 use super::entry::{Entry, Kind};
 use super::report::{BadLine, Report};
-use super::sorter::Sorter;
 use crate::client::Client;
 use crate::show::count;
+use crate::sorter::Sorter;
 
 pub async fn plan(
     import: &Import,
     client: &Client,
-    mut entries: Sorter,
+    mut entries: Sorter<Entry>,
     report: &mut Report,
-) -> anyhow::Result<Sorter> {
+) -> anyhow::Result<Sorter<Entry>> {
     if import.number_repeats {
         entries = number_repeats(entries, report)?;
     }
@@ -38,7 +38,7 @@ pub async fn plan(
 }
 
 /// Adds a cancel for each movement that the ledger has from the re-export's source and days.
-async fn add_stored(import: &Import, client: &Client, source: &str, entries: &mut Sorter) -> anyhow::Result<()> {
+async fn add_stored(import: &Import, client: &Client, source: &str, entries: &mut Sorter<Entry>) -> anyhow::Result<()> {
     ensure!(import.from <= import.to, "--from is after --to");
     let list = client.get(Ingest, "/movements").query("source", source);
     let list = list.query_if("from", import.from).query_if("to", import.to);
@@ -50,7 +50,7 @@ async fn add_stored(import: &Import, client: &Client, source: &str, entries: &mu
 }
 
 /// An invalid row takes its number too, so that mending it later renumbers nothing.
-fn number_repeats(entries: Sorter, report: &mut Report) -> anyhow::Result<Sorter> {
+fn number_repeats(entries: Sorter<Entry>, report: &mut Report) -> anyhow::Result<Sorter<Entry>> {
     let mut numbered = Sorter::new(Entry::by_id);
     let mut first: Option<Entry> = None;
     let mut contents = HashSet::new();
@@ -80,7 +80,7 @@ fn number_repeats(entries: Sorter, report: &mut Report) -> anyhow::Result<Sorter
 }
 
 /// Refuses rows that would conflict with each other, and keeps a stored movement's cancel only if no row has its id.
-fn check_ids(import: &Import, entries: Sorter, report: &mut Report) -> anyhow::Result<Sorter> {
+fn check_ids(import: &Import, entries: Sorter<Entry>, report: &mut Report) -> anyhow::Result<Sorter<Entry>> {
     let mut ordered = Sorter::new(Entry::by_history);
     let mut clashes = 0;
     let mut last_id = String::new();

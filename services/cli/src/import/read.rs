@@ -13,11 +13,11 @@ use tempfile::NamedTempFile;
 use super::Import;
 use super::entry::Entry;
 use super::report::{BadLine, Report};
-use super::sorter::Sorter;
 use crate::show::count;
+use crate::sorter::Sorter;
 
 /// The rows of all the files, by id.
-pub fn read(import: &Import, options: &Options, zone: &Zone, report: &mut Report) -> anyhow::Result<Sorter> {
+pub fn read(import: &Import, options: &Options, zone: &Zone, report: &mut Report) -> anyhow::Result<Sorter<Entry>> {
     let mut entries = Sorter::new(Entry::by_id);
     for (file, path) in import.files.iter().enumerate() {
         let name = report.files[file].name.clone();

@@ -9,13 +9,13 @@ use reqwest::Method;
 use super::Import;
 use super::entry::{Entry, Kind};
 use super::report::Report;
-use super::sorter::Sorter;
 use crate::client::{ApiError, Call, Client};
 use crate::show;
+use crate::sorter::{Sortable, Sorter};
 
 const REQUEST_BYTES: usize = 8 << 20;
 
-pub async fn send(import: &Import, client: &Client, entries: Sorter, report: &mut Report) -> anyhow::Result<()> {
+pub async fn send(import: &Import, client: &Client, entries: Sorter<Entry>, report: &mut Report) -> anyhow::Result<()> {
     let bar = show::progress(entries.len, "sending");
     let mut entries = entries.sorted()?.peekable();
     let mut batch = Vec::new();

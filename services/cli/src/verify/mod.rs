@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 pub use check::check;
+pub use compare::{Drift, drift};
 use refold_platform::ServeOptions;
 pub use report::{Report, Verdict};
 pub use target::Target;

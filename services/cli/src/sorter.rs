@@ -5,25 +5,30 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 
 use itertools::Itertools;
-
-use super::entry::Entry;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 const RUN_BYTES: usize = 16 << 20;
 
-pub struct Sorter {
-    order: fn(&Entry, &Entry) -> Ordering,
-    held: Vec<Entry>,
+pub trait Sortable: Serialize + DeserializeOwned {
+    /// About how many bytes of memory it takes.
+    fn size(&self) -> usize;
+}
+
+pub struct Sorter<T> {
+    order: fn(&T, &T) -> Ordering,
+    held: Vec<T>,
     held_bytes: usize,
     runs: Vec<File>,
     pub len: u64,
 }
 
-impl Sorter {
-    pub fn new(order: fn(&Entry, &Entry) -> Ordering) -> Self {
+impl<T: Sortable> Sorter<T> {
+    pub fn new(order: fn(&T, &T) -> Ordering) -> Self {
         Self { order, held: Vec::new(), held_bytes: 0, runs: Vec::new(), len: 0 }
     }
 
-    pub fn push(&mut self, entry: Entry) -> io::Result<()> {
+    pub fn push(&mut self, entry: T) -> io::Result<()> {
         self.len += 1;
         self.held_bytes += entry.size();
         self.held.push(entry);
@@ -44,7 +49,7 @@ impl Sorter {
         Ok(())
     }
 
-    pub fn sorted(mut self) -> io::Result<impl Iterator<Item = io::Result<Entry>>> {
+    pub fn sorted(mut self) -> io::Result<impl Iterator<Item = io::Result<T>>> {
         self.spill()?;
         let runs = self
             .runs
@@ -59,7 +64,7 @@ impl Sorter {
     }
 }
 
-fn next(run: &mut BufReader<File>) -> io::Result<Option<Entry>> {
+fn next<T: Sortable>(run: &mut BufReader<File>) -> io::Result<Option<T>> {
     if run.fill_buf()?.is_empty() {
         return Ok(None);
     }
