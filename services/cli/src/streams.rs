@@ -26,14 +26,16 @@ impl Lines {
     async fn next<T: DeserializeOwned>(&mut self) -> anyhow::Result<T> {
         self.line.clear();
         let cut = || format!("the {} was cut short", self.name);
-        ensure!(self.text.read_until(b'\n', &mut self.line).await.with_context(cut)? > 0, cut());
+        let length = self.text.read_until(b'\n', &mut self.line).await.with_context(cut)?;
+        ensure!(length > 0, cut());
         self.read += 1;
         serde_json::from_slice(&self.line)
             .with_context(|| format!("line {} of the {} cannot be read", self.read, self.name))
     }
 
     fn check_count(&self, count: u64) -> anyhow::Result<()> {
-        ensure!(count + 1 == self.read, "the {} has {} lines, and says it has {count}", self.name, self.read - 1);
+        let before = self.read - 1;
+        ensure!(count == before, "the {} has {before} lines, and says it has {count}", self.name);
         Ok(())
     }
 }
@@ -69,13 +71,16 @@ impl History {
     pub async fn next(&mut self) -> anyhow::Result<Option<Piece>> {
         let mut records: Vec<Record> = Vec::new();
         loop {
-            let line = if let Some(line) = self.ahead.take() { line } else { self.lines.next().await? };
-            match (line, records.first()) {
-                (HistoryLine::Record(stored), first) if first.is_none_or(|first| first.id >= stored.record.id) => {
-                    ensure!(
-                        first.is_none_or(|first| first.id == stored.record.id),
-                        "the history's records are out of order"
-                    );
+            let line = match self.ahead.take() {
+                Some(line) => line,
+                None => self.lines.next().await?,
+            };
+            let id = records.first().map(|first| &first.id);
+            match (line, id) {
+                (HistoryLine::Record(stored), Some(id)) if stored.record.id < *id => {
+                    bail!("the history's records are out of order")
+                }
+                (HistoryLine::Record(stored), id) if id.is_none_or(|id| stored.record.id == *id) => {
                     records.push(stored.record.try_into()?);
                 }
                 (line, Some(_)) => {
@@ -120,26 +125,34 @@ impl Snapshot {
     }
 
     pub async fn next(&mut self) -> anyhow::Result<Option<KeyFacts>> {
-        let mut found: Option<KeyFacts> = None;
+        let mut current: Option<KeyFacts> = None;
         loop {
-            let line = if let Some(line) = self.ahead.take() { line } else { self.lines.next().await? };
+            let line = match self.ahead.take() {
+                Some(line) => line,
+                None => self.lines.next().await?,
+            };
             let key = match &line {
                 SnapshotLine::Fact(fact) => Some(&fact.key),
                 SnapshotLine::Damaged(damage) => Some(&damage.key),
                 SnapshotLine::Count { count } => self.lines.check_count(*count).map(|()| None)?,
                 SnapshotLine::Position(_) => bail!("the snapshot has two positions"),
             };
-            let Some(key) = key.filter(|key| found.as_ref().is_none_or(|found| found.key >= **key)) else {
+            let is_next_key = |key: &Key| current.as_ref().is_some_and(|current| *key > current.key);
+            let Some(key) = key.filter(|key| !is_next_key(key)) else {
                 self.ahead = Some(line);
-                return Ok(found);
+                return Ok(current);
             };
-            let found =
-                found.get_or_insert_with(|| KeyFacts { key: key.clone(), facts: Facts::default(), damage: None });
-            ensure!(found.key == *key, "the snapshot's keys are out of order");
+            let empty = || KeyFacts { key: key.clone(), facts: Facts::default(), damage: None };
+            let current = current.get_or_insert_with(empty);
+            ensure!(current.key == *key, "the snapshot's keys are out of order");
             match line {
                 // A fact that lacks its figures is as good as missing, and shows as such.
-                SnapshotLine::Fact(fact) => fact.change().into_iter().for_each(|change| found.facts.apply(change)),
-                SnapshotLine::Damaged(damage) => found.damage = Some(damage),
+                SnapshotLine::Fact(fact) => {
+                    if let Ok(change) = fact.change() {
+                        current.facts.apply(change);
+                    }
+                }
+                SnapshotLine::Damaged(damage) => current.damage = Some(damage),
                 _ => {}
             }
         }

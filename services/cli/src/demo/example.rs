@@ -18,8 +18,10 @@ pub struct Step {
 
 pub fn steps() -> [Step; 4] {
     let movement = |id, revision, kind, day, quantity| {
-        json!({ "id": id, "revision": revision, "type": kind,
-        "item": "BOLT", "location": "main", "occurred_at": day, "quantity": quantity })
+        json!({
+            "id": id, "revision": revision, "type": kind,
+            "item": "BOLT", "location": "main", "occurred_at": day, "quantity": quantity,
+        })
     };
     let records = |story, rows| Step { story, is_settings: false, rows };
     [
@@ -58,14 +60,19 @@ impl Step {
     }
 
     pub fn input(&self) -> anyhow::Result<Input> {
-        match self.is_settings {
-            true => self.read(|draft| draft.into_settings()).map(Input::Settings),
-            false => self.read(|draft| draft.into_record(&Zone::UTC, MissingRevision::First)).map(Input::Records),
+        if self.is_settings {
+            return self.read(|draft| draft.into_settings()).map(Input::Settings);
         }
+        let records = self.read(|draft| draft.into_record(&Zone::UTC, MissingRevision::First))?;
+        Ok(Input::Records(records))
     }
 
     fn read<T>(&self, read: impl Fn(Draft) -> Result<T, Vec<FieldError>>) -> anyhow::Result<Vec<T>> {
-        let one = |row: &Value| Draft::from_json(&row.to_string()).map_err(|error| vec![error]).and_then(&read);
-        self.rows.iter().map(|row| one(row).map_err(|errors| anyhow!("{errors:?}"))).collect()
+        let read_row = |row: &Value| {
+            let json = row.to_string();
+            let draft = Draft::from_json(&json).map_err(|error| anyhow!("{error:?}"))?;
+            read(draft).map_err(|errors| anyhow!("{errors:?}"))
+        };
+        self.rows.iter().map(read_row).collect()
     }
 }

@@ -66,8 +66,8 @@ fn number_repeats(entries: Sorter<Entry>, report: &mut Report) -> anyhow::Result
             report.numbered += 1;
             report.numbered_exact += u64::from(!contents.insert(entry.content));
             let id = Name::id(&format!("{}#{nth}", entry.id));
-            entry.id =
-                id.with_context(|| format!("{}: the id cannot be numbered", report.place(entry.place)))?.to_string();
+            let cannot = || format!("{}: the id cannot be numbered", report.place(entry.place));
+            entry.id = id.with_context(cannot)?.to_string();
         } else {
             contents.clear();
             contents.insert(entry.content);

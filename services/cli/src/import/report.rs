@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::path::Path;
 
 use indicatif::HumanCount;
 use itertools::Itertools;
@@ -56,10 +57,7 @@ pub struct BadLine {
 
 impl Report {
     pub fn new(import: &Import) -> Self {
-        let name = |path: &std::path::PathBuf| {
-            if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() }
-        };
-        let files = import.files.iter().map(|path| FileReport { name: name(path), ..FileReport::default() }).collect();
+        let files = import.files.iter().map(|path| FileReport::new(path)).collect();
         let outcomes = Outcome::ALL.iter().filter(|_| !import.keys).map(|outcome| (*outcome, 0)).collect();
         Self { dry_run: import.dry_run, files, outcomes, ..Self::default() }
     }
@@ -146,6 +144,12 @@ impl Report {
 }
 
 impl FileReport {
+    fn new(path: &Path) -> Self {
+        let is_stdin = path.as_os_str() == "-";
+        let name = if is_stdin { "standard input".into() } else { path.display().to_string() };
+        Self { name, ..Self::default() }
+    }
+
     fn lines(&self) -> Vec<String> {
         let mut notes = self.notes.clone();
         if !self.unused_columns.is_empty() {

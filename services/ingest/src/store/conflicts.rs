@@ -3,7 +3,7 @@
 use futures_util::TryStreamExt;
 use itertools::Itertools;
 use refold_platform::http::KeyFilter;
-use refold_protocol::{MovementType, Name, Receipt, Revision, StoredRecord};
+use refold_protocol::{MovementType, Name, Provenance, Revision, StoredRecord};
 use sqlx::{PgConnection, query_file, query_file_as};
 
 use super::LedgerId;
@@ -61,7 +61,7 @@ pub async fn all(
             (None, ..) => None,
             (Some(revision), Some(commit), Some(committed_at)) => {
                 let receipt =
-                    Receipt { commit, committed_at, sender: row.sender, override_reason: row.override_reason };
+                    Provenance { commit, committed_at, sender: row.sender, override_reason: row.override_reason };
                 Some(Resolution { revision, receipt })
             }
             _ => return Err(sqlx::Error::Decode(format!("the commit that revised {:?} is missing", row.id).into())),

@@ -3,7 +3,7 @@
 use futures_util::{Stream, TryStreamExt};
 use refold_platform::http::{DayFilter, KeyFilter};
 use refold_protocol::{
-    Commit, Day, FlatRecord, Instant, Key, MovementType, Name, OccurredAt, Quantity, Receipt, Revision, StoredRecord,
+    Commit, Day, FlatRecord, Instant, Key, MovementType, Name, OccurredAt, Provenance, Quantity, Revision, StoredRecord,
 };
 use sqlx::{PgConnection, query_as, query_file_as};
 
@@ -46,7 +46,7 @@ impl From<StoredRow> for StoredRecord {
             reference: row.reference,
             note: row.note,
         };
-        let receipt = Receipt {
+        let receipt = Provenance {
             commit: row.commit,
             committed_at: row.committed_at,
             sender: row.sender,

@@ -119,8 +119,11 @@ impl Access {
     pub fn identify(&self, token: Option<&Token>) -> Result<Caller, Problem> {
         let Some(known) = &*self.known.borrow() else { return Ok(Caller(None)) };
         let refuse = |detail| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
-        let hash = token.ok_or_else(|| refuse("send a token in the header Authorization: Bearer"))?.hash();
-        let found = known.iter().find(|(known, _)| known.as_slice().ct_eq(&hash).into());
-        found.map(|(_, grant)| Caller(Some(grant.clone()))).ok_or_else(|| refuse("the token is unknown or revoked"))
+        let token = token.ok_or_else(|| refuse("send a token in the header Authorization: Bearer"))?;
+        let hash = token.hash();
+        match known.iter().find(|(known, _)| known.as_slice().ct_eq(&hash).into()) {
+            Some((_, grant)) => Ok(Caller(Some(grant.clone()))),
+            None => Err(refuse("the token is unknown or revoked")),
+        }
     }
 }

@@ -35,7 +35,8 @@ impl IntoResponse for Reply {
         if self.body.is_empty() {
             return self.status.into_response();
         }
-        (self.status, [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], self.body).into_response()
+        let content_type = (header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        (self.status, [content_type], self.body).into_response()
     }
 }
 

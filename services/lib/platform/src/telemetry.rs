@@ -46,8 +46,8 @@ pub(crate) async fn render(gauges: &Gauges) -> String {
     metrics::with_local_recorder(&recorder, || {
         metrics::gauge!("refold_database_up").set(u8::from(read.is_ok()));
         for Gauge { name, labels, value } in read.unwrap_or_default() {
-            metrics::gauge!(name, labels.into_iter().map(|(key, value)| Label::new(key, value)).collect::<Vec<_>>())
-                .set(value);
+            let labels: Vec<_> = labels.iter().map(Label::from).collect();
+            metrics::gauge!(name, labels).set(value);
         }
     });
     COUNTERS.render() + &recorder.handle().render()

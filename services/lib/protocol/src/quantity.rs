@@ -79,7 +79,8 @@ impl FromStr for Quantity {
             return Ok(Self::ZERO);
         }
         let exponent = i64::from(exponent.parse::<u32>().unwrap_or(u32::MAX));
-        let shift = PLACES + zeros as i64 - fraction.len() as i64 + if shrinks { -exponent } else { exponent };
+        let exponent = if shrinks { -exponent } else { exponent };
+        let shift = PLACES + zeros as i64 - fraction.len() as i64 + exponent;
         if shift < 0 {
             return Err(Invalid::about("too_many_places", text, "has more than 9 decimal places, and is not rounded"));
         }

@@ -1,7 +1,7 @@
 //! Replies that show what is stored, and why a figure is what it is.
 
 use refold_protocol::{
-    Commit, Day, EventCause, Instant, Key, MovementType, Name, OccurredAt, Quantity, Receipt, Revision, Status,
+    Commit, Day, EventCause, Instant, Key, MovementType, Name, OccurredAt, Provenance, Quantity, Revision, Status,
     StoredRecord, StoredSettings, words,
 };
 use serde::{Deserialize, Serialize};
@@ -48,7 +48,7 @@ pub struct Conflict {
 pub struct Resolution {
     pub revision: Revision,
     #[serde(flatten)]
-    pub receipt: Receipt,
+    pub receipt: Provenance,
 }
 
 /// Applying movements with one content under several ids.

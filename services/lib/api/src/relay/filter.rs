@@ -33,12 +33,13 @@ impl Filter {
 
     /// A pattern that matches nothing is a typing mistake, and would silence the subscription.
     pub fn check_types(&self) -> Result<(), Invalid> {
-        match self.types.iter().find(|pattern| !EventType::ALL.iter().any(|kind| matches(pattern, *kind))) {
-            Some(pattern) => {
-                Err(Invalid::about("unknown_value", pattern, "matches no event type; try alert.raised or alert.*"))
+        for pattern in &self.types {
+            if !EventType::ALL.iter().any(|kind| matches(pattern, *kind)) {
+                let complaint = "matches no event type; try alert.raised or alert.*";
+                return Err(Invalid::about("unknown_value", pattern, complaint));
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 }
 

@@ -43,24 +43,38 @@ pub(super) fn find(given: Option<&Path>, major: Option<u32>) -> Result<PathBuf, 
 }
 
 fn candidates() -> impl Iterator<Item = PathBuf> {
-    let path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    on_path().into_iter().chain(std::iter::once_with(from_pg_config).flatten()).chain(installed())
+}
+
+fn on_path() -> Vec<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
     // Following a link leads to the folder that has the other programs too.
-    let on_path =
-        path.into_iter().filter_map(|folder| Some(folder.join("postgres").canonicalize().ok()?.parent()?.to_owned()));
-    let configured = std::iter::once_with(|| Command::new("pg_config").arg("--bindir").output().ok()).flatten();
+    let real_folder = |folder: PathBuf| {
+        let program = folder.join("postgres").canonicalize().ok()?;
+        program.parent().map(Path::to_owned)
+    };
+    env::split_paths(&path).filter_map(real_folder).collect()
+}
+
+fn from_pg_config() -> Option<PathBuf> {
+    let output = Command::new("pg_config").arg("--bindir").output().ok()?;
+    Some(String::from_utf8_lossy(&output.stdout).trim().into())
+}
+
+/// Where package managers put each version, with the newest first.
+fn installed() -> impl Iterator<Item = PathBuf> {
     let homes = [
         "/usr/lib/postgresql".into(),
         "/opt/homebrew/opt".into(),
         "/usr/local/opt".into(),
         default_folder().join("binaries"),
     ];
-    let installed = homes.into_iter().flat_map(|home: PathBuf| {
-        let mut folders: Vec<_> =
-            home.read_dir().into_iter().flatten().flatten().map(|entry| entry.path().join("bin")).collect();
+    homes.into_iter().flat_map(|home: PathBuf| {
+        let entries = home.read_dir().into_iter().flatten().flatten();
+        let mut folders: Vec<_> = entries.map(|entry| entry.path().join("bin")).collect();
         folders.sort();
         folders.into_iter().rev()
-    });
-    on_path.chain(configured.map(|output| String::from_utf8_lossy(&output.stdout).trim().into())).chain(installed)
+    })
 }
 
 fn version(folder: &Path) -> Option<u32> {

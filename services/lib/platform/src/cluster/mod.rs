@@ -123,7 +123,8 @@ impl Cluster {
             return Err(ClusterError::Program { program: "initdb", output: last_lines(&output.stderr) });
         }
         let settings = fresh.join("postgresql.conf");
-        fs::read_to_string(&settings).and_then(|text| fs::write(&settings, text + SETTINGS)).map_err(at(&settings))?;
+        let defaults = fs::read_to_string(&settings).map_err(at(&settings))?;
+        fs::write(&settings, defaults + SETTINGS).map_err(at(&settings))?;
         fs::rename(&fresh, self.data()).map_err(at(&self.data()))
     }
 
@@ -135,7 +136,9 @@ impl Cluster {
         self.server = None;
         self.owner.private_folder(&self.sockets).map_err(at(&self.sockets))?;
         // A server that answers here was left by a killed refold: the folder's lock says that nobody owns it.
-        if let (Ok(_), Some((pid, _))) = (UnixStream::connect(self.socket()), self.pid_file()) {
+        if UnixStream::connect(self.socket()).is_ok()
+            && let Some((pid, _)) = self.pid_file()
+        {
             let _ = kill(Pid::from_raw(pid as i32), Signal::SIGINT);
         }
         let log = self.folder.join("postgres.log");

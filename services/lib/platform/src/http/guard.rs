@@ -78,8 +78,10 @@ pub(super) async fn admit(
         caller.require(role)?;
         request.extensions_mut().insert(caller);
     }
-    if let (Some(Operation { parameters, .. }), Some(query)) = (operation, request.uri().query()) {
-        check_parameters(query, parameters)?;
+    if let Some(operation) = operation
+        && let Some(query) = request.uri().query()
+    {
+        check_parameters(query, &operation.parameters)?;
     }
     Ok(next.run(request).await)
 }
