@@ -3,6 +3,7 @@
 mod access;
 mod audit;
 mod cases;
+mod client;
 mod deliveries;
 mod export;
 mod faults;
