@@ -4,6 +4,7 @@ mod access;
 mod audit;
 mod cases;
 mod client;
+mod conflict_counts;
 mod deliveries;
 mod export;
 mod faults;

@@ -1,6 +1,7 @@
 //! After a restore of either database the view heals itself, and what a release stored still opens.
 
 use nix::sys::signal::Signal;
+use refold_platform::database::is_transient;
 use support::workload::Workload;
 
 use crate::support::{self, *};
@@ -82,6 +83,24 @@ async fn readers_see_no_gap_during_a_resync() {
     })
     .await;
     stack.passes().await;
+}
+
+#[tokio::test]
+async fn a_statement_prepared_against_a_replaced_table_fails_transiently() {
+    let db = Database::new().await;
+    let mut session = db.hold("CREATE TABLE t (a integer); PREPARE stale AS SELECT a FROM t").await;
+    db.execute("DROP TABLE t; CREATE TABLE t (a text)").await;
+    let error = sqlx::raw_sql("EXECUTE stale").execute(&mut session).await.unwrap_err();
+    assert_eq!(error.as_database_error().unwrap().code().unwrap(), "0A000");
+    assert!(is_transient(&error));
+}
+
+#[tokio::test]
+async fn an_unsupported_statement_with_the_same_sqlstate_fails_for_good() {
+    let mut session = Database::new().await.connect().await;
+    let error = sqlx::raw_sql("SELECT count(*) FROM pg_class FOR UPDATE").execute(&mut session).await.unwrap_err();
+    assert_eq!(error.as_database_error().unwrap().code().unwrap(), "0A000");
+    assert!(!is_transient(&error));
 }
 
 /// The dump is never made again: every later release must open this very one.

@@ -1,6 +1,7 @@
 //! The consumer on its own, with a test for its relay.
 
 use itertools::Itertools;
+use rand::RngExt;
 use rand::seq::SliceRandom;
 use refold_platform::signing::Secret;
 use refold_protocol::{Day, Instant};
@@ -127,6 +128,37 @@ async fn long_runs_of_balances_pass_the_same_gate_in_any_order() {
     }
 }
 
+/// A batch of at least 100 balances takes the shortcut in `store/runs.rs`, and a shorter one goes through `gate.rs`.
+#[tokio::test]
+async fn the_shortcut_for_long_runs_leaves_the_rows_that_the_gate_leaves() {
+    let mut random = Workload::new(3).0;
+    let mut commits = Vec::new();
+    for number in 0..12 {
+        let mut commit = long_run(number * 150, random.random_range(0..3) * 100);
+        // Commits overlap in part, and some fall between the days of the others.
+        let first_day = 20_000 + random.random_range(0..60);
+        for (event, n) in commit["data"]["events"].as_array_mut().unwrap().iter_mut().zip(0..) {
+            event["day"] = json!(Day::from_number(first_day + 2 * n));
+            event["committed_at"] = json!(Instant::from_micros(number));
+        }
+        commits.extend([commit.clone(), commit]);
+    }
+    commits.shuffle(&mut random);
+
+    let (shortcut, shortcut_db) = consumer().await;
+    let (gate, gate_db) = consumer().await;
+    let rows = "SELECT facts FROM view.facts ORDER BY day";
+    for commit in &commits {
+        deliver(&shortcut, commit).await.ok();
+        for events in commit["data"]["events"].as_array().unwrap().chunks(75) {
+            let mut half = commit.clone();
+            half["data"]["events"] = json!(events);
+            deliver(&gate, &half).await.ok();
+        }
+        assert_eq!(shortcut_db.rows(rows).await, gate_db.rows(rows).await);
+    }
+}
+
 #[tokio::test]
 async fn a_contradiction_takes_back_a_long_run_of_the_same_batch() {
     let (view, db) = consumer().await;
@@ -201,6 +233,32 @@ async fn lists_are_ordered_by_bytes_and_can_be_filtered_and_paged() {
     ];
     for (list, fields, rows) in lists {
         assert_eq!(stack.view.list_by_pages(&format!("~/{list}"), fields, 1).await, rows, "{list}");
+    }
+}
+
+#[tokio::test]
+async fn a_sql_user_granted_only_the_public_views_gets_the_stock_that_the_api_gives() {
+    let stack = Stack::start().await;
+    Workload::new(5).write(&stack.ingest, 40).await;
+    stack.catch_up().await;
+    let role = format!("reports_{}", stack.db.name);
+    let grants = format!(
+        "CREATE ROLE {role};
+         GRANT USAGE ON SCHEMA view TO {role};
+         GRANT SELECT ON view.balances, view.alerts, view.keys TO {role}"
+    );
+    stack.db.execute(&grants).await;
+
+    let active_days = stack.view.list("~/balances", "day").await.into_iter().unique().step_by(3);
+    for day in active_days.chain(["1900-01-01".into(), "2199-01-01".into()]) {
+        let sql = format!(
+            "SET ROLE {role};
+             SELECT item, location, close, threshold, low::text, status
+             FROM view.stock_on('default', '{day}') ORDER BY item, location"
+        );
+        let listed = stack.view.list(&format!("~/stock?on={day}"), "item location close threshold low status").await;
+        assert!(!listed.is_empty());
+        assert_eq!(stack.db.rows(&sql).await, listed, "{day}");
     }
 }
 

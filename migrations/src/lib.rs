@@ -18,4 +18,5 @@ pub const LEDGER: Schema =
     schema!("ledger": "0001_ledger", "0002_repairs", "0003_subscriptions", "0004_access", "0005_conflicts");
 
 /// The consumer's. It may live on another server.
-pub const VIEW: Schema = schema!("view": "0001_view", "0002_access", "0003_reports");
+pub const VIEW: Schema =
+    schema!("view": "0001_view", "0002_access", "0003_reports", "0004_stock", "0005_conflict_count");

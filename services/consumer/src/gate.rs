@@ -1,9 +1,10 @@
 //! The version gate. A fact keeps its highest version, so repeated and reordered events come to the same row.
+//!
+//! `store::runs` is a shortcut past it for one case, and `tests/view.rs` holds the two to the same rows.
 
 use refold_protocol::{
     Change, Commit, Day, Event, FactKind, Instant, Invalid, Key, KeyState, Name, Quantity, Revision,
 };
-use sqlx::types::Json;
 
 /// Stands in for the day of a shortage or of a key's state.
 pub const NO_DAY: Day = Day::from_number(0);
@@ -16,19 +17,18 @@ pub struct FactId {
 }
 
 /// What one version says about a fact.
-#[derive(Clone, Debug, Default, PartialEq, sqlx::FromRow)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Content {
     /// A tombstone.
     pub withdrawn: bool,
     pub close: Option<Quantity>,
     pub threshold: Option<Quantity>,
-    pub state: Option<Json<Box<KeyState>>>,
+    pub state: Option<Box<KeyState>>,
 }
 
-#[derive(Clone, Debug, PartialEq, sqlx::FromRow)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Fact {
     pub version: Commit,
-    #[sqlx(flatten)]
     pub content: Content,
     pub committed_at: Instant,
     pub cause: String,
@@ -51,23 +51,25 @@ impl Fact {
         let mut content = Content { withdrawn: event.kind.withdraws(), ..Content::default() };
         match change {
             BalanceStated(_, close) => content.close = Some(close),
-            AlertRaised(_, of)
-            | AlertRestated(_, of)
-            | RecoveryStated(_, of)
-            | ShortageOpened(of)
-            | ShortageClosed(of) => (content.close, content.threshold) = (Some(of.close), of.threshold),
-            KeyBlocked(state) | KeyUnblocked(state) | KeyStated(state) => content.state = Some(Json(state)),
+            AlertRaised(_, figures)
+            | AlertRestated(_, figures)
+            | RecoveryStated(_, figures)
+            | ShortageOpened(figures)
+            | ShortageClosed(figures) => {
+                content.close = Some(figures.close);
+                content.threshold = figures.threshold;
+            }
+            KeyBlocked(state) | KeyUnblocked(state) | KeyStated(state) => content.state = Some(state),
             BalanceWithdrawn(_) | AlertWithdrawn(_) | RecoveryWithdrawn(_) => {}
         }
         let Event { version, kind, item, location, committed_at, cause, .. } = event;
-        let (cause_id, cause_revision, cause) = (cause.id, cause.revision, cause.kind.into_owned());
         let fact = Self {
             version,
             content,
             committed_at,
-            cause,
-            cause_id,
-            cause_revision,
+            cause: cause.kind.into_owned(),
+            cause_id: cause.id,
+            cause_revision: cause.revision,
             earlier_version: None,
             earlier_close: None,
         };
@@ -84,7 +86,8 @@ impl Fact {
         }
         let is_runner_up = Some(incoming.version) > self.earlier_version;
         if is_runner_up {
-            (self.earlier_version, self.earlier_close) = (Some(incoming.version), incoming.content.close);
+            self.earlier_version = Some(incoming.version);
+            self.earlier_close = incoming.content.close;
         }
         Ok(is_runner_up)
     }

@@ -9,10 +9,11 @@ mod gauges;
 mod progress;
 mod receive;
 mod routes;
+mod state;
 mod store;
+mod stored;
 mod sweeper;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use refold_migrations::VIEW;
@@ -20,21 +21,10 @@ use refold_platform::database::{DatabaseUrl, Workload};
 use refold_platform::http::Streams;
 use refold_platform::signing::Secret;
 use refold_platform::{Api, Running, ServeOptions, Service, ServiceName, StartError};
-use refold_protocol::{LedgerName, Sequence};
-use sqlx::PgPool;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
-/// What the routes share.
-struct Consumer {
-    service: Service,
-    /// Batches have their own connections, so that readers cannot hold the view back.
-    writes: PgPool,
-    streams: Streams,
-    secret: Secret,
-    /// How far this process has taken each ledger. It wakes waiting readers, who also poll for other replicas' work.
-    reached: watch::Sender<HashMap<LedgerName, Sequence>>,
-}
+use crate::state::Consumer;
 
 pub async fn start(
     listener: TcpListener,
@@ -53,7 +43,8 @@ pub async fn start(
     service.background(sweeper::run(consumer.writes.clone()));
 
     let (routes, document) = routes::all();
-    let (pages, gauges) = (dashboard::pages().with_state(consumer.clone()), gauges::of(service.pool.clone()));
+    let pages = dashboard::pages().with_state(consumer.clone());
+    let gauges = gauges::of(service.pool.clone());
     Ok(service.serve(listener, Api { routes: routes.with_state(consumer), document, pages, gauges }))
 }
 

@@ -3,45 +3,44 @@
 use std::ops::Range;
 
 use refold_protocol::{Batch, Commit, Position, Sequence};
-use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 /// The view's own small number for an epoch. It rises from 1.
 pub type PassId = i32;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Progress {
-    served: Pass,
+    pub served: Pass,
     /// A higher epoch, which readers don't see yet.
-    building: Option<Pass>,
-    fault: Option<Fault>,
+    pub building: Option<Pass>,
+    pub fault: Option<Fault>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Fault {
-    epoch: i64,
-    detail: String,
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub epoch: i64,
+    pub detail: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Pass {
-    pass: PassId,
-    epoch: i64,
-    lowest_head: Sequence,
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pass {
+    pub pass: PassId,
+    pub epoch: i64,
+    pub lowest_head: Sequence,
     /// The unbroken run from 0.
-    run: Stretch,
+    pub run: Stretch,
     /// What has arrived beyond a gap: in order, and none touching another.
-    beyond: Vec<Stretch>,
+    pub beyond: Vec<Stretch>,
 }
 
 /// The events above `after` up to `through`, and the commit of the last.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Stretch {
-    after: Sequence,
-    through: Sequence,
-    commit: Commit,
-    commit_id: Option<Uuid>,
-    ends_commit: bool,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stretch {
+    pub after: Sequence,
+    pub through: Sequence,
+    pub commit: Commit,
+    pub commit_id: Option<Uuid>,
+    pub ends_commit: bool,
 }
 
 impl Progress {

@@ -5,9 +5,9 @@ use refold_platform::Problem;
 use refold_protocol::{Batch, Event, FieldError, Invalid, Position};
 use sqlx::PgConnection;
 
-use crate::Consumer;
 use crate::gate::{Fact, FactId, NO_DAY};
-use crate::store::facts::{self, Place};
+use crate::state::Consumer;
+use crate::store::facts::{self, Scope};
 use crate::store::{ledgers, runs};
 
 /// Gives the position of the highest epoch.
@@ -15,10 +15,13 @@ pub async fn receive(consumer: &Consumer, mut batch: Batch) -> Result<Position, 
     let incoming = read_events(&mut batch)?;
     let mut transaction = consumer.writes.begin().await?;
     let mut ledger = ledgers::lock(&mut transaction, &batch).await?;
-    let Some(pass) = ledger.progress.receive(&batch) else { return Ok(ledger.progress.highest()) };
+    let Some(pass) = ledger.progress.receive(&batch) else {
+        transaction.rollback().await?;
+        return Ok(ledger.progress.highest());
+    };
 
     let events = incoming.len();
-    if let Err(fault) = apply(&mut transaction, Place { ledger: ledger.id, pass }, incoming).await? {
+    if let Err(fault) = apply(&mut transaction, Scope { ledger: ledger.id, pass }, incoming).await? {
         transaction.rollback().await?;
         note_fault(consumer, &batch, &fault).await?;
         return Err(Problem::conflict("version_conflict", fault));
@@ -64,14 +67,16 @@ fn read_events(batch: &mut Batch) -> Result<Vec<(FactId, Fact)>, Problem> {
 }
 
 /// Passes each event through the gate, and writes the facts that changed. A contradiction ends it.
-async fn apply(db: &mut PgConnection, place: Place, incoming: Vec<(FactId, Fact)>) -> sqlx::Result<Result<(), String>> {
-    let (ids, incoming): (Vec<_>, Vec<_>) = runs::restate(db, place, incoming).await?.into_iter().unzip();
+async fn apply(db: &mut PgConnection, scope: Scope, incoming: Vec<(FactId, Fact)>) -> sqlx::Result<Result<(), String>> {
+    let (ids, incoming): (Vec<_>, Vec<_>) = runs::restate(db, scope, incoming).await?.into_iter().unzip();
     let (events_each, ids): (Vec<_>, Vec<_>) = ids.into_iter().dedup_with_count().unzip();
-    let stored = facts::load(db, place, &ids).await?;
+    let stored = facts::load(db, scope, &ids).await?;
 
-    let (mut new, mut changed, mut incoming) = (Vec::new(), Vec::new(), incoming.into_iter());
+    let mut new = Vec::new();
+    let mut changed = Vec::new();
+    let mut incoming = incoming.into_iter();
     for ((id, events), stored) in ids.iter().zip(events_each).zip(stored) {
-        let (row, stored) = stored.unzip();
+        let (address, stored) = stored.unzip();
         let mut versions = stored.into_iter().chain(incoming.by_ref().take(events));
         let Some(mut fact) = versions.next() else { continue };
         let mut is_changed = false;
@@ -81,14 +86,15 @@ async fn apply(db: &mut PgConnection, place: Place, incoming: Vec<(FactId, Fact)
                 Err(_) => return Ok(Err(contradiction(id, &fact))),
             }
         }
-        match row {
+        match address {
             None => new.push((id, fact)),
-            Some(row) if is_changed => changed.push((row, fact)),
+            Some(address) if is_changed => changed.push((address, fact)),
             Some(_) => {}
         }
     }
-    facts::insert(db, place, &new).await?;
-    facts::update(db, &changed).await.map(Ok)
+    facts::insert(db, scope, &new).await?;
+    facts::update(db, scope, &changed).await?;
+    Ok(Ok(()))
 }
 
 fn contradiction(FactId { kind, key, day }: &FactId, fact: &Fact) -> String {

@@ -7,9 +7,8 @@ use itertools::Itertools;
 use maud::{Markup, html};
 use refold_protocol::{Day, Quantity};
 
-use super::correction::Correction;
 use super::frame::number;
-use super::key::History;
+use super::key_view::KeyView;
 
 const HEIGHT: f64 = 280.0;
 /// Beyond this, dots would hide the line. The script's readout still reaches every day.
@@ -60,7 +59,8 @@ impl Scale {
         changes: impl Iterator<Item = (Day, Option<Quantity>)>,
         until: f64,
     ) -> String {
-        let (mut path, mut is_drawing) = (String::new(), false);
+        let mut path = String::new();
+        let mut is_drawing = false;
         for (x, value) in [(0.0, carried_in)]
             .into_iter()
             .chain(changes.map(|(day, value)| (self.x(day), value)))
@@ -107,10 +107,10 @@ impl Scale {
     }
 }
 
-pub fn chart(history: &History, correction: Option<&Correction>, first: Day, last: Day) -> Markup {
-    let settings = &history.state.settings;
-    let closes: Vec<Point> =
-        history.balances.range(first..).filter_map(|(day, fact)| Some((*day, fact.content.close?))).collect();
+pub fn chart(view: &KeyView, first: Day, last: Day) -> Markup {
+    let settings = &view.state.settings;
+    let correction = view.correction.as_ref();
+    let closes = view.timeline.balances.within(first..);
     let before: Vec<Point> = correction
         .iter()
         .flat_map(|correction| correction.before.range(first..))
@@ -118,12 +118,13 @@ pub fn chart(history: &History, correction: Option<&Correction>, first: Day, las
         .collect();
     let changes = settings.threshold_changes.iter().filter(|change| (first..=last).contains(&change.from));
     let thresholds = changes.map(|change| (change.from, change.threshold)).collect_vec();
-    let (carried_in, first_threshold) = (history.close_on(first.plus(-1)), settings.threshold_on(first.plus(-1)));
+    let carried_in = view.close_on(first.plus(-1));
+    let first_threshold = settings.threshold_on(first.plus(-1));
+    let raised = view.timeline.alerts.within(first..).iter().map(|(day, figures)| (*day, figures.close, false));
     // A withdrawn alert stands where it stood.
-    let alerts = history.alerts.range(first..).map(|(day, fact)| {
-        (*day, fact.content.close.or(fact.earlier_close).unwrap_or(history.close_on(*day)), fact.content.withdrawn)
-    });
-    let alerts = alerts.collect_vec();
+    let withdrawn =
+        view.withdrawn.alerts.range(first..).map(|(day, close)| (*day, close.unwrap_or(view.close_on(*day)), true));
+    let alerts = raised.merge(withdrawn).collect_vec();
 
     let values = (closes.iter().chain(&before).map(|point| point.1).chain(alerts.iter().map(|alert| alert.1)))
         .chain(thresholds.iter().flat_map(|change| change.1))
@@ -148,15 +149,15 @@ pub fn chart(history: &History, correction: Option<&Correction>, first: Day, las
     let label = format!("Daily closes from {first} to {last}. Arrow keys step through them; a table follows.");
 
     html! {
-        figure.chart.frozen[history.state.is_blocked()].dense[closes.len() > 800] {
+        figure.chart.frozen[view.state.is_blocked()].dense[closes.len() > 800] {
             p.readout aria-live="polite" {}
-            svg #chart height=(HEIGHT) role="img" tabindex="0" data-points=(points(history, correction, &scale))
+            svg #chart height=(HEIGHT) role="img" tabindex="0" data-points=(points(view, &scale))
                 aria-label=(label) {
                 (scale.axes())
                 svg viewBox=(format!("0 0 100 {HEIGHT}")) preserveAspectRatio="none" height=(HEIGHT) {
                     path.threshold d=(scale.steps(first_threshold, thresholds.into_iter(), 100.0)) {}
                     @if correction.is_some() { path.before d=(line(&before, before_carried_in, before_until)) {} }
-                    path.closes d=(line(&closes, Some(carried_in), 100.0)) {}
+                    path.closes d=(line(closes, Some(carried_in), 100.0)) {}
                 }
                 @for &(day, close) in closes.iter().filter(|_| closes.len() <= MAX_DOTS) {
                     @let (x, y) = place(day, close);
@@ -185,26 +186,20 @@ fn triangle(withdrawn: bool) -> Markup {
 }
 
 /// For the script: each day's place, and what to say about it.
-fn points(history: &History, correction: Option<&Correction>, scale: &Scale) -> String {
-    let mut close = history.close_on(scale.first.plus(-1));
-    let describe = |day: Day| {
-        let own = history.balances.get(&day).and_then(|fact| fact.content.close);
-        close = own.unwrap_or(close);
-        let before =
-            correction.and_then(|correction| correction.before.get(&day)).filter(|before| Some(**before) != own);
-        let alert = history.alerts.get(&day).map(|fact| match fact.content.withdrawn {
-            true => "alert withdrawn".into(),
-            false => format!("alert, below {}", number(fact.content.threshold)),
-        });
+fn points(view: &KeyView, scale: &Scale) -> String {
+    let describe = |&day: &Day| {
+        let close = view.close_on(day);
+        let raised = view.timeline.alerts.on(day);
         let notes = [
             Some(format!("{day}: close {close}")),
-            own.is_none().then(|| "carried".into()),
-            before.map(|before| format!("was {before}")),
-            alert,
+            view.timeline.balances.on(day).is_none().then(|| "carried".into()),
+            view.corrected_close(day).map(|before| format!("was {before}")),
+            raised.map(|figures| format!("alert, below {}", number(figures.threshold))),
+            view.withdrawn.alerts.contains_key(&day).then(|| "alert withdrawn".into()),
         ];
         format!("{:.3}|{:.1}|{}", scale.x(day), scale.y(float(close)), notes.into_iter().flatten().join(" · "))
     };
-    history.days().into_iter().filter(|day| *day >= scale.first).map(describe).join(";")
+    view.days.range(scale.first..).map(describe).join(";")
 }
 
 fn legend(has_correction: bool) -> Markup {

@@ -8,9 +8,9 @@ use refold_protocol::{Day, Quantity, Revision};
 
 use crate::gate::Fact;
 
-pub struct Correction<'a> {
+pub struct Correction {
     /// The first balance that it changed. Its version and cause are the correction's.
-    pub first: (Day, &'a Fact),
+    pub first: (Day, Fact),
     pub days_changed: usize,
     /// The closes as they stood before it, as far as they are still known.
     pub before: BTreeMap<Day, Quantity>,
@@ -18,7 +18,7 @@ pub struct Correction<'a> {
 
 /// A correction is a commit that changed the past, as opposed to adding to the newest day: an amendment, a
 /// cancellation, a late movement, a setting or a rerun.
-pub fn last(balances: &BTreeMap<Day, Fact>) -> Option<Correction<'_>> {
+pub fn last(balances: &BTreeMap<Day, Fact>) -> Option<Correction> {
     let commits = balances.iter().into_group_map_by(|(_, fact)| fact.version);
     let corrects = |changed: &[(&Day, &Fact)]| {
         let (first_day, first) = changed[0];
@@ -36,5 +36,9 @@ pub fn last(balances: &BTreeMap<Day, Fact>) -> Option<Correction<'_>> {
         Some(earlier) if earlier < version => Some((*day, fact.earlier_close?)),
         _ => None,
     });
-    Some(Correction { first: (*changed[0].0, changed[0].1), days_changed: changed.len(), before: before.collect() })
+    Some(Correction {
+        first: (*changed[0].0, changed[0].1.clone()),
+        days_changed: changed.len(),
+        before: before.collect(),
+    })
 }

@@ -1,71 +1,13 @@
-//! What every page has around it, and the small pieces that pages share.
+//! What every page about a ledger has around it, and the small pieces that pages share.
 
-use axum::http::StatusCode;
-use axum::response::{Html, IntoResponse, Response};
-use maud::{DOCTYPE, Markup, html};
-use refold_platform::Problem;
-use refold_protocol::{Instant, Key, Name, Quantity};
+use maud::{Markup, html};
+use refold_protocol::{Instant, Key, KeyState, Quantity};
 
+use super::document::{LedgerParts, Page, document};
 use super::visit::Visit;
 use crate::gate::Fact;
 
-pub type Page = Html<String>;
-
-/// A page that says why there is no other.
-pub struct Refusal(pub StatusCode, pub Page);
-
-impl From<Problem> for Refusal {
-    fn from(problem: Problem) -> Self {
-        let title = problem.status.canonical_reason().unwrap_or("Error");
-        let card = html! {
-            div.card.narrow { h1 { (title) } p { (problem.detail) } p { a href="/" { "To the front page" } } }
-        };
-        Self(problem.status, bare(title, card))
-    }
-}
-
-impl From<sqlx::Error> for Refusal {
-    fn from(error: sqlx::Error) -> Self {
-        Problem::from(error).into()
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        (self.0, self.1).into_response()
-    }
-}
-
-fn document(title: &str, visit: Option<&Visit>, content: Markup) -> Page {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · Refold" }
-                link rel="icon" href="/assets/icon.svg";
-                link rel="stylesheet" href="/assets/dashboard.css";
-                script type="module" src="/assets/dashboard.js" {}
-            }
-            body data-pulse=[visit.map(Visit::pulse)] data-pulse-url=[visit.map(|visit| visit.link("/pulse", &[]))] {
-                a.skip href="#main" { "Skip to the content" }
-                header {
-                    a.brand href=(visit.map_or("/".into(), |visit| visit.link("/", &[]))) {
-                        img src="/assets/icon.svg" alt=""; "Refold"
-                    }
-                    @if let Some(visit) = visit { (navigation(visit)) }
-                }
-                main #main { (content) }
-            }
-        }
-    };
-    Html(page.into_string())
-}
-
-pub fn bare(title: &str, content: Markup) -> Page {
-    document(title, None, content)
-}
+const CONFLICTS_SHOWN: usize = 20;
 
 /// `data-live` marks what the script swaps when the view moves.
 pub fn page(title: &str, visit: &Visit, content: Markup) -> Page {
@@ -88,7 +30,13 @@ pub fn page(title: &str, visit: &Visit, content: Markup) -> Page {
         }
         (content)
     };
-    document(title, Some(visit), content)
+    let parts = LedgerParts {
+        home_url: visit.link("/", &[]),
+        pulse: visit.pulse(),
+        pulse_url: visit.link("/pulse", &[]),
+        navigation: navigation(visit),
+    };
+    document(title, Some(&parts), content)
 }
 
 fn navigation(visit: &Visit) -> Markup {
@@ -112,10 +60,13 @@ pub fn key_cells(visit: &Visit, key: &Key) -> Markup {
     html! { th scope="row" { a href=(key_url(visit, key, &[])) { bdi { (key.item) } } } td { bdi { (key.location) } } }
 }
 
-pub fn ids(ids: &[Name]) -> Markup {
+/// The ids that block a key.
+pub fn conflicts(state: &KeyState) -> Markup {
+    let shown = state.conflicts.iter().take(CONFLICTS_SHOWN);
+    let more = state.conflict_count - shown.len() as u64;
     html! {
-        @for (place, id) in ids.iter().take(20).enumerate() { @if place > 0 { ", " } code { bdi { (id) } } }
-        @if ids.len() > 20 { " and " (ids.len() - 20) " more" }
+        @for (index, id) in shown.enumerate() { @if index > 0 { ", " } code { bdi { (id) } } }
+        @if more > 0 { " and " (more) " more" }
     }
 }
 

@@ -8,12 +8,13 @@ use refold_platform::http::{KeyFilter, Paging, Query};
 use refold_protocol::{Day, FactKind, Key, Status};
 use serde::Deserialize;
 
-use super::frame::{self, Page, Refusal, key_cells, number};
+use super::document::{Page, Refusal};
+use super::frame::{self, key_cells, number};
 use super::visit::Visit;
 use crate::gate::NO_DAY;
-use crate::store::facts::Place;
-use crate::store::lists::{self, After, Listed, Selection, StockRow, StockSelection};
-use crate::store::overview::{self, Counts};
+use crate::store::facts::Scope;
+use crate::store::lists::{self, Cursor, Listed, Selection, StockRow, StockSelection};
+use crate::store::overview::{self, Counts, RecentAlert};
 
 const KEYS_ON_A_PAGE: i64 = 50;
 const IN_A_CARD: i64 = 6;
@@ -34,8 +35,9 @@ enum Only {
 }
 
 pub async fn page(mut visit: Visit, uri: Uri) -> Result<Page, Refusal> {
-    let (choice, title): (Choice, _) = (Query::of(&uri)?, visit.name.to_string());
-    let Some(place) = visit.ledger.as_ref().map(|ledger| ledger.served()) else {
+    let choice: Choice = Query::of(&uri)?;
+    let title = visit.name.to_string();
+    let Some(scope) = visit.ledger.as_ref().map(|ledger| ledger.served()) else {
         return match visit.name == Default::default() {
             true => Ok(frame::page(&title, &visit, empty(&visit))),
             false => {
@@ -43,16 +45,16 @@ pub async fn page(mut visit: Visit, uri: Uri) -> Result<Page, Refusal> {
             }
         };
     };
-    let counts = overview::counts(&mut visit.db, place).await?;
+    let counts = overview::counts(&mut visit.db, scope).await?;
     if counts.keys == 0 {
         return Ok(frame::page(&title, &visit, empty(&visit)));
     }
 
-    let shortages = stock(&mut visit, place, Some(Only::Shortages), "", None, IN_A_CARD).await?;
-    let blocked = overview::blocked(&mut visit.db, place, None, IN_A_CARD).await?;
-    let alerts = overview::recent_alerts(&mut visit.db, place, 8).await?;
+    let shortages = stock(&mut visit, scope, Some(Only::Shortages), "", None, IN_A_CARD).await?;
+    let blocked = overview::blocked(&mut visit.db, scope, None, IN_A_CARD).await?;
+    let alerts = overview::recent_alerts(&mut visit.db, scope, 8).await?;
     let paging = Paging { limit: Some(KEYS_ON_A_PAGE), cursor: choice.cursor.clone() };
-    let mut keys = stock(&mut visit, place, choice.show, &choice.q, paging.after()?, paging.fetch()?).await?;
+    let mut keys = stock(&mut visit, scope, choice.show, &choice.q, paging.after()?, paging.fetch()?).await?;
     let next = paging.cut(&mut keys, |row| (row.key.item.clone(), row.key.location.clone(), NO_DAY));
 
     let content = html! {
@@ -66,26 +68,24 @@ pub async fn page(mut visit: Visit, uri: Uri) -> Result<Page, Refusal> {
 /// The latest stock of the keys that match a search, or of those that need attention.
 async fn stock(
     visit: &mut Visit,
-    place: Place,
+    scope: Scope,
     only: Option<Only>,
     search: &str,
-    after: Option<After>,
+    after: Option<Cursor>,
     limit: i64,
 ) -> sqlx::Result<Vec<StockRow>> {
     let search = Some(search.trim().replace('\0', "")).filter(|search| !search.is_empty() && only.is_none());
-    let (latest, page) = (
-        StockSelection { on: Day::LAST, low: None, negative: None, search },
-        Selection { after, limit: Some(limit), ..Selection::default() },
-    );
+    let latest = StockSelection { on: Day::LAST, low: None, negative: None, search };
+    let page = Selection { after, limit: Some(limit), ..Selection::default() };
     let listed = match only {
-        None => return lists::stock(&mut visit.db, place, &latest, &page).try_collect().await,
-        Some(Only::Shortages) => lists::facts(&mut visit.db, place, FactKind::Shortage, &page).try_collect().await?,
-        Some(Only::Blocked) => overview::blocked(&mut visit.db, place, page.after.as_ref(), limit).await?,
+        None => return lists::stock(&mut visit.db, scope, &latest, &page).try_collect().await,
+        Some(Only::Shortages) => lists::facts(&mut visit.db, scope, FactKind::Shortage, &page).try_collect().await?,
+        Some(Only::Blocked) => overview::blocked(&mut visit.db, scope, page.after.as_ref(), limit).await?,
     };
     let mut rows = Vec::new();
     for Listed { key: Key { item, location }, .. } in listed {
         let one = Selection { key: KeyFilter { item: Some(item), location: Some(location) }, ..Selection::default() };
-        rows.extend(lists::stock(&mut visit.db, place, &latest, &one).try_collect::<Vec<_>>().await?);
+        rows.extend(lists::stock(&mut visit.db, scope, &latest, &one).try_collect::<Vec<_>>().await?);
     }
     Ok(rows)
 }
@@ -112,7 +112,13 @@ fn empty(visit: &Visit) -> Markup {
     }
 }
 
-fn attention(visit: &Visit, counts: &Counts, shortages: &[StockRow], blocked: &[Listed], alerts: &[Listed]) -> Markup {
+fn attention(
+    visit: &Visit,
+    counts: &Counts,
+    shortages: &[StockRow],
+    blocked: &[Listed],
+    alerts: &[RecentAlert],
+) -> Markup {
     let see_all = |count: i64, show| {
         let url = visit.link("/", &[("show", show)]) + "#keys";
         html! { @if count > IN_A_CARD { p.more { a href=(url) { "See all " (count) } } } }
@@ -145,25 +151,25 @@ fn blocked_table(visit: &Visit, blocked: &[Listed]) -> Markup {
             thead { tr { th { "Item" } th { "Location" } th { "Frozen by a conflict on" } } }
             tbody { @for Listed { key, fact, .. } in blocked { tr {
                 (key_cells(visit, key))
-                td { @if let Some(state) = &fact.content.state { (frame::ids(&state.conflicts)) } }
+                td { @if let Some(state) = &fact.content.state { (frame::conflicts(state)) } }
             } } }
         }
     }
 }
 
-fn alert_table(visit: &Visit, alerts: &[Listed]) -> Markup {
+fn alert_table(visit: &Visit, alerts: &[RecentAlert]) -> Markup {
     html! {
         table {
             thead { tr { th { "Item" } th { "Location" } th { "Day" } th.number.wide { "Close" } th.wide { "Alert" } } }
-            tbody { @for Listed { key, day, fact, .. } in alerts { tr {
+            tbody { @for RecentAlert { key, day, withdrawn, close } in alerts { tr {
                 (key_cells(visit, key))
-                @if fact.content.withdrawn {
+                @if *withdrawn {
                     td.day { s { (day) } span.slim { "withdrawn" } }
-                    td.number.wide { s { (number(fact.earlier_close)) } }
+                    td.number.wide { s { (number(*close)) } }
                     td.wide { span.tag { "withdrawn" } }
                 } @else {
                     td.day { (day) }
-                    td.number.wide { (number(fact.content.close)) }
+                    td.number.wide { (number(*close)) }
                     td.wide { span.tag.warn { "raised" } }
                 }
             } } }

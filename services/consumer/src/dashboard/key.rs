@@ -1,22 +1,19 @@
 //! A key's page: its daily closes, its alerts and its last correction.
 
-use std::collections::BTreeMap;
-
 use axum::http::Uri;
-use futures_util::TryStreamExt;
 use itertools::Itertools;
 use maud::{Markup, html};
 use refold_platform::Problem;
-use refold_platform::http::{KeyFilter, Query};
-use refold_protocol::{Day, FactKind, Figures, Key, KeyState, Quantity};
+use refold_platform::http::Query;
+use refold_protocol::{Day, Figures, Key};
 use serde::Deserialize;
 
 use super::chart::chart;
-use super::correction::{self, Correction};
-use super::frame::{self, Page, Refusal, key_url, number};
+use super::correction::Correction;
+use super::document::{Page, Refusal};
+use super::frame::{self, key_url, number};
+use super::key_view::KeyView;
 use super::visit::Visit;
-use crate::gate::Fact;
-use crate::store::lists::{self, Selection};
 
 const ROWS_ON_A_PAGE: usize = 60;
 
@@ -28,65 +25,29 @@ struct Choice {
     before: Option<Day>,
 }
 
-/// A key's facts, tombstones too.
-pub struct History {
-    pub state: KeyState,
-    pub balances: BTreeMap<Day, Fact>,
-    pub alerts: BTreeMap<Day, Fact>,
-    pub recoveries: BTreeMap<Day, Fact>,
-}
-
-impl History {
-    async fn load(visit: &mut Visit, key: &Key) -> Result<Self, Problem> {
-        let unknown = || Problem::not_found("key_not_found", format!("The view has no key {key}."));
-        let place = visit.ledger.as_ref().ok_or_else(unknown)?.served();
-        let filter = KeyFilter { item: Some(key.item.clone()), location: Some(key.location.clone()) };
-        let selection = Selection { key: filter, withdrawn_too: true, ..Selection::default() };
-        let mut of_kind = Vec::new();
-        for kind in [FactKind::Key, FactKind::Balance, FactKind::Alert, FactKind::Recovery] {
-            let facts = lists::facts(&mut visit.db, place, kind, &selection).map_ok(|listed| (listed.day, listed.fact));
-            of_kind.push(facts.try_collect::<BTreeMap<_, _>>().await?);
-        }
-        let (mut states, balances, alerts, recoveries) = of_kind.into_iter().next_tuple().ok_or_else(unknown)?;
-        let state = states.pop_first().and_then(|(_, fact)| fact.content.state).ok_or_else(unknown)?;
-        Ok(Self { state: *state.0, balances, alerts, recoveries })
-    }
-
-    /// Every day on which there is, or was, something to show.
-    pub fn days(&self) -> Vec<Day> {
-        self.balances.keys().merge(self.alerts.keys()).merge(self.recoveries.keys()).dedup().copied().collect()
-    }
-
-    pub fn close_on(&self, day: Day) -> Quantity {
-        self.balances
-            .range(..=day)
-            .rev()
-            .find_map(|(_, fact)| fact.content.close)
-            .unwrap_or(self.state.settings.opening)
-    }
-}
-
 pub async fn page(mut visit: Visit, uri: Uri) -> Result<Page, Refusal> {
-    let (key, choice): (Key, Choice) = (Query::of(&uri)?, Query::of(&uri)?);
-    let history = History::load(&mut visit, &key).await?;
-    let (days, correction) = (history.days(), correction::last(&history.balances));
+    let key: Key = Query::of(&uri)?;
+    let choice: Choice = Query::of(&uri)?;
+    let unknown = || Problem::not_found("key_not_found", format!("The view has no key {key}."));
+    let scope = visit.ledger.as_ref().ok_or_else(unknown)?.served();
+    let view = KeyView::load(&mut visit.db, scope, &key).await?.ok_or_else(unknown)?;
     let content = html! {
         p.crumb { a href=(visit.link("/", &[])) { "← Ledger " (visit.name) } }
         div #key data-live {
-            (summary(&key, &history))
-            @if let (Some(&first), Some(&last)) = (days.first(), days.last()) {
+            (summary(&key, &view))
+            @if let (Some(&first), Some(&last)) = (view.days.first(), view.days.last()) {
                 @let from = choice.days.map_or(first, |days| first.max(last.plus(-i32::from(days))));
                 section.card {
                     div.bar {
-                        h2 { @if history.state.is_blocked() { "Daily closes, frozen" } @else { "Daily closes" } }
+                        h2 { @if view.state.is_blocked() { "Daily closes, frozen" } @else { "Daily closes" } }
                         (ranges(&visit, &key, choice.days, last.number() - first.number()))
                     }
-                    @if let Some(correction) = &correction { (describe(correction)) }
-                    (chart(&history, correction.as_ref(), from, last))
+                    @if let Some(correction) = &view.correction { (describe(correction)) }
+                    (chart(&view, from, last))
                 }
                 section #days .card {
                     h2 { "Day by day" }
-                    (table(&visit, &key, &history, correction.as_ref(), &choice))
+                    (table(&visit, &key, &view, &choice))
                 }
             } @else {
                 section.card { p.quiet { "This key has no daily closes yet. Its stock is its opening stock." } }
@@ -96,10 +57,10 @@ pub async fn page(mut visit: Visit, uri: Uri) -> Result<Page, Refusal> {
     Ok(frame::page(&key.to_string(), &visit, content))
 }
 
-fn summary(key: &Key, history: &History) -> Markup {
-    let KeyState { settings, conflicts, .. } = &history.state;
-    let last = Figures { close: history.close_on(Day::LAST), threshold: settings.threshold_on(Day::LAST) };
-    let is_frozen = history.state.is_blocked();
+fn summary(key: &Key, view: &KeyView) -> Markup {
+    let settings = &view.state.settings;
+    let last = Figures { close: view.close_on(Day::LAST), threshold: settings.threshold_on(Day::LAST) };
+    let is_frozen = view.state.is_blocked();
     html! {
         h1 {
             bdi { (key.item) } span.quiet { " at " bdi { (key.location) } } " "
@@ -108,7 +69,7 @@ fn summary(key: &Key, history: &History) -> Markup {
         @if is_frozen {
             p.banner.bad {
                 b { "This key is blocked, and its figures are frozen as they stood before the conflict. " }
-                "One revision arrived with different contents for " (frame::ids(conflicts)) ". "
+                "One revision arrived with different contents for " (frame::conflicts(&view.state)) ". "
                 "Send a higher revision to end it."
             }
         }
@@ -116,7 +77,7 @@ fn summary(key: &Key, history: &History) -> Markup {
             div { dt { @if is_frozen { "Frozen close" } @else { "Last close" } } dd { (last.close) } }
             div { dt { "Threshold" } dd { (number(last.threshold)) } }
             div { dt { "Opening" } dd { (settings.opening) } }
-            div { dt { "Alerts" } dd { (history.alerts.values().filter(|alert| !alert.content.withdrawn).count()) } }
+            div { dt { "Alerts" } dd { (view.timeline.alerts.len()) } }
         }
     }
 }
@@ -146,9 +107,9 @@ fn describe(Correction { first: (day, fact), days_changed, .. }: &Correction) ->
     }
 }
 
-fn table(visit: &Visit, key: &Key, history: &History, correction: Option<&Correction>, choice: &Choice) -> Markup {
+fn table(visit: &Visit, key: &Key, view: &KeyView, choice: &Choice) -> Markup {
     let days =
-        history.days().into_iter().rev().filter(|day| choice.before.is_none_or(|before| *day < before)).collect_vec();
+        view.days.iter().copied().rev().filter(|day| choice.before.is_none_or(|before| *day < before)).collect_vec();
     let range = choice.days.map(|days| days.to_string()).unwrap_or_default();
     let page = |before: &str| key_url(visit, key, &[("days", &range), ("before", before)]) + "#days";
     html! {
@@ -156,11 +117,11 @@ fn table(visit: &Visit, key: &Key, history: &History, correction: Option<&Correc
             thead { tr {
                 th { "Day" }
                 th.number { "Close" }
-                @if correction.is_some() { th.number { "Before" } }
+                @if view.correction.is_some() { th.number { "Before" } }
                 th.number.wide { "Threshold" }
                 th { "Notes" }
             } }
-            tbody { @for &day in days.iter().take(ROWS_ON_A_PAGE) { (row(history, correction, day)) } }
+            tbody { @for &day in days.iter().take(ROWS_ON_A_PAGE) { (row(view, day)) } }
         }
         p.more {
             @if choice.before.is_some() { a href=(page("")) { "Newest days" } }
@@ -171,31 +132,28 @@ fn table(visit: &Visit, key: &Key, history: &History, correction: Option<&Correc
     }
 }
 
-fn row(history: &History, correction: Option<&Correction>, day: Day) -> Markup {
-    let close = history.balances.get(&day).and_then(|fact| fact.content.close);
-    let before = correction.and_then(|correction| correction.before.get(&day)).filter(|before| Some(**before) != close);
+fn row(view: &KeyView, day: Day) -> Markup {
     html! {
         tr {
             th.day scope="row" { (day) }
             td.number {
-                @if let Some(close) = close { (close) } @else { span.quiet { (history.close_on(day)) " carried" } }
+                @if let Some(close) = view.timeline.balances.on(day) { (close) }
+                @else { span.quiet { (view.close_on(day)) " carried" } }
             }
-            @if correction.is_some() { td.number.quiet { @if let Some(before) = before { (before) } } }
-            td.number.wide { (number(history.state.settings.threshold_on(day))) }
-            td { (notes(history, day)) }
+            @if view.correction.is_some() {
+                td.number.quiet { @if let Some(before) = view.corrected_close(day) { (before) } }
+            }
+            td.number.wide { (number(view.state.settings.threshold_on(day))) }
+            td { (notes(view, day)) }
         }
     }
 }
 
-fn notes(history: &History, day: Day) -> Markup {
-    let withdrawn = |facts: &BTreeMap<Day, Fact>| facts.get(&day).map(|fact| fact.content.withdrawn);
+fn notes(view: &KeyView, day: Day) -> Markup {
     html! {
-        @match withdrawn(&history.alerts) {
-            Some(false) => { span.tag.warn { "alert" } " " }
-            Some(true) => { span.tag { s { "alert" } " withdrawn" } " " }
-            None => {}
-        }
-        @if withdrawn(&history.recoveries) == Some(false) { span.tag.good { "recovery" } " " }
-        @if withdrawn(&history.balances) == Some(true) { span.tag { s { "close" } " withdrawn" } }
+        @if view.timeline.alerts.on(day).is_some() { span.tag.warn { "alert" } " " }
+        @if view.withdrawn.alerts.contains_key(&day) { span.tag { s { "alert" } " withdrawn" } " " }
+        @if view.timeline.recoveries.on(day).is_some() { span.tag.good { "recovery" } " " }
+        @if view.withdrawn.balances.contains(&day) { span.tag { s { "close" } " withdrawn" } }
     }
 }

@@ -3,9 +3,11 @@
 
 mod chart;
 mod correction;
+mod document;
 mod frame;
 mod front;
 mod key;
+mod key_view;
 mod visit;
 
 use std::sync::Arc;
@@ -15,7 +17,7 @@ use axum::http::{HeaderValue, header};
 use axum::response::Response;
 use axum::routing::{get, post};
 
-use crate::Consumer;
+use crate::state::Consumer;
 
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
                       form-action 'self'; base-uri 'none'; frame-ancestors 'none'";

@@ -15,9 +15,9 @@ use refold_protocol::{LedgerName, Position};
 use serde::Deserialize;
 use sqlx::{Postgres, Transaction};
 
-use super::frame::{self, Refusal};
-use crate::Consumer;
-use crate::routes::Shared;
+use super::document::{self, Refusal};
+use crate::state::Consumer;
+use crate::state::Shared;
 use crate::store::ledgers::{self, Ledger};
 
 const COOKIE: &str = "refold_token";
@@ -107,7 +107,7 @@ fn ask_for_token(next: &str, was_refused: bool) -> Refusal {
             button { "Sign in" }
         }
     };
-    Refusal(StatusCode::UNAUTHORIZED, frame::bare("Sign in", form))
+    Refusal(StatusCode::UNAUTHORIZED, document::bare("Sign in", form))
 }
 
 pub async fn sign_in(State(consumer): Shared, submission: Submission) -> Result<Response, Refusal> {

@@ -10,9 +10,9 @@ use refold_protocol::{Change, FactFields, FactKind, FactLine, LedgerName, Positi
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::Shared;
 use super::reading::{Freshness, Reading};
-use crate::store::facts::KINDS;
+use crate::gate::FactId;
+use crate::state::Shared;
 use crate::store::ledgers;
 use crate::store::lists::{self, Standing};
 
@@ -38,9 +38,9 @@ pub async fn list_ledgers(
     caller: Caller,
 ) -> Result<Reply, Problem> {
     let mut db = consumer.service.pool.acquire().await?;
-    let mut found = ledgers::list(&mut db, caller.ledger(), paging.after()?.as_ref(), paging.fetch()?).await?;
-    let next = paging.cut(&mut found, |ledger| ledger.name.clone());
-    let data = found.into_iter().map(|ledgers::Ledger { name, time_zone, progress, .. }| ViewedLedger {
+    let mut page = ledgers::list(&mut db, caller.ledger(), paging.after()?.as_ref(), paging.fetch()?).await?;
+    let next = paging.cut(&mut page, |ledger| ledger.name.clone());
+    let data = page.into_iter().map(|ledgers::Ledger { name, time_zone, progress, .. }| ViewedLedger {
         name,
         time_zone,
         position: progress.served(),
@@ -68,21 +68,20 @@ pub async fn get_snapshot(reading: Reading) -> Result<Response, Problem> {
         sink.line(&SnapshotLine::Position(ledger.progress.served())).await?;
         let mut facts = lists::everything(&mut db, ledger.served());
         while let Some(fact) = facts.try_next().await? {
-            sink.line(&line(fact)?).await?;
+            sink.line(&line(fact)).await?;
         }
         sink.end_with_count().await
     }))
 }
 
-fn line(Standing { kind, key, day, version, content }: Standing) -> Result<FactLine, Problem> {
-    let kind =
-        *KINDS.get(kind as usize).ok_or_else(|| Problem::internal(format!("a fact of {key} has the kind {kind}")))?;
+fn line(Standing { id, version, content }: Standing) -> FactLine {
+    let FactId { kind, key, day } = id;
     let figures = FactFields { close: content.close, threshold: Some(content.threshold), ..FactFields::default() };
     let fields = match kind {
         FactKind::Balance => FactFields { day: Some(day), threshold: None, ..figures },
         FactKind::Alert | FactKind::Recovery => FactFields { day: Some(day), ..figures },
         FactKind::Shortage => figures,
-        FactKind::Key => content.state.map(|state| (&Change::KeyStated(state.0)).into()).unwrap_or_default(),
+        FactKind::Key => content.state.map(|state| (&Change::KeyStated(state)).into()).unwrap_or_default(),
     };
-    Ok(FactLine { kind, key, fields, version: Some(version) })
+    FactLine { kind, key, fields, version: Some(version) }
 }

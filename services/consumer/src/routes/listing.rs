@@ -12,12 +12,12 @@ use sqlx::PgConnection;
 
 use super::reading::Reading;
 use crate::store::ledgers::Ledger;
-use crate::store::lists::{After, Selection};
+use crate::store::lists::{Cursor, Selection};
 
 pub trait Row: Serialize + Send + Sync + 'static {
     const COLUMNS: &[&str];
 
-    fn place(&self) -> After;
+    fn cursor(&self) -> Cursor;
 
     fn page(data: Vec<Self>, next: Option<String>, position: Position) -> Reply
     where
@@ -30,12 +30,13 @@ pub async fn list<R: Row>(
     mut selection: Selection,
     rows: impl for<'a> Fn(&'a mut PgConnection, &Ledger, &Selection) -> BoxStream<'a, sqlx::Result<R>> + Send + 'static,
 ) -> Result<Response, Problem> {
-    (selection.after, selection.limit) = (paging.after()?, Some(paging.fetch()?));
+    selection.after = paging.after()?;
+    selection.limit = Some(paging.fetch()?);
     if !reading.wants_csv {
         let snapshot = || async { Ok(database::snapshot(&reading.consumer.service.pool).await?) };
         let (mut db, ledger) = reading.open(snapshot, |db| db).await?;
         let mut data: Vec<R> = rows(&mut db, &ledger, &selection).try_collect().await?;
-        let next = paging.cut(&mut data, R::place);
+        let next = paging.cut(&mut data, R::cursor);
         return Ok(R::page(data, next, ledger.progress.served()).into_response());
     }
 

@@ -16,9 +16,7 @@ use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::Consumer;
-
-pub(crate) type Shared = axum::extract::State<Arc<Consumer>>;
+use crate::state::Consumer;
 
 #[derive(OpenApi)]
 #[openapi(

@@ -13,7 +13,7 @@ use sqlx::PgConnection;
 use tokio::time::timeout;
 use utoipa::IntoParams;
 
-use crate::Consumer;
+use crate::state::Consumer;
 use crate::store::ledgers::{self, Ledger};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(10);

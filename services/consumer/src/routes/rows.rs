@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::listing::Row;
 use crate::gate::{Fact, NO_DAY};
-use crate::store::lists::{After, Listed, StockRow};
+use crate::store::lists::{Cursor, Listed, StockRow};
 
 /// An active day's close. Other days carry the previous close: a missing row is not zero.
 #[derive(Debug, Serialize, ToSchema)]
@@ -109,7 +109,7 @@ impl From<Listed> for Shortage {
 
 impl From<Listed> for KeyFact {
     fn from(Listed { key, mut fact, .. }: Listed) -> Self {
-        let state = fact.content.state.take().map(|state| *state.0).unwrap_or_default();
+        let state = fact.content.state.take().map(|state| *state).unwrap_or_default();
         Self { summary: KeySummary::new(key, state), stamp: fact.into() }
     }
 }
@@ -128,7 +128,7 @@ macro_rules! listed {
         impl Row for $row {
             const COLUMNS: &[&str] = &$columns;
 
-            fn place(&self) -> After {
+            fn cursor(&self) -> Cursor {
                 let $this = self;
                 ($key.item.clone(), $key.location.clone(), $day)
             }
@@ -146,7 +146,7 @@ listed!(CrossingList of Crossing, ["item", "location", "day", "close", "threshol
 listed!(ShortageList of Shortage, ["item", "location", "close", "threshold", "version", "status"],
     |row| (row.key, NO_DAY));
 listed!(KeyList of KeyFact, ["item", "location", "status", "conflicts", "opening", "threshold", "threshold_changes",
-    "version"],
+    "version", "conflict_count"],
     |row| (row.summary, NO_DAY));
 listed!(StockList of Stock, ["item", "location", "day", "close", "threshold", "low", "status"],
     |row| (row.key, NO_DAY));

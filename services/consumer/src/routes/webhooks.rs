@@ -5,8 +5,8 @@ use refold_platform::Problem;
 use refold_platform::http::{Reply, Submission};
 use refold_protocol::{Delivery, Invalid, Position};
 
-use super::Shared;
 use crate::receive::receive;
+use crate::state::Shared;
 
 /// Receive a batch
 ///

@@ -3,17 +3,22 @@
 use std::ops::Range;
 
 use futures_util::TryStreamExt;
-use refold_protocol::{Day, FactKind};
-use sqlx::postgres::PgArguments;
-use sqlx::query::Query;
-use sqlx::{FromRow, PgConnection, Postgres, Row};
+use itertools::Itertools;
+use refold_protocol::{Commit, Instant, Name, Quantity, Revision};
+use sqlx::PgConnection;
+use sqlx::types::Json;
 
-use crate::gate::{Fact, FactId};
+use crate::gate::{Content, Fact, FactId};
 use crate::progress::PassId;
+use crate::stored::{KeyStateV1, kind};
+
+/// One scan along a run of days costs less than a probe for each, if they are at most this far apart.
+const WIDEST_GAP_DAYS: i32 = 14;
+const DELETED_AT_ONCE: i64 = 10_000;
 
 /// One epoch of one ledger.
 #[derive(Clone, Copy, Debug)]
-pub struct Place {
+pub struct Scope {
     pub ledger: i32,
     pub pass: PassId,
 }
@@ -21,127 +26,151 @@ pub struct Place {
 /// A row's `ctid`, which saves the update a second walk down the index.
 pub type RowAddress = String;
 
-/// The kinds in the order of their stored numbers.
-pub const KINDS: [FactKind; 5] =
-    [FactKind::Balance, FactKind::Alert, FactKind::Recovery, FactKind::Shortage, FactKind::Key];
-
-pub fn number(kind: FactKind) -> i16 {
-    KINDS.iter().take_while(|earlier| **earlier != kind).count() as i16
-}
-
 /// Whether one scan should cover both.
 pub fn is_near(one: &FactId, next: &FactId) -> bool {
-    (one.kind, &one.key) == (next.kind, &next.key) && next.day <= one.day.plus(14)
+    one.kind == next.kind && one.key == next.key && next.day <= one.day.plus(WIDEST_GAP_DAYS)
 }
 
-/// For each of the sorted ids, the stored fact if there is one. A correction restates a run of days, and one scan
-/// along a run costs far less than a probe for each.
+/// For each of the sorted ids, the stored fact if there is one.
 pub async fn load(
     db: &mut PgConnection,
-    place: Place,
+    scope: Scope,
     ids: &[FactId],
 ) -> sqlx::Result<Vec<Option<(RowAddress, Fact)>>> {
-    let mut stored = vec![None; ids.len()];
-    let runs: Vec<_> = ids.chunk_by(is_near).collect();
-    if runs.is_empty() {
-        return Ok(stored);
+    if ids.is_empty() {
+        return Ok(Vec::new());
     }
-    let sql = "SELECT w.start, f.* FROM unnest($3::smallint[], $4::text[], $5::text[], $6::date[], $7::date[],
-               $8::integer[])
-                   AS w (kind, item, location, first, last, start),
-               LATERAL (SELECT day, ctid::text, version, withdrawn, close, threshold, state, committed_at,
-                               cause, cause_id, cause_revision, earlier_version, earlier_close
-                        FROM view.facts WHERE (ledger, pass, kind, item, location) = ($1, $2, w.kind, w.item,
-                          w.location)
-                          AND day BETWEEN w.first AND w.last OFFSET 0) f";
-    let starts =
-        runs.iter().scan(0, |start, run| Some(std::mem::replace(start, *start + run.len() as i32))).collect::<Vec<_>>();
-    let query = bind_ids(sqlx::query(sql), place, runs.iter().map(|run| &run[0]));
-    let mut rows =
-        query.bind(runs.iter().map(|run| run[run.len() - 1].day).collect::<Vec<_>>()).bind(&starts).fetch(db);
+    let runs = ids.chunk_by(is_near).collect_vec();
+    let mut stored = runs.iter().map(|run| vec![None; run.len()]).collect_vec();
+    let mut rows = sqlx::query_file!(
+        "sql/load_facts.sql",
+        scope.ledger,
+        scope.pass,
+        &runs.iter().map(|run| kind::number(run[0].kind)).collect_vec(),
+        runs.iter().map(|run| &run[0].key.item).collect_vec() as _,
+        runs.iter().map(|run| &run[0].key.location).collect_vec() as _,
+        runs.iter().map(|run| run[0].day).collect_vec() as _,
+        runs.iter().map(|run| run[run.len() - 1].day).collect_vec() as _,
+    )
+    .fetch(db);
     while let Some(row) = rows.try_next().await? {
-        let (start, day): (i32, Day) = (row.try_get(0)?, row.try_get(1)?);
-        if let Ok(nth) =
-            runs[starts.partition_point(|earlier| *earlier < start)].binary_search_by_key(&day, |id| id.day)
-        {
-            stored[start as usize + nth] = Some((row.try_get(2)?, Fact::from_row(&row)?));
+        let run = row.run as usize - 1;
+        // A scan also meets days between the wanted ones.
+        let Ok(index) = runs[run].binary_search_by_key(&row.day, |id| id.day) else { continue };
+        let state = row.state.map(|state| Box::new(state.0.into()));
+        let fact = Fact {
+            version: row.version,
+            content: Content { withdrawn: row.withdrawn, close: row.close, threshold: row.threshold, state },
+            committed_at: row.committed_at,
+            cause: row.cause,
+            cause_id: row.cause_id,
+            cause_revision: row.cause_revision,
+            earlier_version: row.earlier_version,
+            earlier_close: row.earlier_close,
+        };
+        stored[run][index] = Some((row.address, fact));
+    }
+    Ok(stored.into_iter().flatten().collect())
+}
+
+/// Some facts as one array for each column.
+#[derive(Default)]
+struct Columns<'a> {
+    version: Vec<Commit>,
+    withdrawn: Vec<bool>,
+    close: Vec<Option<Quantity>>,
+    threshold: Vec<Option<Quantity>>,
+    state: Vec<Option<Json<KeyStateV1>>>,
+    committed_at: Vec<Instant>,
+    cause: Vec<&'a str>,
+    cause_id: Vec<Option<&'a Name>>,
+    cause_revision: Vec<Option<Revision>>,
+    earlier_version: Vec<Option<Commit>>,
+    earlier_close: Vec<Option<Quantity>>,
+}
+
+impl<'a> Columns<'a> {
+    fn of<T>(facts: &'a [(T, Fact)]) -> Self {
+        let mut columns = Self::default();
+        for (_, fact) in facts {
+            columns.version.push(fact.version);
+            columns.withdrawn.push(fact.content.withdrawn);
+            columns.close.push(fact.content.close);
+            columns.threshold.push(fact.content.threshold);
+            columns.state.push(fact.content.state.as_deref().map(|state| Json(state.into())));
+            columns.committed_at.push(fact.committed_at);
+            columns.cause.push(&fact.cause);
+            columns.cause_id.push(fact.cause_id.as_ref());
+            columns.cause_revision.push(fact.cause_revision);
+            columns.earlier_version.push(fact.earlier_version);
+            columns.earlier_close.push(fact.earlier_close);
         }
+        columns
     }
-    Ok(stored)
 }
 
-pub async fn insert(db: &mut PgConnection, place: Place, facts: &[(&FactId, Fact)]) -> sqlx::Result<()> {
+pub async fn insert(db: &mut PgConnection, scope: Scope, facts: &[(&FactId, Fact)]) -> sqlx::Result<()> {
     if facts.is_empty() {
         return Ok(());
     }
-    let sql =
-        "INSERT INTO view.facts (ledger, pass, kind, item, location, day, version, withdrawn, close, threshold, state,
-                                       committed_at, cause, cause_id, cause_revision, earlier_version, earlier_close)
-               SELECT $1, $2, unnest($3::smallint[]), unnest($4::text[]), unnest($5::text[]), unnest($6::date[]),
-                      unnest($7::bigint[]), unnest($8::boolean[]), unnest($9::numeric[]), unnest($10::numeric[]),
-                      unnest($11::jsonb[]), unnest($12::timestamptz[]), unnest($13::text[]), unnest($14::text[]),
-                      unnest($15::bigint[]), unnest($16::bigint[]), unnest($17::numeric[])";
-    let query = bind_ids(sqlx::query(sql), place, facts.iter().map(|(id, _)| *id));
-    bind_facts(query, facts).execute(db).await.map(drop)
+    let columns = Columns::of(facts);
+    sqlx::query_file!(
+        "sql/insert_facts.sql",
+        scope.ledger,
+        scope.pass,
+        &facts.iter().map(|(id, _)| kind::number(id.kind)).collect_vec(),
+        facts.iter().map(|(id, _)| &id.key.item).collect_vec() as _,
+        facts.iter().map(|(id, _)| &id.key.location).collect_vec() as _,
+        facts.iter().map(|(id, _)| id.day).collect_vec() as _,
+        &columns.version,
+        &columns.withdrawn,
+        columns.close as _,
+        columns.threshold as _,
+        columns.state as _,
+        columns.committed_at as _,
+        columns.cause as _,
+        columns.cause_id as _,
+        columns.cause_revision as _,
+        columns.earlier_version as _,
+        columns.earlier_close as _,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
-pub async fn update(db: &mut PgConnection, facts: &[(RowAddress, Fact)]) -> sqlx::Result<()> {
+/// Fails if a row is no longer at its address, so that the batch is sent again and no change is lost unseen.
+pub async fn update(db: &mut PgConnection, scope: Scope, facts: &[(RowAddress, Fact)]) -> sqlx::Result<()> {
     if facts.is_empty() {
         return Ok(());
     }
-    let sql = "UPDATE view.facts f SET version = w.version, withdrawn = w.withdrawn, close = w.close,
-               threshold = w.threshold,
-                   state = w.state, committed_at = w.committed_at, cause = w.cause, cause_id = w.cause_id,
-                   cause_revision = w.cause_revision, earlier_version = w.earlier_version,
-                     earlier_close = w.earlier_close
-               FROM (SELECT unnest($1::text[]::tid[]), unnest($2::bigint[]), unnest($3::boolean[]),
-                 unnest($4::numeric[]),
-                            unnest($5::numeric[]), unnest($6::jsonb[]), unnest($7::timestamptz[]), unnest($8::text[]),
-                            unnest($9::text[]), unnest($10::bigint[]), unnest($11::bigint[]), unnest($12::numeric[])
-               ) AS w (address, version, withdrawn, close, threshold, state, committed_at, cause, cause_id,
-                 cause_revision,
-                       earlier_version, earlier_close)
-               WHERE f.ctid = w.address";
-    let addresses: Vec<_> = facts.iter().map(|(address, _)| address.as_str()).collect();
-    bind_facts(sqlx::query(sql).bind(addresses), facts).execute(db).await.map(drop)
-}
-
-type Statement<'q> = Query<'q, Postgres, PgArguments>;
-
-fn bind_ids<'q, 'a>(
-    query: Statement<'q>,
-    place: Place,
-    ids: impl Iterator<Item = &'a FactId> + Clone,
-) -> Statement<'q> {
-    (query.bind(place.ledger).bind(place.pass))
-        .bind(ids.clone().map(|id| number(id.kind)).collect::<Vec<_>>())
-        .bind(ids.clone().map(|id| &id.key.item).collect::<Vec<_>>())
-        .bind(ids.clone().map(|id| &id.key.location).collect::<Vec<_>>())
-        .bind(ids.map(|id| id.day).collect::<Vec<_>>())
-}
-
-fn bind_facts<'q, T>(query: Statement<'q>, facts: &[(T, Fact)]) -> Statement<'q> {
-    fn column<'a, T, C>(facts: &'a [(T, Fact)], field: impl Fn(&'a Fact) -> C) -> Vec<C> {
-        facts.iter().map(|(_, fact)| field(fact)).collect()
+    let columns = Columns::of(facts);
+    let updated = sqlx::query_file!(
+        "sql/update_facts.sql",
+        scope.ledger,
+        facts.iter().map(|(address, _)| address.as_str()).collect_vec() as _,
+        &columns.version,
+        &columns.withdrawn,
+        columns.close as _,
+        columns.threshold as _,
+        columns.state as _,
+        columns.committed_at as _,
+        columns.cause as _,
+        columns.cause_id as _,
+        columns.cause_revision as _,
+        columns.earlier_version as _,
+        columns.earlier_close as _,
+    )
+    .execute(db)
+    .await?;
+    if updated.rows_affected() != facts.len() as u64 {
+        return Err(sqlx::Error::RowNotFound);
     }
-    query
-        .bind(column(facts, |fact| fact.version))
-        .bind(column(facts, |fact| fact.content.withdrawn))
-        .bind(column(facts, |fact| fact.content.close))
-        .bind(column(facts, |fact| fact.content.threshold))
-        .bind(column(facts, |fact| fact.content.state.as_ref()))
-        .bind(column(facts, |fact| fact.committed_at))
-        .bind(column(facts, |fact| fact.cause.as_str()))
-        .bind(column(facts, |fact| fact.cause_id.as_ref()))
-        .bind(column(facts, |fact| fact.cause_revision))
-        .bind(column(facts, |fact| fact.earlier_version))
-        .bind(column(facts, |fact| fact.earlier_close))
+    Ok(())
 }
 
 /// Deletes a few facts of some passes. False when none were left.
 pub async fn delete_some(db: &mut PgConnection, ledger: i32, passes: &Range<PassId>) -> sqlx::Result<bool> {
-    let sql = "DELETE FROM view.facts WHERE ctid = ANY (ARRAY(
-                   SELECT ctid FROM view.facts WHERE ledger = $1 AND pass >= $2 AND pass < $3
-                     LIMIT 10000 FOR UPDATE SKIP LOCKED))";
-    Ok(sqlx::query(sql).bind(ledger).bind(passes.start).bind(passes.end).execute(db).await?.rows_affected() > 0)
+    let delete = sqlx::query_file!("sql/delete_facts.sql", ledger, passes.start, passes.end, DELETED_AT_ONCE);
+    Ok(delete.execute(db).await?.rows_affected() > 0)
 }

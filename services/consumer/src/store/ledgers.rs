@@ -4,48 +4,81 @@ use refold_protocol::{Batch, LedgerName, Zone};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::facts::Place;
+use super::facts::Scope;
 use crate::progress::Progress;
+use crate::stored::ProgressV1;
 
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug)]
 pub struct Ledger {
     pub id: i32,
     pub name: LedgerName,
     pub time_zone: Zone,
-    #[sqlx(json)]
     pub progress: Progress,
 }
 
 impl Ledger {
     /// Where the served facts are.
-    pub fn served(&self) -> Place {
-        Place { ledger: self.id, pass: self.progress.served_pass() }
+    pub fn served(&self) -> Scope {
+        Scope { ledger: self.id, pass: self.progress.served_pass() }
+    }
+}
+
+/// Lets a checked statement read the column straight into a [`Ledger`].
+impl From<Json<ProgressV1>> for Progress {
+    fn from(Json(stored): Json<ProgressV1>) -> Self {
+        stored.into()
     }
 }
 
 /// Locks the batch's ledger, and makes it first if this is its first batch.
 pub async fn lock(db: &mut PgConnection, batch: &Batch) -> sqlx::Result<Ledger> {
-    let lock = || sqlx::query_as("SELECT * FROM view.ledgers WHERE name = $1 FOR NO KEY UPDATE").bind(&batch.ledger);
-    if let Some(ledger) = lock().fetch_optional(&mut *db).await? {
-        return Ok(ledger);
-    }
-    let sql = "INSERT INTO view.ledgers (name, time_zone, progress) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-    sqlx::query(sql)
-        .bind(&batch.ledger)
-        .bind(&batch.time_zone)
-        .bind(Json(Progress::first(batch)))
-        .execute(&mut *db)
-        .await?;
-    lock().fetch_one(db).await
+    let id = match id_of(db, &batch.ledger).await? {
+        Some(id) => id,
+        None => create(db, batch).await?,
+    };
+    // By id, so that Citus can route it, and as an update, because only that makes a shard's move wait.
+    sqlx::query_as!(
+        Ledger,
+        "UPDATE view.ledgers SET time_zone = time_zone WHERE id = $1 RETURNING id, name, time_zone, progress",
+        id,
+    )
+    .fetch_one(db)
+    .await
+}
+
+async fn id_of(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Option<i32>> {
+    sqlx::query_scalar!("SELECT id FROM view.ledgers WHERE name = $1", name.as_str()).fetch_optional(db).await
+}
+
+/// Gives the id, also if another batch has made the ledger meanwhile.
+async fn create(db: &mut PgConnection, batch: &Batch) -> sqlx::Result<i32> {
+    sqlx::query!(
+        "INSERT INTO view.ledgers (name, time_zone, progress) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+        batch.ledger.as_str(),
+        batch.time_zone.name(),
+        Json(ProgressV1::from(Progress::first(batch))) as _,
+    )
+    .execute(&mut *db)
+    .await?;
+    id_of(db, &batch.ledger).await?.ok_or(sqlx::Error::RowNotFound)
 }
 
 pub async fn save(db: &mut PgConnection, ledger: &Ledger, zone: &Zone) -> sqlx::Result<()> {
-    let sql = "UPDATE view.ledgers SET progress = $2, time_zone = $3 WHERE id = $1";
-    sqlx::query(sql).bind(ledger.id).bind(Json(&ledger.progress)).bind(zone).execute(db).await.map(drop)
+    sqlx::query!(
+        "UPDATE view.ledgers SET progress = $2, time_zone = $3 WHERE id = $1",
+        ledger.id,
+        Json(ProgressV1::from(ledger.progress.clone())) as _,
+        zone.name(),
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 pub async fn get(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Option<Ledger>> {
-    sqlx::query_as("SELECT * FROM view.ledgers WHERE name = $1").bind(name).fetch_optional(db).await
+    sqlx::query_as!(Ledger, "SELECT id, name, time_zone, progress FROM view.ledgers WHERE name = $1", name.as_str())
+        .fetch_optional(db)
+        .await
 }
 
 pub async fn list(
@@ -54,7 +87,15 @@ pub async fn list(
     after: Option<&LedgerName>,
     limit: i64,
 ) -> sqlx::Result<Vec<Ledger>> {
-    let sql = "SELECT * FROM view.ledgers WHERE ($1::text IS NULL OR name = $1) AND name > coalesce($2, '')
-               ORDER BY name LIMIT $3";
-    sqlx::query_as(sql).bind(only).bind(after).bind(limit).fetch_all(db).await
+    sqlx::query_as!(
+        Ledger,
+        "SELECT id, name, time_zone, progress FROM view.ledgers
+         WHERE ($1::text IS NULL OR name = $1) AND name > $2
+         ORDER BY name LIMIT $3",
+        only.map(LedgerName::as_str),
+        after.map_or("", LedgerName::as_str),
+        limit,
+    )
+    .fetch_all(db)
+    .await
 }

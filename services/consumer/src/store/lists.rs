@@ -2,64 +2,96 @@
 
 use futures_util::stream::BoxStream;
 use refold_platform::http::{DayFilter, KeyFilter};
-use refold_protocol::{Commit, Day, FactKind, Key, Name, Quantity, Status};
+use refold_protocol::{Commit, Day, FactKind, Instant, Key, Name, Quantity, Revision, Status};
 use sqlx::PgConnection;
+use sqlx::types::Json;
 
-use super::facts::{Place, number};
-use crate::gate::{Content, Fact};
+use super::facts::Scope;
+use crate::gate::{Content, Fact, FactId};
+use crate::stored::{KeyStateV1, kind};
 
-/// A place in a list: item, location, day.
-pub type After = (Name, Name, Day);
+/// The item, location and day of a row, after which a list goes on.
+pub type Cursor = (Name, Name, Day);
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub key: KeyFilter,
     pub days: DayFilter,
     pub withdrawn_too: bool,
-    pub after: Option<After>,
+    pub after: Option<Cursor>,
     pub limit: Option<i64>,
 }
 
-#[derive(Debug, sqlx::FromRow)]
+#[derive(Debug)]
 pub struct Listed {
-    #[sqlx(flatten)]
     pub key: Key,
     pub day: Day,
-    #[sqlx(flatten)]
     pub fact: Fact,
     /// The key's.
     pub status: Status,
 }
 
+/// A [`Listed`], column by column.
+pub(super) struct ListedRow {
+    pub item: Name,
+    pub location: Name,
+    pub day: Day,
+    pub version: Commit,
+    pub withdrawn: bool,
+    pub close: Option<Quantity>,
+    pub threshold: Option<Quantity>,
+    pub state: Option<Json<KeyStateV1>>,
+    pub committed_at: Instant,
+    pub cause: String,
+    pub cause_id: Option<Name>,
+    pub cause_revision: Option<Revision>,
+    pub earlier_version: Option<Commit>,
+    pub earlier_close: Option<Quantity>,
+    pub is_blocked: bool,
+}
+
+impl From<ListedRow> for Listed {
+    fn from(row: ListedRow) -> Self {
+        let state = row.state.map(|state| Box::new(state.0.into()));
+        let fact = Fact {
+            version: row.version,
+            content: Content { withdrawn: row.withdrawn, close: row.close, threshold: row.threshold, state },
+            committed_at: row.committed_at,
+            cause: row.cause,
+            cause_id: row.cause_id,
+            cause_revision: row.cause_revision,
+            earlier_version: row.earlier_version,
+            earlier_close: row.earlier_close,
+        };
+        let status = if row.is_blocked { Status::Blocked } else { Status::Ready };
+        Self { key: Key { item: row.item, location: row.location }, day: row.day, fact, status }
+    }
+}
+
 pub fn facts<'a>(
     db: &'a mut PgConnection,
-    place: Place,
+    scope: Scope,
     kind: FactKind,
     selection: &Selection,
 ) -> BoxStream<'a, sqlx::Result<Listed>> {
-    let sql = "SELECT f.*, CASE WHEN EXISTS (
-                   SELECT FROM view.facts k WHERE (k.ledger, k.pass, k.item, k.location) = ($1, $2, f.item, f.location)
-                     AND k.state -> 'conflicts' <> '[]') THEN 'blocked' ELSE 'ready' END AS status
-               FROM view.facts f
-               WHERE (ledger, pass, kind) = ($1, $2, $3) AND ($4::text IS NULL OR item = $4)
-                 AND ($5::text IS NULL OR location = $5)
-                 AND day BETWEEN $6 AND $7 AND ($8 OR NOT withdrawn)
-                   AND ($9::text IS NULL OR (item, location, day) > ($9, $10, $11))
-               ORDER BY item, location, day LIMIT $12";
-    let (Selection { key, days, withdrawn_too, limit, .. }, after) = (selection, selection.after.as_ref());
-    (sqlx::query_as(sql)
-        .bind(place.ledger)
-        .bind(place.pass)
-        .bind(number(kind))
-        .bind(key.item.clone())
-        .bind(key.location.clone()))
-    .bind(days.first())
-    .bind(days.last())
-    .bind(*withdrawn_too)
-    .bind(after.map(|after| after.0.clone()))
-    .bind(after.map(|after| after.1.clone()))
-    .bind(after.map(|after| after.2))
-    .bind(*limit)
+    let after = selection.after.as_ref();
+    sqlx::query_file_as!(
+        ListedRow,
+        "sql/list_facts.sql",
+        scope.ledger,
+        scope.pass,
+        kind::number(kind),
+        selection.key.item.as_ref().map(Name::as_str),
+        selection.key.location.as_ref().map(Name::as_str),
+        selection.days.first(),
+        selection.days.last(),
+        selection.withdrawn_too,
+        after.map(|(item, _, _)| item.as_str()),
+        after.map(|(_, location, _)| location.as_str()),
+        after.map(|(_, _, day)| *day),
+        selection.limit,
+    )
+    .map(Listed::from)
     .fetch(db)
 }
 
@@ -72,9 +104,8 @@ pub struct StockSelection {
     pub search: Option<String>,
 }
 
-#[derive(Debug, sqlx::FromRow)]
+#[derive(Debug)]
 pub struct StockRow {
-    #[sqlx(flatten)]
     pub key: Key,
     pub close: Quantity,
     pub threshold: Option<Quantity>,
@@ -82,65 +113,65 @@ pub struct StockRow {
     pub status: Status,
 }
 
-/// Each key's stock at the close of a day.
+/// Each key's stock at the close of a day. The rule is the SQL function `view.stock_from`, as for `view.stock_on`.
 pub fn stock<'a>(
     db: &'a mut PgConnection,
-    place: Place,
+    scope: Scope,
     stock: &StockSelection,
     selection: &Selection,
 ) -> BoxStream<'a, sqlx::Result<StockRow>> {
-    let sql = r#"SELECT item, location, s.*, verdict.* FROM view.facts k,
-               LATERAL (SELECT coalesce((SELECT close FROM view.facts b
-                                         WHERE (b.ledger, b.pass, b.kind, b.item, b.location) = ($1, $2, 0, k.item,
-                                           k.location)
-                                           AND b.day <= $3 AND NOT b.withdrawn ORDER BY b.day DESC LIMIT 1),
-                                        (k.state -> 'settings' ->> 'opening')::numeric) AS close,
-                               CASE WHEN k.state -> 'settings' -> 'threshold_changes' = '[]'
-                                    THEN (k.state -> 'settings' ->> 'threshold')::numeric
-                                    ELSE view.threshold_on((k.state -> 'settings' ->> 'threshold')::numeric,
-                                                           k.state -> 'settings' -> 'threshold_changes', $3) END
-                                                             AS threshold
-                        OFFSET 0) s,
-               LATERAL (SELECT CASE WHEN k.state -> 'conflicts' = '[]' THEN coalesce(s.close < s.threshold, false) END
-                 AS low,
-                               CASE WHEN k.state -> 'conflicts' = '[]' THEN 'ready' ELSE 'blocked' END
-                                 AS status) verdict
-               WHERE (ledger, pass, kind) = ($1, $2, 4) AND ($4::text IS NULL OR item = $4)
-                 AND ($5::text IS NULL OR location = $5)
-                 AND ($6::boolean IS NULL OR verdict.low = $6) AND ($7::boolean IS NULL OR (s.close < 0) = $7)
-                 AND ($8::text IS NULL OR strpos(lower(item || ' ' || location COLLATE "default"), lower($8)) > 0)
-                 AND ($9::text IS NULL OR (item, location) > ($9, $10))
-               ORDER BY item, location LIMIT $11"#;
-    let (key, after) = (&selection.key, selection.after.as_ref());
-    (sqlx::query_as(sql)
-        .bind(place.ledger)
-        .bind(place.pass)
-        .bind(stock.on)
-        .bind(key.item.clone())
-        .bind(key.location.clone()))
-    .bind(stock.low)
-    .bind(stock.negative)
-    .bind(stock.search.clone())
-    .bind(after.map(|after| after.0.clone()))
-    .bind(after.map(|after| after.1.clone()))
-    .bind(selection.limit)
+    let after = selection.after.as_ref();
+    sqlx::query_file!(
+        "sql/list_stock.sql",
+        scope.ledger,
+        scope.pass,
+        kind::number(FactKind::Key),
+        kind::number(FactKind::Balance),
+        stock.on,
+        selection.key.item.as_ref().map(Name::as_str),
+        selection.key.location.as_ref().map(Name::as_str),
+        stock.low,
+        stock.negative,
+        stock.search.as_deref(),
+        after.map(|(item, _, _)| item.as_str()),
+        after.map(|(_, location, _)| location.as_str()),
+        selection.limit,
+    )
+    .map(|row| StockRow {
+        key: Key { item: row.item, location: row.location },
+        close: row.close,
+        threshold: row.threshold,
+        low: row.low,
+        status: row.status,
+    })
     .fetch(db)
 }
 
-#[derive(Debug, sqlx::FromRow)]
+/// A fact that is not withdrawn.
+#[derive(Debug)]
 pub struct Standing {
-    pub kind: i16,
-    #[sqlx(flatten)]
-    pub key: Key,
-    pub day: Day,
+    pub id: FactId,
     pub version: Commit,
-    #[sqlx(flatten)]
     pub content: Content,
 }
 
 /// Every fact that stands, with each key's together.
-pub fn everything(db: &mut PgConnection, place: Place) -> BoxStream<'_, sqlx::Result<Standing>> {
-    let sql = "SELECT kind, item, location, day, version, withdrawn, close, threshold, state FROM view.facts
-               WHERE (ledger, pass) = ($1, $2) AND NOT withdrawn ORDER BY item, location, kind, day";
-    sqlx::query_as(sql).bind(place.ledger).bind(place.pass).fetch(db)
+pub fn everything(db: &mut PgConnection, scope: Scope) -> BoxStream<'_, sqlx::Result<Standing>> {
+    sqlx::query!(
+        "SELECT kind, item, location, day, version, close, threshold, state FROM view.facts
+         WHERE ledger = $1 AND pass = $2 AND NOT withdrawn
+         ORDER BY item, location, kind, day",
+        scope.ledger,
+        scope.pass,
+    )
+    .try_map(|row| {
+        let key = Key { item: row.item, location: row.location };
+        let Some(kind) = kind::from_number(row.kind) else {
+            return Err(sqlx::Error::Decode(format!("a fact of {key} has the kind {}", row.kind).into()));
+        };
+        let state = row.state.map(|state| Box::new(state.0.into()));
+        let content = Content { withdrawn: false, close: row.close, threshold: row.threshold, state };
+        Ok(Standing { id: FactId { kind, key, day: row.day }, version: row.version, content })
+    })
+    .fetch(db)
 }

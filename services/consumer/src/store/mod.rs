@@ -1,4 +1,5 @@
-//! The SQL: [`ledgers`] and [`facts`] for batches, [`lists`] for readers, and [`overview`] for the dashboard.
+//! The SQL: [`ledgers`], [`facts`] and [`runs`] for batches, [`lists`] for readers, and [`overview`] for the
+//! dashboard. The long statements are in `sql/`, and `sqlx.toml` gives the columns their types.
 
 pub mod facts;
 pub mod ledgers;

@@ -13,6 +13,11 @@ pub struct Timeline {
 }
 
 impl Timeline {
+    /// The close of any calendar day: its own, the one that carries into it, or else `opening`.
+    pub fn close_on(&self, day: Day, opening: Quantity) -> Quantity {
+        self.balances.within(..=day).last().map_or(opening, |(_, close)| *close)
+    }
+
     /// The close that carries into `day`. An alert or a recovery on a day without movements knows it too.
     pub fn close_before(&self, day: Day) -> Option<Quantity> {
         let balance = self.balances.within(..day).last().copied();
@@ -81,7 +86,7 @@ impl Facts {
     /// The close of any calendar day: its own, the one that carries into it, or the opening stock.
     pub fn close_on(&self, day: Day) -> Quantity {
         let opening = self.state.as_ref().map_or(Quantity::ZERO, |state| state.settings.opening);
-        self.timeline.balances.within(..=day).last().map_or(opening, |(_, close)| *close)
+        self.timeline.close_on(day, opening)
     }
 
     pub fn is_blocked(&self) -> bool {

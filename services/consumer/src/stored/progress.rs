@@ -1,0 +1,119 @@
+//! `view.ledgers.progress`. The column `pass` is generated from `served.pass`.
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::progress::{Fault, Pass, Progress, Stretch};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ProgressV1 {
+    served: PassV1,
+    building: Option<PassV1>,
+    fault: Option<FaultV1>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct FaultV1 {
+    epoch: i64,
+    detail: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct PassV1 {
+    pass: i32,
+    epoch: i64,
+    lowest_head: i64,
+    run: StretchV1,
+    beyond: Vec<StretchV1>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct StretchV1 {
+    after: i64,
+    through: i64,
+    commit: i64,
+    commit_id: Option<Uuid>,
+    ends_commit: bool,
+}
+
+impl From<Progress> for ProgressV1 {
+    fn from(Progress { served, building, fault }: Progress) -> Self {
+        Self {
+            served: served.into(),
+            building: building.map(PassV1::from),
+            fault: fault.map(|Fault { epoch, detail }| FaultV1 { epoch, detail }),
+        }
+    }
+}
+
+impl From<ProgressV1> for Progress {
+    fn from(ProgressV1 { served, building, fault }: ProgressV1) -> Self {
+        Self {
+            served: served.into(),
+            building: building.map(Pass::from),
+            fault: fault.map(|FaultV1 { epoch, detail }| Fault { epoch, detail }),
+        }
+    }
+}
+
+impl From<Pass> for PassV1 {
+    fn from(Pass { pass, epoch, lowest_head, run, beyond }: Pass) -> Self {
+        let beyond = beyond.into_iter().map(StretchV1::from).collect();
+        Self { pass, epoch, lowest_head, run: run.into(), beyond }
+    }
+}
+
+impl From<PassV1> for Pass {
+    fn from(PassV1 { pass, epoch, lowest_head, run, beyond }: PassV1) -> Self {
+        let beyond = beyond.into_iter().map(Stretch::from).collect();
+        Self { pass, epoch, lowest_head, run: run.into(), beyond }
+    }
+}
+
+impl From<Stretch> for StretchV1 {
+    fn from(Stretch { after, through, commit, commit_id, ends_commit }: Stretch) -> Self {
+        Self { after, through, commit, commit_id, ends_commit }
+    }
+}
+
+impl From<StretchV1> for Stretch {
+    fn from(StretchV1 { after, through, commit, commit_id, ends_commit }: StretchV1) -> Self {
+        Self { after, through, commit, commit_id, ends_commit }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn version_1_keeps_its_json() {
+        let id = "00000000-0000-0000-0000-000000000007";
+        let golden = json!({
+            "served": {
+                "pass": 1, "epoch": 500, "lowest_head": 6,
+                "run": { "after": 0, "through": 12, "commit": 3, "commit_id": id, "ends_commit": true },
+                "beyond": [],
+            },
+            "building": {
+                "pass": 2, "epoch": 600, "lowest_head": 12,
+                "run": { "after": 0, "through": 0, "commit": 0, "commit_id": null, "ends_commit": true },
+                "beyond": [{ "after": 6, "through": 9, "commit": 3, "commit_id": id, "ends_commit": false }],
+            },
+            "fault": { "epoch": 500, "detail": "two contents" },
+        });
+        let whole =
+            Stretch { after: 0, through: 12, commit: 3, commit_id: Some(Uuid::from_u128(7)), ends_commit: true };
+        let nothing = Stretch { through: 0, commit: 0, commit_id: None, ..whole };
+        let part = Stretch { after: 6, through: 9, ends_commit: false, ..whole };
+        let progress = Progress {
+            served: Pass { pass: 1, epoch: 500, lowest_head: 6, run: whole, beyond: vec![] },
+            building: Some(Pass { pass: 2, epoch: 600, lowest_head: 12, run: nothing, beyond: vec![part] }),
+            fault: Some(Fault { epoch: 500, detail: "two contents".into() }),
+        };
+        assert_eq!(json!(ProgressV1::from(progress.clone())), golden);
+        assert_eq!(Progress::from(serde_json::from_value::<ProgressV1>(golden).unwrap()), progress);
+    }
+}
