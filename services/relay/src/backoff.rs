@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use crate::RelayOptions;
-use crate::replies::SubscriptionState;
+use refold_api::relay::SubscriptionState;
+
+use crate::options::RelayOptions;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 /// People are waiting for the view, and its consumer is ours to bother.

@@ -1,15 +1,13 @@
-//! Cuts the next delivery out of the outbox, and writes its body. The same range always gives the same bytes.
+//! Cuts the next delivery or page out of the outbox. The same range always gives the same bytes.
 
-use bytes::Bytes;
-use futures_util::TryStreamExt;
-use refold_protocol::{
-    Batch, Change, CommitMark, Delivery, Event, Instant, Key, KeyChanges, LedgerName, Sequence, SingleDelivery,
-    SingleEvent, Zone,
-};
+use std::ops::ControlFlow;
+
+use refold_api::relay::Filter;
+use refold_protocol::{Change, CommitMark, Delivery, Event, Key, KeyChanges, Sequence};
 use sqlx::PgConnection;
 
-use crate::replies::{Filter, Format};
-use crate::store::{LedgerId, outbox};
+use crate::store::ledgers::LedgerId;
+use crate::store::outbox::{self, ReadError, Row};
 
 /// Leaves room for the envelope.
 const MAX_EVENT_BYTES: usize = Delivery::MAX_BYTES - 1024;
@@ -48,22 +46,19 @@ impl Cut {
     }
 }
 
-pub async fn cut(db: &mut PgConnection, wanted: &Wanted<'_>) -> sqlx::Result<Cut> {
+/// A cut ends before damage, and fails only if the damage is where it starts.
+pub async fn cut(db: &mut PgConnection, wanted: &Wanted<'_>) -> Result<Cut, ReadError> {
     let mut cutter = Cutter::new(wanted);
-    // One event more than fits shows whether the last key is whole. Only a filter makes it look further.
+    // One event more than fits shows whether the last key is whole. Only a filter or a loss makes it look further.
     let mut window = (wanted.max_events as Sequence).min(MAX_SCANNED) + 1;
     while cutter.is_open() {
         let after = cutter.last.through;
-        let mut rows = outbox::rows(db, wanted.ledger, after, wanted.through.min(after + window));
-        while let Some(row) = rows.try_next().await? {
-            if cutter.is_open() {
-                cutter.take(&row.mark, row.after, &row.changes()?);
-            }
+        let through = wanted.through.min(after + window);
+        match outbox::read(db, wanted.ledger, after, through, |row| cutter.take(row)).await {
+            Ok(()) => window = (window * 8).min(MAX_SCANNED),
+            Err(ReadError::Damaged(_)) if cutter.last.through > wanted.after => break,
+            Err(error) => return Err(error),
         }
-        if cutter.last.through == after && cutter.is_open() {
-            return Err(outbox::missing(after + 1));
-        }
-        window = (window * 8).min(MAX_SCANNED);
     }
     Ok(cutter.finish())
 }
@@ -89,8 +84,18 @@ impl<'a> Cutter<'a> {
         !self.full && !scanned_enough && self.last.through < self.wanted.through
     }
 
-    /// Takes the events of one outbox row, which are numbered from `after` + 1.
-    fn take(&mut self, mark: &CommitMark, after: Sequence, keys: &[KeyChanges]) {
+    fn take(&mut self, row: Row) -> ControlFlow<()> {
+        match row {
+            Row::Events { after, mark, keys } => self.take_events(&mark, after, &keys),
+            Row::Lost { through, mark } => {
+                self.advance(End { through: through.min(self.wanted.through), mark, ..self.last });
+            }
+        }
+        if self.is_open() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    }
+
+    /// The events are numbered from `after` + 1.
+    fn take_events(&mut self, mark: &CommitMark, after: Sequence, keys: &[KeyChanges]) {
         let events = keys.iter().flat_map(|of| of.changes.iter().map(move |change| (of, change)));
         for ((of, change), sequence) in events.zip(after + 1..) {
             if sequence == self.last.through + 1 && self.is_open() {
@@ -103,19 +108,27 @@ impl<'a> Cutter<'a> {
         if self.key.as_ref() != Some(&of.key) {
             self.last_key_end = self.key.replace(of.key.clone()).map(|_| self.last);
         }
+        let filter = self.wanted.filter;
         let mut next = End { through: sequence, mark: Some(*mark), ..self.last };
-        if self.wanted.filter.wants_key(&of.key) && self.wanted.filter.wants_type(change.event_type(), mark.backfill) {
-            self.json.extend((next.events > 0).then_some(b','));
-            serde_json::to_writer(&mut self.json, &Event::new(mark, sequence, of, change))
-                .expect("an event is plain data");
-            (next.events, next.bytes) = (next.events + 1, self.json.len());
-            self.full = next.events > self.wanted.max_events || next.bytes > MAX_EVENT_BYTES && next.events > 1;
+        if filter.wants_key(&of.key) && filter.wants_type(change.event_type(), mark.backfill) {
+            if next.events > 0 {
+                self.json.push(b',');
+            }
+            let event = Event::new(mark, sequence, of, change);
+            serde_json::to_writer(&mut self.json, &event).expect("an event is plain data");
+            next.events += 1;
+            next.bytes = self.json.len();
+            self.full = next.events > self.wanted.max_events || (next.bytes > MAX_EVENT_BYTES && next.events > 1);
         }
         if !self.full {
-            self.last = next;
-            if sequence == mark.sequence {
-                self.last_commit_end = Some(next);
-            }
+            self.advance(next);
+        }
+    }
+
+    fn advance(&mut self, to: End) {
+        self.last = to;
+        if to.mark.is_some_and(|mark| mark.sequence == to.through) {
+            self.last_commit_end = Some(to);
         }
     }
 
@@ -126,68 +139,9 @@ impl<'a> Cutter<'a> {
     }
 }
 
-/// All that a body holds besides its events.
-pub struct Envelope<'a> {
-    pub format: Format,
-    pub ledger: &'a LedgerName,
-    pub time_zone: &'a Zone,
-    pub epoch: i64,
-    pub after: Sequence,
-    pub head: Sequence,
-    pub timestamp: Instant,
-}
-
-impl Envelope<'_> {
-    pub fn seal(&self, cut: &Cut) -> Bytes {
-        match self.format {
-            Format::Batch => self.batch(cut),
-            Format::Single => self.single(cut),
-        }
-        .expect("a body is plain data")
-        .into()
-    }
-
-    fn batch(&self, Cut { end: End { through, mark, .. }, json }: &Cut) -> serde_json::Result<Vec<u8>> {
-        let batch = Batch {
-            ledger: self.ledger.clone(),
-            time_zone: self.time_zone.clone(),
-            epoch: self.epoch,
-            after: self.after,
-            through: *through,
-            commit: mark.map_or(0, |mark| mark.commit),
-            commit_id: mark.map(|mark| mark.commit_id),
-            settled: mark.is_none_or(|mark| mark.sequence == *through),
-            head: self.head,
-            events: Vec::new(),
-        };
-        // `events` is the last field, so the body ends `[]}}`, and the events go between those brackets.
-        let envelope = serde_json::to_vec(&Delivery::new(self.timestamp, batch))?;
-        let (start, end) = envelope.split_at(envelope.len() - "]}}".len());
-        Ok([start, json, end].concat())
-    }
-
-    /// Without an event it is a test, of a type that receivers skip.
-    fn single(&self, cut: &Cut) -> serde_json::Result<Vec<u8>> {
-        let Self { ledger, epoch, timestamp, .. } = *self;
-        if cut.json.is_empty() {
-            let data = serde_json::json!({ "ledger": ledger, "epoch": epoch });
-            return serde_json::to_vec(
-                &serde_json::json!({ "type": "subscription.test", "timestamp": timestamp, "data": data }),
-            );
-        }
-        let event: Event = serde_json::from_slice(&cut.json)?;
-        let (kind, timestamp) = (event.kind, event.committed_at);
-        serde_json::to_vec(&SingleDelivery {
-            kind,
-            timestamp,
-            data: SingleEvent { event, ledger: ledger.clone(), epoch },
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use refold_protocol::{Cause, Day, Name};
+    use refold_protocol::{Cause, Day, Instant, Name};
 
     use super::*;
 
@@ -209,7 +163,7 @@ mod tests {
                 cause: Cause::Settings,
                 changes: vec![Change::BalanceWithdrawn(Day::FIRST); events],
             });
-            cutter.take(&mark, start, &keys);
+            cutter.take_events(&mark, start, &keys);
         }
         let Cut { end, json } = cutter.finish();
         assert_eq!(serde_json::from_slice::<Vec<Event>>(&[b"[", &json[..], b"]"].concat()).unwrap().len(), end.events);

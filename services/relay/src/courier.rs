@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant as Clock};
 
+use refold_api::relay::{Filter, Format};
 use refold_protocol::{Instant, Sequence};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -11,14 +12,15 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::backoff::Failed;
-use crate::batch::{self, Cut, Envelope, Wanted};
-use crate::heal::{self, Reading};
+use crate::batch::{self, Cut, End, Wanted};
+use crate::envelope::Envelope;
+use crate::heal::{Healer, Outcome, Taken};
 use crate::hints::POLL;
-use crate::replies::Format;
 use crate::sender::{Destination, Sent};
-use crate::store::leases::{Head, Held, Pending, Settlement};
-use crate::store::{outbox, subscriptions};
-use crate::{Relay, hints};
+use crate::state::Relay;
+use crate::store::leases::{Held, Pending, Settlement};
+use crate::store::ledgers::{self, Head};
+use crate::store::outbox::{Damage, ReadError};
 
 const PROBE_WHEN_IDLE: Duration = Duration::from_secs(60);
 /// When a few events have come during each delivery, a short wait makes for fewer, fuller ones.
@@ -44,9 +46,12 @@ pub struct Courier {
     held: Held,
     stop: CancellationToken,
     commits: watch::Receiver<()>,
+    healer: Healer,
     /// When the view last showed a position that fits the ledger.
     view_checked: Option<Clock>,
     has_just_caught_up: bool,
+    /// So that the log says it once, however long it lasts.
+    logged_damage: Option<Damage>,
 }
 
 impl Courier {
@@ -56,8 +61,10 @@ impl Courier {
             relay,
             held,
             stop,
+            healer: Healer::default(),
             view_checked: None,
             has_just_caught_up: false,
+            logged_damage: None,
         }
     }
 
@@ -86,143 +93,149 @@ impl Courier {
     }
 
     async fn step(&mut self) -> Result<(), Ended> {
-        if let Some(seconds) = self.held.wait_seconds.take() {
-            self.stop.run_until_cancelled(sleep(Duration::from_secs_f64(seconds))).await;
+        if let Some(wait) = self.held.wait.take() {
+            self.stop.run_until_cancelled(sleep(wait)).await;
         }
         self.commits.mark_unchanged();
-        let head =
-            self.held.look(&self.relay.pool).await?.filter(|_| !self.stop.is_cancelled()).ok_or(Ended::NoLongerOurs)?;
+        let head = self.held.head(&self.relay.pool).await?;
+        let head = head.filter(|_| !self.stop.is_cancelled()).ok_or(Ended::NoLongerOurs)?;
         if self.held.is_view() && self.view_checked.is_none_or(|checked| checked.elapsed() >= PROBE_WHEN_IDLE) {
-            self.probe(&head).await
-        } else if head.sequence > self.held.sequence {
-            if std::mem::take(&mut self.has_just_caught_up)
-                && head.sequence - self.held.sequence < self.held.max_events.min(1_000).into()
-            {
-                sleep(LINGER).await;
-                return Ok(());
-            }
+            return self.probe(&head).await;
+        }
+
+        let had_just_caught_up = std::mem::take(&mut self.has_just_caught_up);
+        let backlog = head.sequence - self.held.sequence;
+        if backlog <= 0 {
+            self.stop.run_until_cancelled(timeout(POLL, self.commits.changed())).await;
+        } else if had_just_caught_up && backlog < self.held.max_events.min(1_000).into() {
+            sleep(LINGER).await;
+        } else {
             self.send_next(&head).await?;
             self.has_just_caught_up = self.held.sequence == head.sequence;
-            Ok(())
-        } else {
-            self.has_just_caught_up = false;
-            self.stop.run_until_cancelled(timeout(POLL, self.commits.changed())).await;
-            Ok(())
         }
+        Ok(())
     }
 
     async fn send_next(&mut self, head: &Head) -> Result<(), Ended> {
-        let (relay, held) = (&self.relay, &self.held);
-        let stored = held.pending();
-        let wanted = Wanted {
-            ledger: held.ledger,
-            after: held.sequence,
-            through: stored.map_or(head.sequence, |pending| pending.through),
-            filter: &held.filter,
-            max_events: if held.format == Format::Single { 1 } else { held.max_events as usize },
-            on_boundary: stored.is_none(),
+        let cut = match self.cut_next(head).await {
+            Ok(cut) => cut,
+            Err(ReadError::Damaged(damage)) => return self.wait_at(damage).await,
+            Err(ReadError::Database(error)) => return Err(error.into()),
         };
-        let cut = batch::cut(&mut *relay.pool.acquire().await?, &wanted).await?;
-        let through = cut.end.through;
-        if cut.end.events == 0 {
-            return self.settle(&Settlement::passed(through)).await;
+        let end = cut.end;
+        if end.events == 0 && !self.expects_unbroken_batches() {
+            return self.settle(Settlement::skipped(end.through)).await;
         }
 
-        let fresh = || Pending { key: Uuid::new_v4(), through, head: head.sequence, cut_at: Instant::now() };
-        let pending = stored.filter(|pending| pending.through == through).unwrap_or_else(fresh);
+        let fresh =
+            || Pending { key: Uuid::new_v4(), through: end.through, head: head.sequence, cut_at: Instant::now() };
+        let pending = self.held.pending.filter(|pending| pending.through == end.through).unwrap_or_else(fresh);
         let destination = self.held.begin(&self.relay.pool, pending).await?.ok_or(Ended::NoLongerOurs)?;
         let body = self.envelope(head, pending.head, pending.cut_at).seal(&cut);
         // The body is a copy, and a slow receiver should cost only one.
-        let end = cut.end;
         drop(cut);
         let sent = self.relay.sender.send(&self.relay.view, &destination, pending.key, body).await;
 
-        let sent = self.read_view(sent, through, end.mark.map(|mark| mark.commit_id)).await?;
+        let sent = self.check_view(sent, head, end).await?;
         if sent.error.is_some() {
-            return self.fail(sent, through).await;
+            return self.fail(sent, end.through).await;
         }
         metrics::counter!("refold_deliveries_total", "result" => "delivered").increment(1);
         metrics::counter!("refold_delivered_events_total").increment(end.events as u64);
-        let attempt = sent.into_attempt(self.held.sequence, through);
-        self.settle(&Settlement { attempt: Some(attempt), ..Settlement::passed(through) }).await
+        self.settle(Settlement::delivered(sent.into_attempt(self.held.sequence, end.through))).await
+    }
+
+    /// The pending batch again, if there is one.
+    async fn cut_next(&self, head: &Head) -> Result<Cut, ReadError> {
+        let held = &self.held;
+        let wanted = Wanted {
+            ledger: held.ledger,
+            after: held.sequence,
+            through: held.pending.map_or(head.sequence, |pending| pending.through),
+            filter: &held.filter,
+            max_events: if held.format == Format::Single { 1 } else { held.max_events as usize },
+            on_boundary: held.pending.is_none(),
+        };
+        batch::cut(&mut *self.relay.pool.acquire().await?, &wanted).await
+    }
+
+    /// Without a filter each batch starts where the last ended, so one that covers only lost events is sent too.
+    fn expects_unbroken_batches(&self) -> bool {
+        self.held.format == Format::Batch && self.held.filter == Filter::default()
+    }
+
+    /// Sends nothing past damage, and looks again soon: the rows may be restored, or their loss accepted.
+    async fn wait_at(&mut self, damage: Damage) -> Result<(), Ended> {
+        self.held.postpone(&self.relay.pool, &damage.to_string(), POLL).await?;
+        if self.logged_damage.as_ref() != Some(&damage) {
+            tracing::error!(ledger = %self.held.ledger_name, subscription = %self.held.name, %damage,
+                "deliveries have stopped");
+            self.logged_damage = Some(damage);
+        }
+        Ok(())
     }
 
     /// Sends the view an empty batch, to learn where it stands.
     async fn probe(&mut self, head: &Head) -> Result<(), Ended> {
         let through = self.held.sequence;
-        let mark = outbox::mark_of(&mut *self.relay.pool.acquire().await?, self.held.ledger, through).await?;
-        let body = self.envelope(head, head.sequence, Instant::now()).seal(&Cut::empty(through, mark));
-        let view = Destination { url: None, secret: None, old_secret: None };
-        let sent = self.relay.sender.send(&self.relay.view, &view, Uuid::new_v4(), body).await;
-        let sent = self.read_view(sent, through, mark.map(|mark| mark.commit_id)).await?;
-        match sent.error {
-            Some(_) => self.fail(sent, through).await,
-            None if self.held.failures > 0 && head.sequence == through => {
-                self.settle(&Settlement {
-                    attempt: Some(sent.into_attempt(through, through)),
-                    ..Settlement::passed(through)
-                })
-                .await
-            }
-            None => Ok(()),
+        let mark = ledgers::commit_of(&mut *self.relay.pool.acquire().await?, self.held.ledger, through).await?;
+        let nothing = Cut::empty(through, mark);
+        let body = self.envelope(head, head.sequence, Instant::now()).seal(&nothing);
+        let sent = self.relay.sender.send(&self.relay.view, &Destination::default(), Uuid::new_v4(), body).await;
+
+        let sent = self.check_view(sent, head, nothing.end).await?;
+        if sent.error.is_some() {
+            return self.fail(sent, through).await;
         }
+        // No delivery follows that would clear the earlier failures.
+        if self.held.failures > 0 && head.sequence == through {
+            self.settle(Settlement::delivered(sent.into_attempt(through, through))).await?;
+        }
+        Ok(())
     }
 
-    /// Checks the position in the view's reply, and resyncs if the view and the ledger have parted.
-    async fn read_view(&mut self, sent: Sent, through: Sequence, commit_id: Option<Uuid>) -> Result<Sent, Ended> {
+    /// Has the position in the view's reply checked. A reply that does not fit becomes a failure.
+    async fn check_view(&mut self, sent: Sent, head: &Head, end: End) -> Result<Sent, Ended> {
         self.view_checked = None;
         if !self.held.is_view() || sent.error.is_some() {
             return Ok(sent);
         }
-        match heal::read(&self.relay.pool, &self.held, through, commit_id, &sent.reply).await? {
-            Reading::Sound => self.view_checked = Some(Clock::now()),
-            Reading::NoPosition => {
-                return Ok(Sent { error: Some("the reply holds no position; is this the consumer?".into()), ..sent });
+        let taken = Taken { through: end.through, commit_id: end.mark.map(|mark| mark.commit_id) };
+        match self.healer.check(&self.relay.pool, &self.held, head, taken, &sent.reply).await? {
+            Outcome::Sound => {
+                self.view_checked = Some(Clock::now());
+                Ok(sent)
             }
-            Reading::Parted { epoch, reason } => {
-                tracing::warn!(ledger = %self.held.ledger_name, reason, "resyncing the view");
-                let mut db = self.relay.pool.acquire().await?;
-                subscriptions::resync(
-                    &mut db,
-                    self.held.ledger,
-                    &self.held.name,
-                    Some(self.held.fence),
-                    epoch,
-                    &reason,
-                )
-                .await?;
-                hints::subscriptions_changed(&mut db).await?;
-                return Err(Ended::NoLongerOurs);
-            }
+            Outcome::Stuck(error) => Ok(Sent { error: Some(error), ..sent }),
+            Outcome::Restarted => Err(Ended::NoLongerOurs),
         }
-        Ok(sent)
     }
 
     async fn fail(&mut self, sent: Sent, through: Sequence) -> Result<(), Ended> {
+        let failing_micros = self.held.failing_since.map_or(0, |since| sent.at.micros() - since.micros());
         let failed = Failed {
             is_view: self.held.is_view(),
             earlier: self.held.failures as u32,
-            failing_for: Duration::from_micros(
-                self.held.failing_since.map_or(0, |since| sent.at.micros() - since.micros()).max(0) as u64,
-            ),
+            failing_for: Duration::from_micros(failing_micros.max(0) as u64),
             status: sent.status,
             retry_after: sent.retry_after,
         };
-        let (gives_up, wait) = (failed.gives_up(&self.relay.options), failed.wait(&self.relay.options, rand::random()));
+        let gives_up = failed.gives_up(&self.relay.options);
+        let wait = failed.wait(&self.relay.options, rand::random());
         tracing::warn!(ledger = %self.held.ledger_name, subscription = %self.held.name, error = sent.error, ?wait,
             ?gives_up, "a delivery failed");
         metrics::counter!("refold_deliveries_total", "result" => "failed").increment(1);
         let attempt = Some(sent.into_attempt(self.held.sequence, through));
-        self.settle(&Settlement { attempt, sequence: self.held.sequence, wait: Some(wait), gives_up }).await
+        self.settle(Settlement { attempt, sequence: self.held.sequence, wait: Some(wait), gives_up }).await
     }
 
-    async fn settle(&mut self, settlement: &Settlement) -> Result<(), Ended> {
-        self.held = self.held.settle(&self.relay.pool, settlement).await?.ok_or(Ended::NoLongerOurs)?;
-        Ok(())
+    async fn settle(&mut self, settlement: Settlement) -> Result<(), Ended> {
+        let is_ours = self.held.settle(&self.relay.pool, settlement).await?;
+        if is_ours { Ok(()) } else { Err(Ended::NoLongerOurs) }
     }
 
     fn envelope<'a>(&'a self, now: &'a Head, head: Sequence, timestamp: Instant) -> Envelope<'a> {
         let Held { format, epoch, sequence: after, .. } = self.held;
-        Envelope { format, ledger: &self.held.ledger_name, time_zone: &now.time_zone, epoch, after, head, timestamp }
+        Envelope { format, ledger: &now.name, time_zone: &now.time_zone, epoch, after, head, timestamp }
     }
 }

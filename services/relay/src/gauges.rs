@@ -2,28 +2,34 @@
 
 use std::sync::Arc;
 
+use refold_api::relay::{Subscription, SubscriptionState};
 use refold_platform::telemetry::{Gauge, Gauges};
 use refold_protocol::Instant;
 use sqlx::PgPool;
 
-use crate::replies::SubscriptionState;
-use crate::store::subscriptions;
+use crate::store::{ledgers, subscriptions};
 
 pub fn of(pool: PgPool) -> Gauges {
     Arc::new(move || Box::pin(read(pool.clone())))
 }
 
 async fn read(pool: PgPool) -> sqlx::Result<Vec<Gauge>> {
+    let mut db = pool.acquire().await?;
     let mut gauges = Vec::new();
-    for of in subscriptions::list(&mut *pool.acquire().await?, None, None, None, i64::MAX).await? {
-        let labels = vec![("ledger", of.ledger.to_string()), ("subscription", of.name.to_string())];
-        let age_micros = of.oldest_undelivered_at.map_or(0, |oldest| Instant::now().micros() - oldest.micros());
-        let figures = [
-            ("refold_subscription_lag_events", of.lag as f64),
-            ("refold_subscription_oldest_undelivered_seconds", age_micros.max(0) as f64 / 1e6),
-            ("refold_subscription_active", f64::from(of.state == SubscriptionState::Active)),
-        ];
-        gauges.extend(figures.map(|(name, value)| Gauge { name, labels: labels.clone(), value }));
+    for ledger in ledgers::ids(&mut db).await? {
+        let subscriptions = subscriptions::list(&mut db, ledger, None, None, i64::MAX).await?;
+        gauges.extend(subscriptions.iter().flat_map(of_subscription));
     }
     Ok(gauges)
+}
+
+fn of_subscription(subscription: &Subscription) -> [Gauge; 3] {
+    let labels = vec![("ledger", subscription.ledger.to_string()), ("subscription", subscription.name.to_string())];
+    let age_micros = subscription.oldest_undelivered_at.map_or(0, |oldest| Instant::now().micros() - oldest.micros());
+    let figures = [
+        ("refold_subscription_lag_events", subscription.lag as f64),
+        ("refold_subscription_oldest_undelivered_seconds", age_micros.max(0) as f64 / 1e6),
+        ("refold_subscription_active", f64::from(subscription.state == SubscriptionState::Active)),
+    ];
+    figures.map(|(name, value)| Gauge { name, labels: labels.clone(), value })
 }

@@ -1,41 +1,103 @@
-//! Reads the position in the view's reply for signs that either database has been restored.
+//! Reads the position in the view's reply for signs that either database has been restored, and puts the view right.
 
 use refold_protocol::{Position, Sequence};
-use sqlx::PgPool;
+use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
+use crate::hints;
 use crate::store::leases::Held;
-use crate::store::outbox;
+use crate::store::ledgers::{self, Head};
+use crate::store::outbox::{self, Damage};
+use crate::store::subscriptions;
 
-pub enum Reading {
-    Sound,
-    NoPosition,
-    /// Only an epoch above the view's `epoch` can put it right.
-    Parted {
-        epoch: i64,
-        reason: String,
-    },
+/// The end of the batch that the view has just taken.
+#[derive(Clone, Copy)]
+pub struct Taken {
+    pub through: Sequence,
+    pub commit_id: Option<Uuid>,
 }
 
-/// `through` and `commit_id` are those of the batch that the view has just taken.
-pub async fn read(
-    pool: &PgPool,
-    held: &Held,
-    through: Sequence,
-    commit_id: Option<Uuid>,
-    reply: &[u8],
-) -> sqlx::Result<Reading> {
-    let Ok(view) = serde_json::from_slice::<Position>(reply) else { return Ok(Reading::NoPosition) };
-    let is_ours =
-        view.commit_id == commit_id || view.commit_id == outbox::commit_id(pool, held.ledger, view.commit).await?;
-    let reason = if view.epoch > held.epoch {
-        format!("the view has epoch {}, above the subscription's {}", view.epoch, held.epoch)
-    } else if !is_ours {
-        format!("the view holds a commit {} that is not the ledger's", view.commit)
-    } else if view.sequence < through {
-        format!("the view is at sequence {}, behind the subscription's {through}", view.sequence)
-    } else {
-        return Ok(Reading::Sound);
-    };
-    Ok(Reading::Parted { epoch: view.epoch, reason })
+pub enum Outcome {
+    Sound,
+    /// The cursor has been turned back, and a fresh courier takes over.
+    Restarted,
+    /// Why nothing more can be sent to the view for now.
+    Stuck(String),
+}
+
+/// How a view has parted from its subscription.
+struct Parting {
+    reason: String,
+    /// All that it holds is right, and it only lacks what follows.
+    is_only_behind: bool,
+}
+
+#[derive(Default)]
+pub struct Healer {
+    /// What stood in the way of the last resync. Looking there first spares a retry the whole outbox.
+    obstacle: Option<Damage>,
+}
+
+impl Healer {
+    pub async fn check(
+        &mut self,
+        pool: &PgPool,
+        held: &Held,
+        head: &Head,
+        taken: Taken,
+        reply: &[u8],
+    ) -> sqlx::Result<Outcome> {
+        let Ok(view) = serde_json::from_slice::<Position>(reply) else {
+            return Ok(Outcome::Stuck("the reply holds no position; is this the consumer?".into()));
+        };
+        let Some(Parting { reason, is_only_behind }) = parting(pool, held, taken, &view).await? else {
+            return Ok(Outcome::Sound);
+        };
+
+        // A new epoch that met damage would never be served, and would keep every later event from the old one.
+        let damage = self.find_obstacle(&mut *pool.acquire().await?, head).await?;
+        if let Some(damage) = damage.as_ref().filter(|_| !is_only_behind) {
+            return Ok(Outcome::Stuck(format!("{reason}, and it cannot be resynced, because {damage}")));
+        }
+        let mut db = pool.begin().await?;
+        if held.lock(&mut db).await? {
+            if let Some(damage) = damage {
+                tracing::warn!(ledger = %held.ledger_name, reason, %damage, "replaying what the view lacks");
+                subscriptions::replay(&mut db, held.ledger, &held.name, view.sequence.min(held.sequence)).await?;
+            } else {
+                tracing::warn!(ledger = %held.ledger_name, reason, "resyncing the view");
+                subscriptions::resync(&mut db, held.ledger, &held.name, view.epoch, &reason).await?;
+            }
+            hints::subscriptions_changed(&mut db).await?;
+        }
+        db.commit().await?;
+        Ok(Outcome::Restarted)
+    }
+
+    async fn find_obstacle(&mut self, db: &mut PgConnection, head: &Head) -> sqlx::Result<Option<Damage>> {
+        let after = self.obstacle.as_ref().map_or(0, Damage::after);
+        self.obstacle = outbox::first_damage(db, head.id, after, head.sequence).await?;
+        if self.obstacle.is_none() && after > 0 {
+            self.obstacle = outbox::first_damage(db, head.id, 0, after.min(head.sequence)).await?;
+        }
+        Ok(self.obstacle.clone())
+    }
+}
+
+async fn parting(pool: &PgPool, held: &Held, taken: Taken, view: &Position) -> sqlx::Result<Option<Parting>> {
+    if view.epoch > held.epoch {
+        let reason = format!("the view has epoch {}, above the subscription's {}", view.epoch, held.epoch);
+        return Ok(Some(Parting { reason, is_only_behind: false }));
+    }
+    if view.commit_id != taken.commit_id
+        && ledgers::disowns(&mut *pool.acquire().await?, held.ledger, view.commit, view.commit_id).await?
+    {
+        let reason = format!("the view holds a commit {} that is not the ledger's", view.commit);
+        return Ok(Some(Parting { reason, is_only_behind: false }));
+    }
+    if view.sequence < taken.through {
+        let reason = format!("the view is at sequence {}, behind the subscription's {}", view.sequence, taken.through);
+        return Ok(Some(Parting { reason, is_only_behind: true }));
+    }
+    Ok(None)
 }

@@ -4,13 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use refold_platform::database::{COMMITS_CHANNEL, Workload};
+use refold_platform::database::COMMITS_CHANNEL;
 use refold_protocol::LedgerName;
 use sqlx::postgres::PgListener;
 use sqlx::{PgConnection, PgPool};
 use tokio::sync::{Notify, watch};
-
-use crate::Relay;
 
 pub const POLL: Duration = Duration::from_secs(1);
 
@@ -40,13 +38,14 @@ impl Hints {
 
 /// Tells every relay, when the caller's transaction commits, to look at the subscriptions.
 pub async fn subscriptions_changed(db: &mut PgConnection) -> sqlx::Result<()> {
-    sqlx::query("SELECT pg_notify($1, '')").bind(COMMITS_CHANNEL).execute(db).await.map(drop)
+    sqlx::query!("SELECT pg_notify($1, '')", COMMITS_CHANNEL).execute(db).await?;
+    Ok(())
 }
 
-pub async fn listen(relay: Arc<Relay>) {
-    let pool = relay.service.database.pool(1, Workload::Keyed);
+/// Keeps one of the pool's connections for good.
+pub async fn listen(pool: PgPool, hints: Arc<Hints>) {
     loop {
-        let Err(error) = pass_on(&pool, &relay.hints).await;
+        let Err(error) = pass_on(&pool, &hints).await;
         tracing::debug!(%error, "not listening for commits; polling meanwhile");
         tokio::time::sleep(POLL).await;
     }

@@ -12,15 +12,15 @@ use tokio::time::timeout;
 use url::Url;
 use uuid::Uuid;
 
+use crate::options::{RelayOptions, View};
 use crate::targets::Targets;
-use crate::{RelayOptions, View};
 
 /// A reply is cut off at this size, or when its body has taken this long.
 const REPLY_BYTES: usize = 4096;
 const REPLY_TIME: Duration = Duration::from_secs(1);
 
 /// Where a subscription delivers. `view` has neither address nor secret of its own.
-#[derive(Debug, sqlx::FromRow)]
+#[derive(Debug, Default)]
 pub struct Destination {
     pub url: Option<String>,
     pub secret: Option<Secret>,
@@ -79,7 +79,8 @@ impl Sender {
     }
 
     pub async fn send(&self, view: &View, to: &Destination, key: Uuid, body: Bytes) -> Sent {
-        let (at, started) = (Instant::now(), std::time::Instant::now());
+        let at = Instant::now();
+        let started = std::time::Instant::now();
         let mut sent =
             Sent { key, at, took: Duration::ZERO, status: None, retry_after: None, reply: Vec::new(), error: None };
         match self.post(view, to, key, at, body).await {
@@ -115,7 +116,8 @@ impl Sender {
                 (self.guarded.post(url), [to.secret.as_ref(), to.old_secret.as_ref()])
             }
         };
-        let (key, seconds) = (key.to_string(), at.micros() / 1_000_000);
+        let key = key.to_string();
+        let seconds = at.micros() / 1_000_000;
         let signatures: Vec<_> =
             secrets.iter().flatten().filter_map(|secret| secret.sign(&key, seconds, &body)).collect();
         let request = (request.header(header::CONTENT_TYPE, "application/json"))

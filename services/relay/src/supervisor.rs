@@ -8,16 +8,17 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use crate::Relay;
 use crate::courier::Courier;
 use crate::hints::{self, POLL};
-use crate::store::{leases, subscriptions};
+use crate::state::Relay;
+use crate::store::{leases, ledgers, subscriptions};
 
 /// The running couriers, by the fence of their lease.
 type Couriers = HashMap<i64, (CancellationToken, JoinHandle<()>)>;
 
 pub async fn run(relay: Arc<Relay>) {
-    let (id, stopping) = (Uuid::new_v4(), &relay.service.stopping);
+    let id = Uuid::new_v4();
+    let stopping = &relay.service.stopping;
     let mut couriers = Couriers::new();
     while let Some(tended) = stopping.run_until_cancelled(tend(&relay, id, &mut couriers)).await {
         if let Err(error) = tended {
@@ -41,16 +42,22 @@ async fn tend(relay: &Arc<Relay>, id: Uuid, couriers: &mut Couriers) -> sqlx::Re
     let lease = relay.service.options.stall_timeout;
     let mut db = relay.service.pool.acquire().await?;
     couriers.retain(|_, (_, task)| !task.is_finished());
-    subscriptions::ensure_views(&mut db).await?;
+    let ledgers = ledgers::ids(&mut db).await?;
+    subscriptions::ensure_views(&mut db, &ledgers).await?;
     let share = leases::report_alive(&mut db, id, lease).await?;
 
     let mut active = leases::renew(&mut db, id, &Vec::from_iter(couriers.keys().copied()), lease).await?;
     active.sort();
     active.truncate(share);
-    couriers.iter().filter(|(fence, _)| active.binary_search(fence).is_err()).for_each(|(_, (stop, _))| stop.cancel());
+    for (fence, (stop, _)) in couriers.iter() {
+        if active.binary_search(fence).is_err() {
+            stop.cancel();
+        }
+    }
 
     for held in leases::claim(&mut db, id, share - active.len(), lease).await? {
-        let (fence, stop) = (held.fence, relay.service.stopping.child_token());
+        let fence = held.fence;
+        let stop = relay.service.stopping.child_token();
         let task = tokio::spawn(Courier::new(relay.clone(), held, stop.clone()).run());
         // Only a restored database gives out a number twice.
         if let Some((old, _)) = couriers.insert(fence, (stop, task)) {

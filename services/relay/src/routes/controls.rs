@@ -1,19 +1,21 @@
 //! Steering a subscription.
 
 use axum::extract::State;
+use refold_api::relay::{Attempt, Replay, Resync, Rotation, Subscription};
 use refold_platform::http::{Reply, Submission};
 use refold_platform::signing::Secret;
 use refold_platform::{Problem, idempotency};
-use refold_protocol::{Instant, Invalid, remark};
+use refold_protocol::{Instant, Invalid, Sequence, remark};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
-use super::Shared;
-use super::replies::{Attempt, Replay, Resync, Rotation, Subscription};
 use super::subscriptions::{Named, secret};
-use crate::batch::{Cut, Envelope};
-use crate::store::{LedgerId, outbox, subscriptions};
-use crate::{Relay, hints};
+use crate::batch::Cut;
+use crate::envelope::Envelope;
+use crate::hints;
+use crate::state::{Relay, Shared};
+use crate::store::ledgers::{self, Head};
+use crate::store::{attempts, outbox, subscriptions};
 
 /// Makes a change, tells the relays, and answers with the subscription as it now is, and `secret` if that is new.
 async fn steer(
@@ -21,18 +23,25 @@ async fn steer(
     named: &Named,
     submission: &Submission,
     secret: Option<&Secret>,
-    change: impl AsyncFnOnce(&mut PgConnection, LedgerId) -> Result<(), Problem>,
+    change: impl AsyncFnOnce(&mut PgConnection, &Head) -> Result<(), Problem>,
 ) -> Result<Reply, Problem> {
     idempotency::once(&relay.service.pool, submission.claim.as_ref(), async |db| {
         let (head, _) = named.find(db, relay).await?;
-        change(db, head.id).await?;
+        change(db, &head).await?;
         hints::subscriptions_changed(db).await?;
-        Ok(Reply::ok(&Subscription {
-            secret: secret.map(|secret| secret.reveal().into()),
-            ..named.find(db, relay).await?.1
-        }))
+        let (_, subscription) = named.find(db, relay).await?;
+        let secret = secret.map(|secret| secret.reveal().into());
+        Ok(Reply::ok(&Subscription { secret, ..subscription }))
     })
     .await
+}
+
+/// A cursor that is turned back to before damage would stop there, and keep every later event from its receiver.
+async fn require_sound_events(db: &mut PgConnection, head: &Head, after: Sequence) -> Result<(), Problem> {
+    match outbox::first_damage(db, head.id, after, head.sequence).await? {
+        Some(damage) => Err(Problem::conflict("damaged_history", damage.to_string())),
+        None => Ok(()),
+    }
 }
 
 /// Pause
@@ -42,14 +51,8 @@ async fn steer(
     security(("token" = ["admin"])),
     params(Named), responses((status = OK, description = "The subscription", body = Subscription)))]
 pub async fn pause_subscription(State(relay): Shared, named: Named, submission: Submission) -> Result<Reply, Problem> {
-    steer(
-        &relay,
-        &named,
-        &submission,
-        None,
-        async |db, ledger| Ok(subscriptions::pause(db, ledger, &named.name).await?),
-    )
-    .await
+    steer(&relay, &named, &submission, None, async |db, head| Ok(subscriptions::pause(db, head.id, &named.name).await?))
+        .await
 }
 
 /// Resume
@@ -59,35 +62,45 @@ pub async fn pause_subscription(State(relay): Shared, named: Named, submission: 
     security(("token" = ["admin"])),
     params(Named), responses((status = OK, description = "The subscription", body = Subscription)))]
 pub async fn resume_subscription(State(relay): Shared, named: Named, submission: Submission) -> Result<Reply, Problem> {
-    steer(&relay, &named, &submission, None, async |db, ledger| {
-        Ok(subscriptions::resume(db, ledger, &named.name).await?)
-    })
+    steer(
+        &relay,
+        &named,
+        &submission,
+        None,
+        async |db, head| Ok(subscriptions::resume(db, head.id, &named.name).await?),
+    )
     .await
 }
 
 /// Replay
 ///
-/// Turns the cursor back. The deliveries have new keys and the same epoch.
+/// Turns the cursor back. The deliveries have new keys and the same epoch. If an event above `after` is missing or
+/// unreadable, it answers 409 `damaged_history` and changes nothing.
 #[utoipa::path(post, path = "/v1/ledgers/{ledger}/subscriptions/{name}/replay", tag = "controls",
     security(("token" = ["admin"])),
     params(Named), request_body(content = Replay, example = json!({"after": 0})),
     responses((status = OK, description = "The subscription", body = Subscription)))]
 pub async fn replay_subscription(State(relay): Shared, named: Named, submission: Submission) -> Result<Reply, Problem> {
     let Replay { after } = submission.json()?;
-    let forwards =
-        Invalid::new("out_of_range", "must be from 0 to the subscription's sequence: a replay only goes back");
-    steer(&relay, &named, &submission, None, async |db, ledger| {
-        subscriptions::replay(db, ledger, &named.name, after)
-            .await?
-            .then_some(())
-            .ok_or(Problem::field("after", forwards))
+    let out_of_range = || {
+        let rule = "must be from 0 to the subscription's sequence: a replay only goes back";
+        Problem::field("after", Invalid::new("out_of_range", rule))
+    };
+    steer(&relay, &named, &submission, None, async |db, head| {
+        if after < 0 {
+            return Err(out_of_range());
+        }
+        require_sound_events(db, head, after).await?;
+        let is_rewound = subscriptions::replay(db, head.id, &named.name, after).await?;
+        if is_rewound { Ok(()) } else { Err(out_of_range()) }
     })
     .await
 }
 
 /// Resync
 ///
-/// Starts a new epoch from sequence 0. The view builds it beside the one it serves, and then swaps.
+/// Starts a new epoch from sequence 0. The view builds it beside the one it serves, and then swaps. If any event is
+/// missing or unreadable, it answers 409 `damaged_history` and changes nothing.
 #[utoipa::path(post, path = "/v1/ledgers/{ledger}/subscriptions/{name}/resync", tag = "controls",
     security(("token" = ["admin"])),
     params(Named), request_body(content = Option<Resync>, example = json!({"reason": "the receiver lost its data"})),
@@ -96,8 +109,9 @@ pub async fn resync_subscription(State(relay): Shared, named: Named, submission:
     let Resync { reason } = submission.json()?;
     let reason = remark(reason.as_deref().unwrap_or("an admin asked for it"), 2_000)
         .map_err(|invalid| Problem::field("reason", invalid))?;
-    steer(&relay, &named, &submission, None, async |db, ledger| {
-        Ok(subscriptions::resync(db, ledger, &named.name, None, 0, &reason).await?)
+    steer(&relay, &named, &submission, None, async |db, head| {
+        require_sound_events(db, head, 0).await?;
+        Ok(subscriptions::resync(db, head.id, &named.name, 0, &reason).await?)
     })
     .await
 }
@@ -112,12 +126,10 @@ pub async fn resync_subscription(State(relay): Shared, named: Named, submission:
 pub async fn rotate_secret(State(relay): Shared, named: Named, submission: Submission) -> Result<Reply, Problem> {
     named.refuse_view()?;
     let rotation: Rotation = submission.json()?;
-    let (new, overlap) = (
-        secret(rotation.secret.as_deref())?.unwrap_or_else(Secret::generate),
-        rotation.overlap_seconds.unwrap_or(86_400),
-    );
-    steer(&relay, &named, &submission, Some(&new), async |db, ledger| {
-        Ok(subscriptions::rotate(db, ledger, &named.name, &new, overlap).await?)
+    let new = secret(rotation.secret.as_deref())?.unwrap_or_else(Secret::generate);
+    let overlap = rotation.overlap_seconds.unwrap_or(86_400);
+    steer(&relay, &named, &submission, Some(&new), async |db, head| {
+        Ok(subscriptions::rotate(db, head.id, &named.name, &new, overlap).await?)
     })
     .await
 }
@@ -137,14 +149,22 @@ pub async fn test_subscription(State(relay): Shared, named: Named, submission: S
     let (head, Subscription { format, epoch, sequence: after, lag, .. }) = named.find(&mut db, &relay).await?;
     let destination =
         subscriptions::destination(&mut db, head.id, &named.name).await?.ok_or_else(|| named.missing())?;
-    let nothing = Cut::empty(after, outbox::mark_of(&mut db, head.id, after).await?);
+    let nothing = Cut::empty(after, ledgers::commit_of(&mut db, head.id, after).await?);
     drop(db);
 
-    let (ledger, time_zone, timestamp) = (&named.ledger, &head.time_zone, Instant::now());
-    let body = Envelope { format, ledger, time_zone, epoch, after, head: after + lag, timestamp }.seal(&nothing);
+    let envelope = Envelope {
+        format,
+        ledger: &head.name,
+        time_zone: &head.time_zone,
+        epoch,
+        after,
+        head: after + lag,
+        timestamp: Instant::now(),
+    };
+    let body = envelope.seal(&nothing);
     let attempt = relay.sender.send(&relay.view, &destination, Uuid::new_v4(), body).await.into_attempt(after, after);
     idempotency::once(&relay.service.pool, submission.claim.as_ref(), async |db| {
-        subscriptions::log(db, head.id, &named.name, &attempt).await?;
+        attempts::log(db, head.id, &named.name, attempt.clone()).await?;
         Ok(Reply::ok(&attempt))
     })
     .await

@@ -8,16 +8,13 @@ mod webhooks;
 use std::sync::Arc;
 
 use axum::Router;
-pub use refold_api::relay as replies;
 use refold_platform::http::openapi;
 use refold_protocol::{Delivery, SingleDelivery};
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::Relay;
-
-type Shared = axum::extract::State<Arc<Relay>>;
+use crate::state::Relay;
 
 #[derive(OpenApi)]
 #[openapi(

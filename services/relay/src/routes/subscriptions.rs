@@ -2,6 +2,7 @@
 
 use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
+use refold_api::relay::{Attempt, Filter, Format, Start, Subscription, SubscriptionInput, VIEW};
 use refold_platform::http::{Paging, Path, Query, Reply, Submission};
 use refold_platform::signing::Secret;
 use refold_platform::{Problem, idempotency, list};
@@ -11,11 +12,11 @@ use sqlx::PgConnection;
 use url::Url;
 use utoipa::IntoParams;
 
-use super::Shared;
-use super::replies::{Attempt, Filter, Format, Start, Subscription, SubscriptionInput, VIEW};
-use crate::store::outbox::{self, Head};
+use crate::hints;
+use crate::state::{Relay, Shared};
+use crate::store::attempts;
+use crate::store::ledgers::{self, Head};
 use crate::store::subscriptions::{self, Terms};
-use crate::{Relay, hints};
 
 list!(SubscriptionList of Subscription);
 list!(AttemptList of Attempt);
@@ -75,8 +76,8 @@ impl<S: Send + Sync> FromRequestParts<S> for Named {
 
 impl Named {
     pub(super) async fn find(&self, db: &mut PgConnection, relay: &Relay) -> Result<(Head, Subscription), Problem> {
-        let (head, mut found) = read(db, relay, &self.ledger, Some(&self.name), None, 1).await?;
-        Ok((head, found.pop().ok_or_else(|| self.missing())?))
+        let (head, mut page) = read(db, relay, &self.ledger, Some(&self.name), None, 1).await?;
+        Ok((head, page.pop().ok_or_else(|| self.missing())?))
     }
 
     pub(super) fn missing(&self) -> Problem {
@@ -101,13 +102,15 @@ async fn read(
     after: Option<&LedgerName>,
     limit: i64,
 ) -> Result<(Head, Vec<Subscription>), Problem> {
-    let head = outbox::head(db, ledger).await?;
+    let head = ledgers::head(db, ledger).await?;
     if only.is_none_or(|name| name.as_str() == VIEW) {
-        subscriptions::ensure_views(db).await?;
+        subscriptions::ensure_views(db, &[head.id]).await?;
     }
-    let mut found = subscriptions::list(db, Some(head.id), only, after, limit).await?;
-    found.iter_mut().filter(|one| one.name.as_str() == VIEW).for_each(|view| view.url = relay.view.webhooks());
-    Ok((head, found))
+    let mut page = subscriptions::list(db, head.id, only, after, limit).await?;
+    if let Some(view) = page.iter_mut().find(|subscription| subscription.name.as_str() == VIEW) {
+        view.url = relay.view.webhooks();
+    }
+    Ok((head, page))
 }
 
 /// List subscriptions
@@ -137,9 +140,11 @@ pub async fn list_subscriptions(
 pub async fn put_subscription(State(relay): Shared, named: Named, submission: Submission) -> Result<Reply, Problem> {
     named.refuse_view()?;
     let input: SubscriptionInput = submission.json()?;
-    let (given, start, terms) = (secret(input.secret.as_deref())?, input.start, terms(input, &relay)?);
+    let given = secret(input.secret.as_deref())?;
+    let start = input.start;
+    let terms = terms(input, &relay)?;
     idempotency::once(&relay.service.pool, submission.claim.as_ref(), async |db| {
-        let head = outbox::head(db, &named.ledger).await?;
+        let head = ledgers::head(db, &named.ledger).await?;
         let after = if start == Some(Start::Beginning) { 0 } else { head.sequence };
         let secret = given.clone().unwrap_or_else(Secret::generate);
         let created = subscriptions::create(db, head.id, &named.name, &terms, &secret, after).await?;
@@ -185,7 +190,8 @@ pub async fn delete_subscription(State(relay): Shared, named: Named, submission:
 pub async fn list_attempts(State(relay): Shared, named: Named, Query(paging): Query<Paging>) -> Result<Reply, Problem> {
     let mut db = relay.service.pool.acquire().await?;
     let (head, _) = named.find(&mut db, &relay).await?;
-    let mut attempts = subscriptions::attempts(&mut db, head.id, &named.name, paging.after()?, paging.fetch()?).await?;
-    let next = paging.cut(&mut attempts, |(number, _)| *number);
-    Ok(Reply::ok(&AttemptList { data: attempts.into_iter().map(|(_, attempt)| attempt.0).collect(), next }))
+    let mut page = attempts::list(&mut db, head.id, &named.name, paging.after()?, paging.fetch()?).await?;
+    let next = paging.cut(&mut page, |logged| logged.number);
+    let data = page.into_iter().map(|logged| logged.attempt).collect();
+    Ok(Reply::ok(&AttemptList { data, next }))
 }

@@ -2,61 +2,70 @@
 
 use std::time::Duration;
 
+use refold_api::relay::{Attempt, Filter, Format, SubscriptionState, VIEW};
+use refold_platform::signing::Secret;
 use refold_protocol::{Instant, LedgerName, Sequence};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
-use super::LedgerId;
-pub use super::outbox::Head;
-use crate::replies::{Attempt, Filter, Format, SubscriptionState, VIEW};
+use super::attempts;
+use super::ledgers::{self, Head, LedgerId};
 use crate::sender::Destination;
+use crate::stored::AttemptV1;
 
 /// Says that this relay is alive, and gives its share of the active subscriptions.
 pub async fn report_alive(db: &mut PgConnection, relay: Uuid, lease: Duration) -> sqlx::Result<usize> {
-    let sql = "WITH alive AS (
-                   INSERT INTO ledger.relays VALUES ($1, now() + make_interval(secs => $2))
-                   ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until
-               ), dead AS (
-                   DELETE FROM ledger.relays WHERE id IN (
-                       SELECT id FROM ledger.relays WHERE id <> $1 AND alive_until < now() FOR UPDATE SKIP LOCKED))
-               SELECT (SELECT count(*) FROM ledger.subscriptions WHERE state = 'active'),
-                      (SELECT count(*) + 1 FROM ledger.relays WHERE id <> $1 AND alive_until >= now())";
-    let (subscriptions, relays): (i64, i64) =
-        sqlx::query_as(sql).bind(relay).bind(lease.as_secs_f64()).fetch_one(db).await?;
-    Ok((subscriptions as usize).div_ceil(relays as usize))
+    let counts = sqlx::query_file!("sql/report_alive.sql", relay, lease.as_secs_f64()).fetch_one(db).await?;
+    Ok((counts.subscriptions as usize).div_ceil(counts.relays as usize))
 }
 
 /// Extends the leases with these fences, and gives the fences of those that are still ours and active.
 pub async fn renew(db: &mut PgConnection, relay: Uuid, fences: &[i64], lease: Duration) -> sqlx::Result<Vec<i64>> {
-    let sql = "WITH renewed AS (
-                   UPDATE ledger.subscriptions SET lease_until = now() + make_interval(secs => $3)
-                   WHERE (ledger, name) IN (SELECT ledger, name FROM ledger.subscriptions
-                                            WHERE relay = $1 AND fence = ANY ($2) FOR NO KEY UPDATE SKIP LOCKED))
-               SELECT fence FROM ledger.subscriptions WHERE relay = $1 AND fence = ANY ($2) AND state = 'active'";
-    sqlx::query_scalar(sql).bind(relay).bind(fences).bind(lease.as_secs_f64()).fetch_all(db).await
+    sqlx::query_file_scalar!("sql/renew_leases.sql", relay, fences, lease.as_secs_f64()).fetch_all(db).await
 }
 
 pub async fn claim(db: &mut PgConnection, relay: Uuid, most: usize, lease: Duration) -> sqlx::Result<Vec<Held>> {
-    let sql = "UPDATE ledger.subscriptions s
-               SET relay = $1, fence = nextval('ledger.fences'), lease_until = now() + make_interval(secs => $3)
-               WHERE (ledger, name) IN (SELECT ledger, name FROM ledger.subscriptions
-                                        WHERE state = 'active' AND (lease_until IS NULL OR lease_until < now())
-                                        LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED)
-               RETURNING *, (SELECT name FROM ledger.ledgers WHERE id = s.ledger) AS ledger_name,
-                         greatest(extract(epoch FROM next_attempt_at - now()), 0)::float8 AS wait_seconds";
-    sqlx::query_as(sql).bind(relay).bind(most as i64).bind(lease.as_secs_f64()).fetch_all(db).await
+    let claim = sqlx::query_file!("sql/claim_leases.sql", relay, most as i64, lease.as_secs_f64());
+    let mut claimed = Vec::new();
+    for row in claim.fetch_all(&mut *db).await? {
+        let pending = match (row.batch_key, row.batch_through, row.batch_head, row.batch_cut_at) {
+            (Some(key), Some(through), Some(head), Some(cut_at)) => Some(Pending { key, through, head, cut_at }),
+            _ => None,
+        };
+        claimed.push(Held {
+            ledger: row.ledger,
+            ledger_name: ledgers::name_of(db, row.ledger).await?,
+            name: row.name,
+            fence: row.fence,
+            format: row.format,
+            max_events: row.max_events,
+            filter: row.filter.0.into(),
+            epoch: row.epoch,
+            sequence: row.sequence,
+            pending,
+            failures: row.failures,
+            failing_since: row.failing_since,
+            wait: Some(Duration::from_secs_f64(row.wait_seconds)),
+        });
+    }
+    Ok(claimed)
 }
 
 /// Lets the other relays take over at once.
 pub async fn resign(db: &mut PgConnection, relay: Uuid) -> sqlx::Result<()> {
-    let sql = "WITH gone AS (DELETE FROM ledger.relays WHERE id = $1)
-               UPDATE ledger.subscriptions SET relay = NULL, lease_until = NULL WHERE relay = $1";
-    sqlx::query(sql).bind(relay).execute(db).await.map(drop)
+    sqlx::query!(
+        "WITH gone AS (DELETE FROM ledger.relays WHERE id = $1)
+         UPDATE ledger.subscriptions SET relay = NULL, lease_until = NULL WHERE relay = $1",
+        relay,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
-/// A subscription on which this relay has the lease.
-#[derive(Debug, sqlx::FromRow)]
+/// A subscription on which this relay has the lease. Its terms and its epoch change only with its fence.
+#[derive(Debug)]
 pub struct Held {
     pub ledger: LedgerId,
     pub ledger_name: LedgerName,
@@ -64,18 +73,14 @@ pub struct Held {
     pub fence: i64,
     pub format: Format,
     pub max_events: i32,
-    #[sqlx(json)]
     pub filter: Filter,
     pub epoch: i64,
     pub sequence: Sequence,
+    pub pending: Option<Pending>,
     pub failures: i32,
     pub failing_since: Option<Instant>,
     /// Until the next attempt is due.
-    pub wait_seconds: Option<f64>,
-    batch_key: Option<Uuid>,
-    batch_through: Option<Sequence>,
-    batch_head: Option<Sequence>,
-    batch_cut_at: Option<Instant>,
+    pub wait: Option<Duration>,
 }
 
 /// A batch that may have been sent: all that is needed to write the same bytes again.
@@ -97,8 +102,12 @@ pub struct Settlement {
 }
 
 impl Settlement {
-    pub fn passed(sequence: Sequence) -> Self {
-        Self { sequence, attempt: None, wait: None, gives_up: None }
+    pub fn skipped(through: Sequence) -> Self {
+        Self { sequence: through, attempt: None, wait: None, gives_up: None }
+    }
+
+    pub fn delivered(attempt: Attempt) -> Self {
+        Self { sequence: attempt.through, attempt: Some(attempt), wait: None, gives_up: None }
     }
 }
 
@@ -107,73 +116,98 @@ impl Held {
         self.name.as_str() == VIEW
     }
 
-    pub fn pending(&self) -> Option<Pending> {
-        Some(Pending {
-            key: self.batch_key?,
-            through: self.batch_through?,
-            head: self.batch_head?,
-            cut_at: self.batch_cut_at?,
-        })
-    }
-
     /// The ledger's head, unless the row is no longer as we hold it. A restore can turn its cursor back.
-    pub async fn look(&self, pool: &PgPool) -> sqlx::Result<Option<Head>> {
-        let sql = "SELECT l.id, l.time_zone, l.sequence FROM ledger.ledgers l, ledger.subscriptions s
-                   WHERE l.id = $1 AND (s.ledger, s.name, s.fence, s.sequence, s.state) = ($1, $2, $3, $4, 'active')";
-        sqlx::query_as(sql)
-            .bind(self.ledger)
-            .bind(&self.name)
-            .bind(self.fence)
-            .bind(self.sequence)
+    pub async fn head(&self, pool: &PgPool) -> sqlx::Result<Option<Head>> {
+        sqlx::query_file_as!(Head, "sql/head_if_held.sql", self.ledger, self.name.as_str(), self.fence, self.sequence)
             .fetch_optional(pool)
             .await
+    }
+
+    /// Locks the row for the caller's transaction. False if the lease is no longer ours.
+    pub async fn lock(&self, db: &mut PgConnection) -> sqlx::Result<bool> {
+        let lock = sqlx::query_scalar!(
+            "SELECT fence FROM ledger.subscriptions WHERE ledger = $1 AND name = $2 FOR NO KEY UPDATE",
+            self.ledger,
+            self.name.as_str(),
+        );
+        Ok(lock.fetch_optional(db).await? == Some(self.fence))
     }
 
     /// Stores the batch, which is in flight from now on, and gives today's address and secrets.
-    pub async fn begin(&self, pool: &PgPool, batch: Pending) -> sqlx::Result<Option<Destination>> {
-        let sql = "UPDATE ledger.subscriptions
-                   SET batch_key = $5, batch_through = $6, batch_head = $7, batch_cut_at = $8, next_attempt_at = NULL
-                   WHERE (ledger, name, fence, sequence, state) = ($1, $2, $3, $4, 'active')
-                   RETURNING url, secret, CASE WHEN old_secret_until > now() THEN old_secret END AS old_secret";
-        let query = sqlx::query_as(sql).bind(self.ledger).bind(&self.name).bind(self.fence).bind(self.sequence);
-        query.bind(batch.key).bind(batch.through).bind(batch.head).bind(batch.cut_at).fetch_optional(pool).await
+    pub async fn begin(&mut self, pool: &PgPool, batch: Pending) -> sqlx::Result<Option<Destination>> {
+        self.pending = Some(batch);
+        sqlx::query_file_as!(
+            Destination,
+            "sql/begin_batch.sql",
+            self.ledger,
+            self.name.as_str(),
+            self.fence,
+            self.sequence,
+            batch.key,
+            batch.through,
+            batch.head,
+            batch.cut_at,
+        )
+        .fetch_optional(pool)
+        .await
     }
 
-    /// Moves the cursor or notes the failure, logs the attempt, and gives the row as it is now.
-    pub async fn settle(&self, pool: &PgPool, settlement: &Settlement) -> sqlx::Result<Option<Self>> {
-        let sql = "WITH settled AS (
-                       UPDATE ledger.subscriptions SET sequence = $5, attempts = attempts + num_nonnulls($6::jsonb),
-                           batch_key = CASE WHEN $5 = $4 THEN batch_key END,
-                           batch_through = CASE WHEN $5 = $4 THEN batch_through END,
-                           batch_head = CASE WHEN $5 = $4 THEN batch_head END,
-                           batch_cut_at = CASE WHEN $5 = $4 THEN batch_cut_at END,
-                           failures = CASE WHEN $7::float8 IS NULL THEN 0 ELSE failures + 1 END,
-                           failing_since = CASE WHEN $7 IS NOT NULL THEN coalesce(failing_since, now()) END,
-                           next_attempt_at = now() + make_interval(secs => $7),
-                           last_error = $6 ->> 'error',
-                           delivered_at = CASE WHEN $6 IS NOT NULL AND $7 IS NULL THEN now() ELSE delivered_at END,
-                           state = coalesce($8::text::ledger.subscription_state, state)
-                       WHERE (ledger, name, fence, sequence) = ($1, $2, $3, $4) RETURNING *
-                   ), logged AS (
-                       INSERT INTO ledger.attempts SELECT ledger, name, attempts % 100, attempts, $6 FROM settled
-                         WHERE $6 IS NOT NULL
-                       ON CONFLICT (ledger, subscription, slot) DO UPDATE
-                         SET number = excluded.number, attempt = excluded.attempt)
-                   SELECT *, $9::text AS ledger_name, $7 AS wait_seconds FROM settled";
-        (sqlx::query_as(sql).bind(self.ledger).bind(&self.name).bind(self.fence).bind(self.sequence))
-            .bind(settlement.sequence)
-            .bind(settlement.attempt.as_ref().map(Json))
-            .bind(settlement.wait.map(|wait| wait.as_secs_f64()))
-            .bind(settlement.gives_up)
-            .bind(&self.ledger_name)
-            .fetch_optional(pool)
-            .await
+    /// Moves the cursor or notes the failure, and logs the attempt. False if the lease is no longer ours.
+    pub async fn settle(&mut self, pool: &PgPool, settlement: Settlement) -> sqlx::Result<bool> {
+        let Settlement { sequence, attempt, wait, gives_up } = settlement;
+        let error = attempt.as_ref().and_then(|attempt| attempt.error.clone());
+        let settle = sqlx::query_file!(
+            "sql/settle.sql",
+            self.ledger,
+            self.name.as_str(),
+            self.fence,
+            self.sequence,
+            sequence,
+            attempt.map(AttemptV1::from).map(Json) as _,
+            error,
+            wait.map(|wait| wait.as_secs_f64()),
+            gives_up.map(SubscriptionState::as_str),
+            attempts::KEPT,
+        );
+        let Some(row) = settle.fetch_optional(pool).await? else { return Ok(false) };
+        if sequence != self.sequence {
+            self.pending = None;
+        }
+        self.sequence = sequence;
+        self.failures = row.failures;
+        self.failing_since = row.failing_since;
+        self.wait = wait;
+        Ok(true)
+    }
+
+    /// Shows why nothing can be sent for now. It is not the receiver's failure, so it never parks the subscription.
+    pub async fn postpone(&mut self, pool: &PgPool, error: &str, wait: Duration) -> sqlx::Result<()> {
+        self.wait = Some(wait);
+        sqlx::query!(
+            "UPDATE ledger.subscriptions SET last_error = $4, next_attempt_at = now() + make_interval(secs => $5)
+             WHERE ledger = $1 AND name = $2 AND fence = $3",
+            self.ledger,
+            self.name.as_str(),
+            self.fence,
+            error,
+            wait.as_secs_f64(),
+        )
+        .execute(pool)
+        .await?;
+        Ok(())
     }
 
     pub async fn release(&self, pool: &PgPool, error: Option<&str>) -> sqlx::Result<()> {
-        let sql =
+        sqlx::query!(
             "UPDATE ledger.subscriptions SET relay = NULL, lease_until = NULL, last_error = coalesce($4, last_error)
-                   WHERE (ledger, name, fence) = ($1, $2, $3)";
-        sqlx::query(sql).bind(self.ledger).bind(&self.name).bind(self.fence).bind(error).execute(pool).await.map(drop)
+             WHERE ledger = $1 AND name = $2 AND fence = $3",
+            self.ledger,
+            self.name.as_str(),
+            self.fence,
+            error,
+        )
+        .execute(pool)
+        .await?;
+        Ok(())
     }
 }

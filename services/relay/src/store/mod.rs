@@ -1,8 +1,10 @@
-//! The SQL, gathered by who uses it: [`subscriptions`] for the routes, [`leases`] for the couriers, and [`outbox`].
+//! The SQL. The long statements are in `sql/`, and `sqlx.toml` gives the columns their types.
+//!
+//! [`ledgers`] and [`outbox`] read what ingest has written, one ledger at a time, so that Citus can route them.
+//! [`subscriptions`] and [`attempts`] serve the routes, and [`leases`] the couriers; their tables are not distributed.
 
+pub mod attempts;
 pub mod leases;
+pub mod ledgers;
 pub mod outbox;
 pub mod subscriptions;
-
-/// A ledger's number in every table's key.
-pub type LedgerId = i32;

@@ -1,71 +1,101 @@
-//! Reading the ledger: its head, its commits and its events.
+//! Reading a ledger's events in order, as far as they are sound.
 
-use futures_util::Stream;
-use refold_platform::Problem;
-use refold_protocol::{Commit, CommitMark, KeyChanges, LedgerName, Sequence, Zone, outbox};
-use sqlx::{PgConnection, PgPool};
-use uuid::Uuid;
+use std::ops::ControlFlow;
 
-use super::LedgerId;
+use futures_util::TryStreamExt;
+use refold_protocol::outbox::{Contents, Gap, MAX_ROW_EVENTS, Scan};
+use refold_protocol::{Commit, CommitMark, KeyChanges, Sequence};
+use sqlx::PgConnection;
 
-#[derive(Debug, sqlx::FromRow)]
-pub struct Head {
-    pub id: LedgerId,
-    pub time_zone: Zone,
-    pub sequence: Sequence,
+use super::ledgers::LedgerId;
+
+/// Keeps each statement of a search for damage short.
+const CHECKED_AT_ONCE: Sequence = 100_000;
+
+/// Why some events cannot be had.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Damage {
+    #[error("the ledger's history is damaged: {0}")]
+    Outbox(Gap),
+    #[error("the ledger's history is damaged: commit {commit}, which made event {}, is missing", .after + 1)]
+    MissingCommit { commit: Commit, after: Sequence },
 }
 
-pub async fn head(db: &mut PgConnection, name: &LedgerName) -> Result<Head, Problem> {
-    let query = sqlx::query_as("SELECT id, time_zone, sequence FROM ledger.ledgers WHERE name = $1");
-    query.bind(name).fetch_optional(db).await?.ok_or_else(|| Problem::no_ledger(name))
-}
-
-#[derive(sqlx::FromRow)]
-pub struct Row {
-    pub after: Sequence,
-    #[sqlx(flatten)]
-    pub mark: CommitMark,
-    events: Vec<u8>,
-}
-
-impl Row {
-    pub fn changes(&self) -> sqlx::Result<Vec<KeyChanges>> {
-        let damaged = |cause| format!("the outbox row after sequence {} cannot be read: {cause}", self.after);
-        match outbox::read(&self.events).map_err(|cause| sqlx::Error::Decode(damaged(cause).into()))? {
-            outbox::Contents::Events(keys) => Ok(keys),
-            outbox::Contents::Lost => Err(missing(self.after + 1)),
+impl Damage {
+    /// The sequence after which it starts.
+    pub fn after(&self) -> Sequence {
+        match *self {
+            Self::Outbox(Gap { after, .. }) | Self::MissingCommit { after, .. } => after,
         }
     }
 }
 
-pub fn missing(sequence: Sequence) -> sqlx::Error {
-    sqlx::Error::Decode(format!("event {sequence} is missing from the outbox").into())
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    Database(#[from] sqlx::Error),
+    #[error(transparent)]
+    Damaged(#[from] Damage),
 }
 
-/// The rows that hold the events above `after` up to `through`, in order.
-pub fn rows(
+pub enum Row {
+    /// Numbered from `after` + 1.
+    Events { after: Sequence, mark: CommitMark, keys: Vec<KeyChanges> },
+    /// An admin has accepted the loss of the events up to `through`. Their commit may be lost too.
+    Lost { through: Sequence, mark: Option<CommitMark> },
+}
+
+/// Gives `take` each row that holds events above `after` up to `through`, until it has had enough or a row is damaged.
+pub async fn read(
     db: &mut PgConnection,
     ledger: LedgerId,
     after: Sequence,
     through: Sequence,
-) -> impl Stream<Item = sqlx::Result<Row>> {
-    let sql = "SELECT o.after, o.events, c.* FROM ledger.outbox o,
-               LATERAL (SELECT commit, commit_id, committed_at, sequence, backfill FROM ledger.commits
-                        WHERE (ledger, commit) = ($1, o.commit) LIMIT 1) c
-               WHERE o.ledger = $1 AND o.through > $2 AND o.through < $3 + $4 AND o.after < $3 ORDER BY o.through";
-    sqlx::query_as(sql).bind(ledger).bind(after).bind(through).bind(outbox::MAX_ROW_EVENTS).fetch(db)
+    mut take: impl FnMut(Row) -> ControlFlow<()>,
+) -> Result<(), ReadError> {
+    let mut scan = Scan::after(after);
+    let mut rows = sqlx::query_file!("sql/outbox_rows.sql", ledger, after, through, MAX_ROW_EVENTS).fetch(&mut *db);
+    while let Some(row) = rows.try_next().await? {
+        let mark = match (row.commit_id, row.committed_at, row.commit_sequence, row.backfill) {
+            (Some(commit_id), Some(committed_at), Some(sequence), Some(backfill)) => {
+                Some(CommitMark { commit: row.commit, commit_id, committed_at, sequence, backfill })
+            }
+            _ => None,
+        };
+        let row = match scan.read(row.after, row.through, &row.events).map_err(Damage::Outbox)? {
+            Contents::Events(keys) => {
+                let missing = Damage::MissingCommit { commit: row.commit, after: row.after };
+                Row::Events { after: row.after, mark: mark.ok_or(missing)?, keys }
+            }
+            Contents::Lost => Row::Lost { through: row.through, mark },
+        };
+        if take(row).is_break() {
+            return Ok(());
+        }
+    }
+    drop(rows);
+
+    if let Err(gap) = scan.reach(through) {
+        let end = sqlx::query_file_scalar!("sql/end_of_gap.sql", ledger, gap.through).fetch_one(db).await?;
+        return Err(Damage::Outbox(Gap { through: end.max(gap.through), ..gap }).into());
+    }
+    Ok(())
 }
 
-/// The commit of one event. Sequence 0 has none.
-pub async fn mark_of(db: &mut PgConnection, ledger: LedgerId, sequence: Sequence) -> sqlx::Result<Option<CommitMark>> {
-    let sql = "SELECT commit, commit_id, committed_at, sequence, backfill FROM ledger.commits
-               WHERE $2 > 0 AND ledger = $1
-                 AND commit = (SELECT commit FROM ledger.outbox WHERE ledger = $1 AND through >= $2 ORDER BY through
-                   LIMIT 1)";
-    sqlx::query_as(sql).bind(ledger).bind(sequence).fetch_optional(db).await
-}
-
-pub async fn commit_id(pool: &PgPool, ledger: LedgerId, commit: Commit) -> sqlx::Result<Option<Uuid>> {
-    let sql = "SELECT commit_id FROM ledger.commits WHERE (ledger, commit) = ($1, $2)";
-    sqlx::query_scalar(sql).bind(ledger).bind(commit).fetch_optional(pool).await
+/// The first damage among the events above `after` up to `through`. It reads every one of them.
+pub async fn first_damage(
+    db: &mut PgConnection,
+    ledger: LedgerId,
+    after: Sequence,
+    through: Sequence,
+) -> sqlx::Result<Option<Damage>> {
+    for start in (after..through).step_by(CHECKED_AT_ONCE as usize) {
+        let end = through.min(start + CHECKED_AT_ONCE);
+        match read(db, ledger, start, end, |_| ControlFlow::Continue(())).await {
+            Ok(()) => {}
+            Err(ReadError::Damaged(damage)) => return Ok(Some(damage)),
+            Err(ReadError::Database(error)) => return Err(error),
+        }
+    }
+    Ok(None)
 }

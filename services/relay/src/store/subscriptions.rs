@@ -1,62 +1,57 @@
-//! Subscriptions, as admins see and steer them.
-//!
-//! A change that a courier must not outlive takes a new fence and frees the lease, so a fresh courier takes over.
+//! Subscriptions, as admins see and steer them. A change may take several statements, so callers hold a transaction.
 
+use refold_api::relay::{Filter, Format, Subscription};
 use refold_platform::signing::Secret;
 use refold_protocol::{LedgerName, Sequence};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::LedgerId;
-use crate::replies::{Attempt, Filter, Format, Subscription};
+use super::ledgers::LedgerId;
 use crate::sender::Destination;
+use crate::stored::FilterV1;
 
-/// The assignments that hand a subscription to a fresh courier, with no failures held against it.
-macro_rules! start_afresh {
-    () => {
-        "fence = nextval('ledger.fences'), relay = NULL, lease_until = NULL,
-         failures = 0, failing_since = NULL, next_attempt_at = NULL"
-    };
+/// Gives each of these ledgers its `view` subscription.
+pub async fn ensure_views(db: &mut PgConnection, ledgers: &[LedgerId]) -> sqlx::Result<()> {
+    sqlx::query_file!("sql/ensure_views.sql", ledgers, Json(FilterV1::default()) as _).execute(db).await?;
+    Ok(())
 }
 
-/// The assignments that make the next batch a new one, with a new key.
-macro_rules! drop_batch {
-    () => {
-        "batch_key = NULL, batch_through = NULL, batch_head = NULL, batch_cut_at = NULL"
-    };
-}
-
-/// Gives every ledger its `view` subscription.
-pub async fn ensure_views(db: &mut PgConnection) -> sqlx::Result<()> {
-    let sql = "INSERT INTO ledger.subscriptions (ledger, name, format, max_events, filter, epoch, sequence)
-               SELECT id, 'view', 'batch', 10000, $1, extract(epoch FROM now()) * 1000, 0 FROM ledger.ledgers l
-               WHERE NOT EXISTS (SELECT FROM ledger.subscriptions s WHERE (s.ledger, s.name) = (l.id, 'view'))
-               ORDER BY id ON CONFLICT DO NOTHING";
-    sqlx::query(sql).bind(Json(Filter::default())).execute(db).await.map(drop)
-}
-
+/// `view` comes with an empty `url`.
 pub async fn list(
     db: &mut PgConnection,
-    ledger: Option<LedgerId>,
+    ledger: LedgerId,
     only: Option<&LedgerName>,
     after: Option<&LedgerName>,
     limit: i64,
 ) -> sqlx::Result<Vec<Subscription>> {
-    let sql = "SELECT l.name AS ledger, s.name, coalesce(url, '') AS url, format, max_events, filter, state, epoch,
-               s.sequence,
-                      l.sequence - s.sequence AS lag, failures, last_error, next_attempt_at, delivered_at,
-                        resync_reason,
-                      coalesce(batch_key IS NOT NULL AND next_attempt_at IS NULL AND lease_until > now(), false)
-                        AS in_flight,
-                      (SELECT committed_at FROM ledger.commits WHERE ledger = l.id AND commit = (
-                           SELECT commit FROM ledger.outbox WHERE ledger = l.id AND through > s.sequence
-                             ORDER BY through LIMIT 1)
-                      ) AS oldest_undelivered_at
-               FROM ledger.subscriptions s JOIN ledger.ledgers l ON l.id = s.ledger
-               WHERE ($1::integer IS NULL OR s.ledger = $1) AND ($2::text IS NULL OR s.name = $2)
-                 AND s.name > coalesce($3, '')
-               ORDER BY s.ledger, s.name LIMIT $4";
-    sqlx::query_as(sql).bind(ledger).bind(only).bind(after).bind(limit).fetch_all(db).await
+    let only = only.map(LedgerName::as_str);
+    let after = after.map_or("", LedgerName::as_str);
+    let rows = sqlx::query_file!("sql/list_subscriptions.sql", ledger, only, after, limit).fetch_all(&mut *db).await?;
+    // The head is read after the cursors, so it is never behind them.
+    let cursors: Vec<Sequence> = rows.iter().map(|row| row.sequence).collect();
+    let backlogs = sqlx::query_file!("sql/backlogs.sql", ledger, &cursors).fetch_all(db).await?;
+
+    let subscriptions = rows.into_iter().zip(backlogs).map(|(row, backlog)| Subscription {
+        ledger: backlog.ledger,
+        name: row.name,
+        url: row.url.unwrap_or_default(),
+        secret: None,
+        format: row.format,
+        max_events: row.max_events,
+        filter: row.filter.0.into(),
+        state: row.state,
+        epoch: row.epoch,
+        sequence: row.sequence,
+        lag: backlog.lag,
+        oldest_undelivered_at: backlog.oldest_undelivered_at,
+        in_flight: row.in_flight,
+        delivered_at: row.delivered_at,
+        failures: row.failures,
+        last_error: row.last_error,
+        next_attempt_at: row.next_attempt_at,
+        resync_reason: row.resync_reason,
+    });
+    Ok(subscriptions.collect())
 }
 
 pub struct Terms {
@@ -75,13 +70,18 @@ pub async fn create(
     secret: &Secret,
     after: Sequence,
 ) -> sqlx::Result<bool> {
-    let sql =
-        "INSERT INTO ledger.subscriptions (ledger, name, url, format, max_events, filter, secret, sequence, epoch)
-               VALUES ($1, $2, $3, $4::text::ledger.subscription_format, $5, $6, $7, $8, extract(epoch
-                 FROM now()) * 1000)
-               ON CONFLICT DO NOTHING";
-    let query = sqlx::query(sql).bind(ledger).bind(name).bind(&terms.url).bind(terms.format).bind(terms.max_events);
-    Ok(query.bind(Json(&terms.filter)).bind(secret).bind(after).execute(db).await?.rows_affected() > 0)
+    let insert = sqlx::query_file!(
+        "sql/create_subscription.sql",
+        ledger,
+        name.as_str(),
+        terms.url,
+        terms.format.as_str(),
+        terms.max_events,
+        Json(FilterV1::from(&terms.filter)) as _,
+        secret.reveal(),
+        after,
+    );
+    Ok(insert.execute(db).await?.rows_affected() > 0)
 }
 
 /// Keeps the cursor. A batch in flight keeps its key, unless the new terms would give it other bytes.
@@ -92,79 +92,109 @@ pub async fn update(
     terms: &Terms,
     secret: Option<&Secret>,
 ) -> sqlx::Result<()> {
-    let reshape = concat!(
-        "UPDATE ledger.subscriptions SET format = $3::text::ledger.subscription_format, max_events = $4, filter = $5, ",
-        start_afresh!(),
-        ", ",
-        drop_batch!(),
-        " WHERE (ledger, name) = ($1, $2) AND (format::text, max_events, filter) <> ($3, $4, $5)",
+    let reshape = sqlx::query_file!(
+        "sql/reshape_subscription.sql",
+        ledger,
+        name.as_str(),
+        terms.format.as_str(),
+        terms.max_events,
+        Json(FilterV1::from(&terms.filter)) as _,
     );
-    let query = sqlx::query(reshape).bind(ledger).bind(name).bind(terms.format).bind(terms.max_events);
-    query.bind(Json(&terms.filter)).execute(&mut *db).await?;
-    let readdress = concat!(
-        "UPDATE ledger.subscriptions SET url = $3, secret = coalesce($4, secret),
-             old_secret = CASE WHEN coalesce($4, secret) = secret THEN old_secret END, ",
-        start_afresh!(),
-        " WHERE (ledger, name) = ($1, $2) AND (url, secret) <> ($3, coalesce($4, secret))",
-    );
-    sqlx::query(readdress).bind(ledger).bind(name).bind(&terms.url).bind(secret).execute(db).await.map(drop)
+    if reshape.execute(&mut *db).await?.rows_affected() > 0 {
+        restart_with_new_batch(db, ledger, name).await?;
+    }
+    let secret = secret.map(Secret::reveal);
+    let readdress = sqlx::query_file!("sql/readdress_subscription.sql", ledger, name.as_str(), terms.url, secret);
+    if readdress.execute(&mut *db).await?.rows_affected() > 0 {
+        restart(db, ledger, name).await?;
+    }
+    Ok(())
 }
 
 pub async fn delete(db: &mut PgConnection, ledger: LedgerId, name: &LedgerName) -> sqlx::Result<()> {
-    sqlx::query("DELETE FROM ledger.subscriptions WHERE (ledger, name) = ($1, $2)")
-        .bind(ledger)
-        .bind(name)
+    sqlx::query!("DELETE FROM ledger.subscriptions WHERE ledger = $1 AND name = $2", ledger, name.as_str())
         .execute(db)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }
 
 /// Keeps the fence, so that a batch in flight can still be settled.
 pub async fn pause(db: &mut PgConnection, ledger: LedgerId, name: &LedgerName) -> sqlx::Result<()> {
-    let sql = "UPDATE ledger.subscriptions SET state = 'paused' WHERE (ledger, name) = ($1, $2)";
-    sqlx::query(sql).bind(ledger).bind(name).execute(db).await.map(drop)
+    let name = name.as_str();
+    sqlx::query!("UPDATE ledger.subscriptions SET state = 'paused' WHERE ledger = $1 AND name = $2", ledger, name)
+        .execute(db)
+        .await?;
+    Ok(())
 }
 
 /// Also cuts a wait for the next attempt short.
 pub async fn resume(db: &mut PgConnection, ledger: LedgerId, name: &LedgerName) -> sqlx::Result<()> {
-    let sql = concat!(
-        "UPDATE ledger.subscriptions SET state = 'active', ",
-        start_afresh!(),
-        " WHERE (ledger, name) = ($1, $2) AND (state <> 'active' OR failures > 0)",
+    let activate = sqlx::query!(
+        "UPDATE ledger.subscriptions SET state = 'active'
+         WHERE ledger = $1 AND name = $2 AND (state <> 'active' OR failures > 0)",
+        ledger,
+        name.as_str(),
     );
-    sqlx::query(sql).bind(ledger).bind(name).execute(db).await.map(drop)
+    if activate.execute(&mut *db).await?.rows_affected() > 0 {
+        restart(db, ledger, name).await?;
+    }
+    Ok(())
 }
 
 /// False if `after` is ahead of the cursor.
 pub async fn replay(db: &mut PgConnection, ledger: LedgerId, name: &LedgerName, after: Sequence) -> sqlx::Result<bool> {
-    let sql = concat!(
-        "UPDATE ledger.subscriptions SET sequence = $3, ",
-        start_afresh!(),
-        ", ",
-        drop_batch!(),
-        " WHERE (ledger, name) = ($1, $2) AND $3 BETWEEN 0 AND sequence",
+    let rewind = sqlx::query!(
+        "UPDATE ledger.subscriptions SET sequence = $3 WHERE ledger = $1 AND name = $2 AND sequence >= $3",
+        ledger,
+        name.as_str(),
+        after,
     );
-    Ok(sqlx::query(sql).bind(ledger).bind(name).bind(after).execute(db).await?.rows_affected() > 0)
+    if rewind.execute(&mut *db).await?.rows_affected() == 0 {
+        return Ok(false);
+    }
+    restart_with_new_batch(db, ledger, name).await?;
+    Ok(true)
 }
 
-/// Starts an epoch above both the subscription's and `known_epoch`. A courier gives its `fence`.
+/// Starts an epoch above both the subscription's and `known_epoch`.
 pub async fn resync(
     db: &mut PgConnection,
     ledger: LedgerId,
     name: &LedgerName,
-    fence: Option<i64>,
     known_epoch: i64,
     reason: &str,
 ) -> sqlx::Result<()> {
-    let sql = concat!(
-        "UPDATE ledger.subscriptions SET sequence = 0, resync_reason = $5,
-             epoch = greatest(extract(epoch FROM now()) * 1000, epoch + 1, $4 + 1), ",
-        start_afresh!(),
-        ", ",
-        drop_batch!(),
-        " WHERE (ledger, name) = ($1, $2) AND fence = coalesce($3, fence)",
-    );
-    sqlx::query(sql).bind(ledger).bind(name).bind(fence).bind(known_epoch).bind(reason).execute(db).await.map(drop)
+    sqlx::query_file!("sql/start_epoch.sql", ledger, name.as_str(), known_epoch, reason).execute(&mut *db).await?;
+    restart_with_new_batch(db, ledger, name).await
+}
+
+/// Hands the subscription to a fresh courier, with no failures held against it. The new fence stops the old courier.
+async fn restart(db: &mut PgConnection, ledger: LedgerId, name: &LedgerName) -> sqlx::Result<()> {
+    sqlx::query!(
+        "UPDATE ledger.subscriptions
+         SET fence = nextval('ledger.fences'), relay = NULL, lease_until = NULL,
+             failures = 0, failing_since = NULL, next_attempt_at = NULL
+         WHERE ledger = $1 AND name = $2",
+        ledger,
+        name.as_str(),
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// The same, and the next batch has a new key.
+async fn restart_with_new_batch(db: &mut PgConnection, ledger: LedgerId, name: &LedgerName) -> sqlx::Result<()> {
+    sqlx::query!(
+        "UPDATE ledger.subscriptions
+         SET batch_key = NULL, batch_through = NULL, batch_head = NULL, batch_cut_at = NULL
+         WHERE ledger = $1 AND name = $2",
+        ledger,
+        name.as_str(),
+    )
+    .execute(&mut *db)
+    .await?;
+    restart(db, ledger, name).await
 }
 
 pub async fn rotate(
@@ -174,10 +204,18 @@ pub async fn rotate(
     secret: &Secret,
     overlap_seconds: u32,
 ) -> sqlx::Result<()> {
-    let sql = "UPDATE ledger.subscriptions
-               SET secret = $3, old_secret = secret, old_secret_until = now() + make_interval(secs => $4)
-               WHERE (ledger, name) = ($1, $2) AND secret <> $3";
-    sqlx::query(sql).bind(ledger).bind(name).bind(secret).bind(f64::from(overlap_seconds)).execute(db).await.map(drop)
+    sqlx::query!(
+        "UPDATE ledger.subscriptions
+         SET secret = $3, old_secret = secret, old_secret_until = now() + make_interval(secs => $4)
+         WHERE ledger = $1 AND name = $2 AND secret <> $3",
+        ledger,
+        name.as_str(),
+        secret.reveal(),
+        f64::from(overlap_seconds),
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 pub async fn destination(
@@ -185,31 +223,13 @@ pub async fn destination(
     ledger: LedgerId,
     name: &LedgerName,
 ) -> sqlx::Result<Option<Destination>> {
-    let sql = "SELECT url, secret, CASE WHEN old_secret_until > now() THEN old_secret END AS old_secret
-               FROM ledger.subscriptions WHERE (ledger, name) = ($1, $2)";
-    sqlx::query_as(sql).bind(ledger).bind(name).fetch_optional(db).await
-}
-
-/// Logs an attempt that is not a courier's.
-pub async fn log(db: &mut PgConnection, ledger: LedgerId, name: &LedgerName, attempt: &Attempt) -> sqlx::Result<()> {
-    let sql = "WITH counted AS (UPDATE ledger.subscriptions SET attempts = attempts + 1
-               WHERE (ledger, name) = ($1, $2) RETURNING attempts)
-               INSERT INTO ledger.attempts SELECT $1, $2, attempts % 100, attempts, $3 FROM counted
-               ON CONFLICT (ledger, subscription, slot) DO UPDATE
-                 SET number = excluded.number, attempt = excluded.attempt";
-    sqlx::query(sql).bind(ledger).bind(name).bind(Json(attempt)).execute(db).await.map(drop)
-}
-
-/// Newest first, each with its number.
-pub async fn attempts(
-    db: &mut PgConnection,
-    ledger: LedgerId,
-    name: &LedgerName,
-    before: Option<i64>,
-    limit: i64,
-) -> sqlx::Result<Vec<(i64, Json<Attempt>)>> {
-    let sql = "SELECT number, attempt FROM ledger.attempts
-               WHERE (ledger, subscription) = ($1, $2) AND ($3::bigint IS NULL OR number < $3) ORDER BY number DESC
-                 LIMIT $4";
-    sqlx::query_as(sql).bind(ledger).bind(name).bind(before).bind(limit).fetch_all(db).await
+    sqlx::query_as!(
+        Destination,
+        r#"SELECT url, secret, CASE WHEN old_secret_until > now() THEN old_secret END AS "old_secret: Secret"
+           FROM ledger.subscriptions WHERE ledger = $1 AND name = $2"#,
+        ledger,
+        name.as_str(),
+    )
+    .fetch_optional(db)
+    .await
 }

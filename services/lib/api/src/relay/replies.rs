@@ -33,19 +33,16 @@ refold_protocol::sql_words!(Format, SubscriptionState);
 
 /// A receiver, and its cursor over a ledger's events.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 pub struct Subscription {
     pub ledger: LedgerName,
     pub name: LedgerName,
     pub url: String,
     /// Shown only in the reply that makes it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(feature = "postgres", sqlx(skip))]
     pub secret: Option<String>,
     pub format: Format,
     pub max_events: i32,
     #[serde(flatten)]
-    #[cfg_attr(feature = "postgres", sqlx(json))]
     pub filter: Filter,
     pub state: SubscriptionState,
     pub epoch: i64,

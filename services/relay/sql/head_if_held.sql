@@ -1,0 +1,6 @@
+-- The ledger's head, if the subscription is active with the fence $3 and the cursor $4.
+SELECT head.id, head.name, head.time_zone, head.sequence
+FROM ledger.ledgers head
+CROSS JOIN ledger.subscriptions s
+WHERE head.id = $1
+    AND s.ledger = $1 AND s.name = $2 AND s.fence = $3 AND s.sequence = $4 AND s.state = 'active'

@@ -1,0 +1,12 @@
+-- A page of a ledger's subscriptions: only the one named $2 if that is given, and after the name $3.
+SELECT
+    name, url, format, max_events, filter,
+    state, epoch, sequence, resync_reason,
+    failures, last_error, next_attempt_at, delivered_at,
+    coalesce(batch_key IS NOT NULL AND next_attempt_at IS NULL AND lease_until > now(), false) AS "in_flight!"
+FROM ledger.subscriptions
+WHERE ledger = $1
+    AND ($2::text IS NULL OR name = $2)
+    AND name > $3
+ORDER BY name
+LIMIT $4

@@ -1,0 +1,22 @@
+//! What the routes and the couriers share.
+
+use std::sync::Arc;
+
+use refold_platform::Service;
+use sqlx::PgPool;
+
+use crate::hints::Hints;
+use crate::options::{RelayOptions, View};
+use crate::sender::Sender;
+
+pub type Shared = axum::extract::State<Arc<Relay>>;
+
+pub struct Relay {
+    pub service: Service,
+    /// The couriers' own connections, so that requests and deliveries cannot starve each other.
+    pub pool: PgPool,
+    pub options: RelayOptions,
+    pub view: View,
+    pub sender: Sender,
+    pub hints: Arc<Hints>,
+}

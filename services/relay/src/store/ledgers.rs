@@ -1,0 +1,48 @@
+//! Reading a ledger's head and its commits.
+
+use refold_platform::Problem;
+use refold_protocol::{Commit, CommitMark, LedgerName, Sequence, Zone};
+use sqlx::PgConnection;
+use uuid::Uuid;
+
+/// A ledger's number in every table's key.
+pub type LedgerId = i32;
+
+#[derive(Debug)]
+pub struct Head {
+    pub id: LedgerId,
+    pub name: LedgerName,
+    pub time_zone: Zone,
+    pub sequence: Sequence,
+}
+
+pub async fn head(db: &mut PgConnection, name: &LedgerName) -> Result<Head, Problem> {
+    sqlx::query_as!(Head, "SELECT id, name, time_zone, sequence FROM ledger.ledgers WHERE name = $1", name.as_str())
+        .fetch_optional(db)
+        .await?
+        .ok_or_else(|| Problem::no_ledger(name))
+}
+
+pub async fn ids(db: &mut PgConnection) -> sqlx::Result<Vec<LedgerId>> {
+    sqlx::query_scalar!("SELECT id FROM ledger.ledgers ORDER BY id").fetch_all(db).await
+}
+
+pub async fn name_of(db: &mut PgConnection, ledger: LedgerId) -> sqlx::Result<LedgerName> {
+    sqlx::query_scalar!("SELECT name FROM ledger.ledgers WHERE id = $1", ledger).fetch_one(db).await
+}
+
+/// The commit of one event, even if its outbox row is missing. Sequence 0 has none.
+pub async fn commit_of(db: &mut PgConnection, ledger: LedgerId, event: Sequence) -> sqlx::Result<Option<CommitMark>> {
+    sqlx::query_file_as!(CommitMark, "sql/commit_of_event.sql", ledger, event).fetch_optional(db).await
+}
+
+/// Whether the ledger has not got as far as this commit, or has another under its number. A commit whose row is
+/// merely missing is damage, and no sign of a restore.
+pub async fn disowns(
+    db: &mut PgConnection,
+    ledger: LedgerId,
+    commit: Commit,
+    commit_id: Option<Uuid>,
+) -> sqlx::Result<bool> {
+    sqlx::query_file_scalar!("sql/disowns_commit.sql", ledger, commit, commit_id).fetch_one(db).await
+}
