@@ -29,9 +29,6 @@ async fn assert_lists_50_and_counts_60(stack: &Stack) {
     assert_eq!(key["conflict_count"], 60);
     assert_eq!(stack.db.rows("SELECT status, conflict_count FROM view.keys").await, ["blocked 60"]);
 
-    let csv = Answer::to(stack.view.request("GET", "~/keys").header("accept", "text/csv")).await.text;
-    let last_cells: Vec<_> = csv.lines().filter_map(|line| line.rsplit(',').next()).collect();
-    assert_eq!(last_cells, ["conflict_count", "60"]);
     for page in ["/", "/key?item=BOLT&location=main"] {
         assert!(stack.view.get(page).await.text.contains("m119</bdi></code> and 40 more"), "{page}");
     }

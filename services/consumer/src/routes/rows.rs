@@ -146,7 +146,7 @@ listed!(CrossingList of Crossing, ["item", "location", "day", "close", "threshol
 listed!(ShortageList of Shortage, ["item", "location", "close", "threshold", "version", "status"],
     |row| (row.key, NO_DAY));
 listed!(KeyList of KeyFact, ["item", "location", "status", "conflicts", "opening", "threshold", "threshold_changes",
-    "version", "conflict_count"],
+    "version"],
     |row| (row.summary, NO_DAY));
 listed!(StockList of Stock, ["item", "location", "day", "close", "threshold", "low", "status"],
     |row| (row.key, NO_DAY));
