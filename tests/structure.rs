@@ -17,7 +17,7 @@ mod modules;
 use modules::{ModulePath, Modules};
 
 /// Crates that still have circles.
-const TANGLED: [&str; 3] = ["services/ingest", "services/relay", "services/consumer"];
+const TANGLED: [&str; 1] = ["services/ingest"];
 
 /// For each module, its neighbours that it imports, each with an example of such an import.
 type Imports = BTreeMap<ModulePath, BTreeMap<ModulePath, String>>;

@@ -171,6 +171,18 @@ async fn a_contradiction_takes_back_a_long_run_of_the_same_batch() {
 }
 
 #[tokio::test]
+async fn a_batch_is_refused_if_its_update_misses_a_row() {
+    let (view, db) = consumer().await;
+    deliver(&view, &batch(1, 0, 2, &["alert.raised 50"])).await.ok();
+    // The update then changes nothing and reports no error, as it does if the row has moved.
+    let skip_updates = "CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+                        CREATE TRIGGER skip BEFORE UPDATE ON view.facts FOR EACH ROW EXECUTE FUNCTION skip()";
+    db.execute(skip_updates).await;
+    deliver(&view, &batch(1, 1, 2, &["alert.withdrawn 0"])).await.refused(503, "database_unavailable");
+    assert_eq!(position(&view).await, "1 1 true");
+}
+
+#[tokio::test]
 async fn a_higher_epoch_is_built_unseen_and_then_replaces_the_served_one() {
     let (view, db) = consumer().await;
     deliver(&view, &batch(5, 0, 1, &["alert.raised 50"])).await.ok();

@@ -103,9 +103,8 @@ mod tests {
     fn alert(version: Commit, kind: &str, close: i64) -> Fact {
         let event = json!({
             "sequence": version, "version": version, "type": kind, "item": "BOLT", "location": "main",
-                "day": "2026-01-01",
-            "close": close.to_string(), "threshold": "60", "committed_at": "2026-01-04T10:00:00Z",
-                "cause": { "kind": "settings" },
+            "day": "2026-01-01", "close": close.to_string(), "threshold": "60",
+            "committed_at": "2026-01-04T10:00:00Z", "cause": { "kind": "settings" },
         });
         Fact::of(serde_json::from_value(event).unwrap()).unwrap().1
     }

@@ -59,7 +59,8 @@ impl Reading {
     where
         F: Future<Output = Result<C, Problem>>,
     {
-        let (mut reached, started) = (self.consumer.reached.subscribe(), std::time::Instant::now());
+        let mut reached = self.consumer.reached.subscribe();
+        let started = std::time::Instant::now();
         loop {
             let mut db = connect().await?;
             let ledger = ledgers::get(connection(&mut db), &self.ledger).await?;

@@ -164,7 +164,8 @@ pub async fn update(db: &mut PgConnection, scope: Scope, facts: &[(RowAddress, F
     .execute(db)
     .await?;
     if updated.rows_affected() != facts.len() as u64 {
-        return Err(sqlx::Error::RowNotFound);
+        let detail = format!("only {} of {} facts were where they had been read", updated.rows_affected(), facts.len());
+        return Err(sqlx::Error::Protocol(detail));
     }
     Ok(())
 }

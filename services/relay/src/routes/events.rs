@@ -31,7 +31,7 @@ pub struct EventQuery {
     wait: Option<f64>,
     /// Event types or patterns such as `alert.*`, with commas between them.
     types: Option<String>,
-    /// The `commit_id` of the reply whose `through` is this `after`. With it, a restore of the ledger is always noticed.
+    /// The `commit_id` of the reply whose `through` is this `after`. It reveals a restore of the ledger.
     commit_id: Option<Uuid>,
 }
 
