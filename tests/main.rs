@@ -18,6 +18,7 @@ mod operations;
 mod plans;
 mod pulling;
 mod refusals;
+mod release;
 mod replay;
 mod reruns;
 mod restores;

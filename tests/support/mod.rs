@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 pub use database::Database;
 pub use http::{Answer, Api};
-pub use process::{Output, Process, Service, free_ports, refold, run};
+pub use process::{Output, Process, Service, free_ports, refold, refold_at, run};
 pub use serde_json::{Value, json};
 pub use stack::{SECRET, Stack};
 

@@ -1,6 +1,7 @@
 //! The `refold` binary as a child process.
 
 use std::ops::Deref;
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU16, Ordering};
 
@@ -14,7 +15,12 @@ use tokio::process::{Child, Command};
 use super::{Api, until};
 
 pub fn refold(arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_refold"));
+    refold_at(Path::new(env!("CARGO_BIN_EXE_refold")), arguments)
+}
+
+/// Any build of it, untouched by the `REFOLD_*` variables of whoever runs the tests.
+pub fn refold_at(binary: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(binary);
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("REFOLD_") && name != "REFOLD_POSTGRES_BIN") {
         command.env_remove(name);
     }
