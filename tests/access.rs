@@ -13,6 +13,7 @@ fn role_of(method: &str, path: &str) -> Option<usize> {
     match (method, path) {
         (_, "/healthz" | "/readyz" | "/v1/webhooks") => None,
         ("put" | "patch", "/v1/ledgers/{ledger}") => Some(2),
+        (_, "/v1/ledgers/{ledger}/damage/accept") => Some(2),
         _ if path.contains("/subscriptions") => Some(2),
         ("get", _) => Some(0),
         _ => Some(1),

@@ -20,10 +20,7 @@ const DAMAGE: [(&str, &str); 4] = [
 /// Three receipts of 10, delivered to the view. Commit 1 has events 1 and 2, commit 2 event 3, and commit 3 event 4.
 async fn three() -> Stack {
     let stack = Stack::start().await;
-    for day in 1..=3 {
-        stack.write(&[&format!("m{day} 1 receipt BOLT 2026-01-0{day} 10")]).await;
-    }
-    stack.until_subscription("view", |view| view["sequence"] == 4).await;
+    stack.three_receipts().await;
     stack
 }
 

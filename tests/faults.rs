@@ -58,8 +58,7 @@ async fn ingest_killed_around_its_commit_stores_all_or_nothing() {
 async fn needing_a_rerun() -> (Stack, Value) {
     let stack = Stack::with(&BRISK, &[]).await;
     stack.example().await;
-    stack.db.tamper("DELETE FROM ledger.pages").await;
-    stack.correct().await;
+    stack.db.execute("UPDATE ledger.records SET quantity = 30 WHERE id = 'I1'").await;
     let id = stack.ingest.post("~/reruns", json!({ "action": "rebuild" })).await.ok()["data"][0]["id"].take();
     (stack, id)
 }
@@ -80,10 +79,10 @@ async fn a_worker_killed_around_its_commit_has_its_rerun_done_once() {
         let _heir = Service::start("ingest", &stack.db.url, &[]).await;
         assert_eq!(
             pluck(&json!([stack.until_rerun(&id, "done").await]), "attempts commit events"),
-            [format!("{attempts} 4 5")]
+            [format!("{attempts} 3 6")]
         );
         assert_eq!(
-            stack.relay.get("~/events?after=11").await.ok()["data"][0]["cause"],
+            stack.relay.get("~/events?after=6").await.ok()["data"][0]["cause"],
             json!({ "kind": "rerun", "id": id })
         );
         ends_corrected(&stack).await;
@@ -135,6 +134,36 @@ async fn when_the_reply_to_commit_is_lost_the_caller_is_told_the_truth() {
         drop(trap.await);
         let written = request.await.unwrap().unwrap().ok();
         assert_eq!((pluck(&written["results"], "outcome"), &written["commit"]), (vec!["applied".into()], &json!(3)));
+        ends_corrected(&stack).await;
+    }
+}
+
+#[tokio::test]
+async fn when_the_reply_to_a_duplicates_commit_is_lost_the_caller_is_told_the_truth() {
+    for when in BOTH {
+        let (stack, proxy) = behind_proxy(0).await;
+        let trap = proxy.trap(when);
+        let duplicate = json!({ "action": "duplicate", "movement": "R3" });
+        let request = tokio::spawn(Answer::to(stack.ingest.request("POST", "~/reruns").json(&duplicate)));
+        drop(trap.await);
+        assert_eq!(pluck(&request.await.unwrap().ok()["data"], "state movement"), ["pending R3"]);
+        assert_eq!((stack.db.count("ledger.commits").await, stack.db.count("ledger.reruns").await), (3, 1));
+    }
+}
+
+#[tokio::test]
+async fn when_the_reply_to_a_reruns_commit_is_lost_it_is_done_in_its_first_attempt() {
+    for when in BOTH {
+        let (stack, id) = needing_a_rerun().await;
+        let proxy = Proxy::to(&stack.db).await;
+        let lock = stack.db.hold("BEGIN; LOCK ledger.reruns").await;
+        let worker = Service::start("ingest", &proxy.url, &[]).await;
+        let trap = proxy.trap(when);
+        drop(lock);
+        drop(trap.await);
+        let done = r#"refold_reruns_finished_total{state="done"} 1"#;
+        until("the worker knows that it is done", async || worker.get("/metrics").await.text.contains(done)).await;
+        assert_eq!(pluck(&json!([stack.until_rerun(&id, "done").await]), "attempts commit"), ["1 3"]);
         ends_corrected(&stack).await;
     }
 }
@@ -213,8 +242,8 @@ async fn a_frozen_worker_is_taken_over_and_its_commit_is_refused() {
     drop(lock);
     zombie.process.signal(Signal::SIGCONT);
     until("the zombie gives up", async || zombie.process.log().contains("this result is dropped")).await;
-    assert_eq!(stack.until_rerun(&id, "done").await["commit"], 4);
-    assert_eq!(stack.ingest.get("~").await.ok()["commit"], 4);
+    assert_eq!(stack.until_rerun(&id, "done").await["commit"], 3);
+    assert_eq!(stack.ingest.get("~").await.ok()["commit"], 3);
     ends_corrected(&stack).await;
 }
 
@@ -309,7 +338,7 @@ async fn clients_that_leave_mid_request_leave_no_transaction_open() {
     )));
     requests.push(correcting(&stack.ingest, WAYS[1]));
     until("all are in the database", async || {
-        stack.db.sessions("wait_event_type = 'Lock' AND query NOT LIKE '%SKIP LOCKED%'").await >= 6
+        stack.db.sessions("wait_event_type = 'Lock' AND query NOT LIKE '%due_at <= now()%'").await >= 6
     })
     .await;
     requests.iter().for_each(JoinHandle::abort);

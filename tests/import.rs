@@ -112,7 +112,7 @@ async fn too_much_work_is_refused_and_an_import_splits_it() {
     db.execute(
         "INSERT INTO ledger.keys SELECT ledger, 'K' || n, location, opening, threshold, threshold_changes, conflicts
           FROM ledger.keys, generate_series(1, 201) n;
-         INSERT INTO ledger.pages SELECT ledger, page, has_count, 'K' || n, location, totals, results
+         INSERT INTO ledger.pages SELECT ledger, page, 'K' || n, location, totals, results
            FROM ledger.pages, generate_series(1, 201) n",
     )
     .await;

@@ -130,3 +130,40 @@ async fn a_rerun_leaves_a_blocked_key_frozen_and_a_typo_is_refused_twice_over() 
         );
     }
 }
+
+#[tokio::test]
+async fn the_last_of_two_twins_is_cancelled_only_when_that_is_meant() {
+    let stack = Stack::start().await;
+    stack.write(&["a 1 issue BOLT 2026-01-01 5", "b 1 issue BOLT 2026-01-01 5"]).await;
+    queue(&stack, json!({ "action": "duplicate", "movement": "a" })).await;
+    stack.ingest.post("~/reruns", json!({ "action": "duplicate", "movement": "b" })).await.refused(409, "last_twin");
+    assert_eq!(stack.viewed("~/balances", "close").await, ["-5"]);
+
+    stack.ingest.post("~/reruns", json!({ "action": "rebuild", "force": true })).await.refused(422, "invalid_body");
+    stack.cli(&["rerun", "duplicate", "--movement", "b", "--force", "--wait"]).await.ok();
+    assert_eq!(stack.viewed("~/balances", "close").await, [""; 0]);
+}
+
+#[tokio::test]
+async fn of_a_movement_and_a_rerun_that_race_under_one_idempotency_key_one_is_refused() {
+    for rerun in [json!({ "action": "duplicate", "movement": "a" }), json!({ "action": "rebuild" })] {
+        let stack = Stack::with(&["--rerun-workers", "0"], &[]).await;
+        let other = Service::start("ingest", &stack.db.url, &["--rerun-workers", "0"]).await;
+        stack.write(&["a 1 issue BOLT 2026-01-01 5"]).await;
+        let send = |api: &Api, path, body: &Value| {
+            tokio::spawn(Answer::to(api.request("POST", path).header("idempotency-key", "one").json(body)))
+        };
+
+        // Both may look for the key, and neither can store it yet.
+        let lock = stack.db.hold("BEGIN; LOCK ledger.replies IN SHARE MODE").await;
+        let racing = [send(&stack.ingest, "~/movements", &record("m 1 cancel")), send(&other, "~/reruns", &rerun)];
+        until("both wait", async || stack.db.sessions("wait_event_type = 'Lock' AND query !~ 'DELETE'").await == 2)
+            .await;
+        drop(lock);
+
+        let [movement, rerun] = racing;
+        let statuses = (movement.await.unwrap().status, rerun.await.unwrap().status);
+        let stored = (stack.db.count("ledger.records WHERE id = 'm'").await, stack.db.count("ledger.reruns").await);
+        assert!(matches!((statuses, stored), ((200, 422), (1, 0)) | ((422, 202), (0, 1))), "{statuses:?} {stored:?}");
+    }
+}

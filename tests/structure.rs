@@ -16,9 +16,6 @@ mod modules;
 
 use modules::{ModulePath, Modules};
 
-/// Crates that still have circles.
-const TANGLED: [&str; 1] = ["services/ingest"];
-
 /// For each module, its neighbours that it imports, each with an example of such an import.
 type Imports = BTreeMap<ModulePath, BTreeMap<ModulePath, String>>;
 
@@ -74,7 +71,6 @@ fn no_crate_has_an_import_circle() {
     let folders = ["services", "services/lib"].map(|folder| fs::read_dir(repository(folder)).unwrap());
     let roots = (folders.into_iter().flatten())
         .map(|entry| entry.unwrap().path())
-        .filter(|folder| !TANGLED.iter().any(|tangled| folder.ends_with(tangled)))
         .flat_map(|folder| [folder.join("src/lib.rs"), folder.join("src/main.rs")])
         .filter(|root| root.exists())
         .collect_vec();

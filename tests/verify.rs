@@ -73,7 +73,7 @@ async fn a_corrupted_page_is_found_and_rebuilt_without_an_event() {
 }
 
 #[tokio::test]
-async fn a_corrupted_day_total_is_found_before_and_after_it_does_harm() {
+async fn a_corrupted_day_total_is_found_and_does_no_harm() {
     let stack = example().await;
     // Day 2's total: one movement, no count, and -20 becomes -21.
     stack
@@ -86,15 +86,12 @@ async fn a_corrupted_day_total_is_found_before_and_after_it_does_harm() {
     stack.verify(&[], "PASS").await;
     assert_eq!(pluck(&stack.verify(&["--target", "ledger"], "DRIFT").await["drift"], "fact day"), ["page 2026-01-02"]);
 
+    assert!(stack.cli(&["verify", "--target", "ledger"]).await.stdout.contains("2026-01-02"));
+
+    stack.ingest.post("~/movements", Stack::correction()).await.refused(500, "damaged_page");
+    assert_eq!(stack.verify(&["--repair"], "PASS").await["repairs"], json!(["rebuilt 1 key, which restated 0 facts"]));
     stack.correct().await;
-    assert_eq!(
-        pluck(&stack.verify(&[], "DRIFT").await["drift"], "fact day expected actual"),
-        ["balance 2026-01-02 50 49"]
-    );
-    assert!(stack.cli(&["verify"]).await.stdout.contains("2026-01-02"));
-    stack.cli(&["rerun", "recompute", "--wait"]).await.ok();
-    stack.verify(&[], "DRIFT").await;
-    assert_eq!(stack.verify(&["--repair"], "PASS").await["repairs"], json!(["rebuilt 1 key, which restated 4 facts"]));
+    stack.passes().await;
 }
 
 #[tokio::test]

@@ -249,3 +249,16 @@ async fn invalid_records_can_be_quarantined_once_each_and_dismissed() {
     assert_eq!(stack.ingest.list_by_pages("~/quarantine?include=dismissed", "dismissed_reason", 1).await, ["junk"; 2]);
     stack.passes().await;
 }
+
+#[tokio::test]
+async fn an_events_cause_is_a_movement_that_could_have_changed_it() {
+    let stack = Stack::start().await;
+    stack.three_receipts().await;
+    stack.write(&["m4 1 receipt BOLT 2026-01-04 10", "m1 2 receipt BOLT 2026-01-01 30"]).await;
+    let events = stack.relay.get("~/events?after=4").await.ok()["data"].take();
+    let causes: Value = events.as_array().unwrap().iter().map(|event| event["cause"].clone()).collect();
+    assert_eq!(pluck(&causes, "id revision"), ["m1 2", "m1 2", "m1 2", "m4 1"]);
+
+    let explained = stack.ingest.get("~/explain?item=BOLT&location=main&day=2026-01-02").await.ok();
+    assert_eq!(explained["history"][1]["cause"]["id"], "m1");
+}

@@ -14,8 +14,8 @@ macro_rules! schema {
 }
 
 /// Shared by ingest and the relay.
-pub const LEDGER: Schema =
-    schema!("ledger": "0001_ledger", "0002_repairs", "0003_subscriptions", "0004_access", "0005_conflicts");
+pub const LEDGER: Schema = schema!("ledger": "0001_ledger", "0002_repairs", "0003_subscriptions", "0004_access", "0005_conflicts",
+        "0006_commits", "0007_losses");
 
 /// The consumer's. It may live on another server.
 pub const VIEW: Schema =

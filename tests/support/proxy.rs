@@ -46,7 +46,7 @@ struct Session {
 impl Session {
     fn commits(&mut self, message: &[u8]) -> bool {
         let name = |from: usize| message[from..].split(|byte| *byte == 0).next().unwrap().to_vec();
-        if message[0] == b'P' && String::from_utf8_lossy(message).contains("INSERT INTO ledger.commits") {
+        if message[0] == b'P' && String::from_utf8_lossy(message).contains("ledger.store_commit(") {
             self.closing_statements.push(name(5));
         }
         let closes = message.len() > 6 && message[0] == b'B' && self.closing_statements.contains(&name(6));

@@ -65,7 +65,15 @@ impl Stack {
         .await;
     }
 
-    /// Its correction: closes 70, 50, 100, at commit 3 and sequence 12.
+    /// Three receipts of 10, m1 to m3, of BOLT on 1 to 3 January, a commit each, once the view has them.
+    pub async fn three_receipts(&self) {
+        for day in 1..=3 {
+            self.write(&[&format!("m{day} 1 receipt BOLT 2026-01-0{day} 10")]).await;
+        }
+        self.until_subscription("view", |view| view["lag"] == 0).await;
+    }
+
+    /// The worked example's correction: closes 70, 50, 100, at commit 3 and sequence 12.
     pub fn correction() -> Value {
         record("I1 2 issue BOLT 2026-01-01 30")
     }

@@ -43,9 +43,19 @@ pub struct Request {
     /// Kept for the audit
     #[arg(long)]
     pub reason: Option<String>,
+    /// For duplicate: cancel the movement even if its twins are all cancelled already
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub force: bool,
 }
 
 impl Request {
+    /// Of every key, from the beginning.
+    pub fn rebuild() -> Self {
+        let action = RerunAction::Rebuild;
+        Self { action, item: None, location: None, from: None, movement: None, reason: None, force: false }
+    }
+
     pub async fn queue(&self, client: &Client) -> Result<RerunsQueued, ApiError> {
         client.post(Ingest, "/reruns").json(self).read().await
     }
@@ -85,6 +95,11 @@ fn summarise(jobs: &[Job], finished: bool) -> std::io::Result<()> {
         .collect();
     if !rows.is_empty() {
         say!("{}", show::table(["id", "item", "location", "state", "facts changed", "error"], rows))?;
+    }
+    for job in jobs {
+        if let Some(day) = job.locked_day_changed {
+            say!("Rerun {} changed a locked period, from {day} on.", job.id)?;
+        }
     }
     let done = jobs.iter().filter(|job| job.state == RerunState::Done).count();
     let changed: i64 = jobs.iter().filter_map(|job| job.events).sum();

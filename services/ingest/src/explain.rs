@@ -4,31 +4,34 @@ use std::collections::{HashMap, VecDeque};
 
 use futures_util::TryStreamExt;
 use itertools::Itertools;
-use refold_engine::{Effect, Leg};
+use refold_engine::{Effect, Leg, Span};
 use refold_platform::Problem;
 use refold_platform::http::{DayFilter, KeyFilter};
-use refold_protocol::{Change, Day, Facts, Figures, Key, Quantity, StoredRecord};
+use refold_protocol::{Change, Day, EventCause, FactKind, Facts, Figures, Key, KeyChanges, Quantity, StoredRecord};
 use sqlx::PgConnection;
 
-use crate::replies::{CountVariance, ExplainedMovement, Explanation, Statement};
+use crate::past;
 use crate::store::ledgers::Head;
 use crate::store::movements::{self, Selection};
-use crate::store::records::{self, Days};
-use crate::store::{published, settings};
+use crate::store::published::Said;
+use crate::store::{published, records, settings};
+use refold_api::ingest::{CountVariance, ExplainedMovement, Explanation, Statement};
 
 const MAX_MOVEMENTS: i64 = 10_000;
 const MAX_STATEMENTS: usize = 1_000;
 
 pub async fn explain(db: &mut PgConnection, head: &Head, key: Key, day: Day) -> Result<Explanation, Problem> {
-    let facts = published::facts(db, head.id, &key, head.commit).await?;
-    let state =
-        facts.state.as_ref().ok_or_else(|| Problem::not_found("key_not_found", format!("nothing names {key}")))?;
+    past::require_records(db, head, &key).await?;
+    let (facts, gaps) = published::facts(db, head.id, &key, head.commit).await?;
+    past::require_events(db, head, &key, &gaps, head.commit).await?;
+    let Some(state) = &facts.state else {
+        return Err(Problem::not_found("key_not_found", format!("nothing names {key}")));
+    };
     let figures = Figures { close: facts.close_on(day), threshold: state.settings.threshold_on(day) };
     let previous_close = facts.close_on(day.plus(-1));
 
-    let legs = records::legs(db, head.id, &[Days { place: 0, key: &key, first: day, last: day }]).await?;
-    let legs =
-        legs.into_iter().map(|(_, leg)| leg).sorted_by(|one, other| one.order().cmp(&other.order())).collect_vec();
+    let mut legs = records::legs_of(db, head.id, &key, Span::of_day(day)).await?;
+    legs.sort_by(|one, other| one.order().cmp(&other.order()));
     let selection = Selection {
         key: KeyFilter { item: Some(key.item.clone()), location: Some(key.location.clone()) },
         days: DayFilter { from: Some(day), to: Some(day) },
@@ -36,6 +39,9 @@ pub async fn explain(db: &mut PgConnection, head: &Head, key: Key, day: Day) -> 
     };
     let records: Vec<_> = movements::applying(db, head.id, selection, Some(MAX_MOVEMENTS)).try_collect().await?;
     let (movements, count) = walk(previous_close, &legs, records);
+    if movements.last().map_or(previous_close, |last| last.stock) != figures.close && !state.is_blocked() {
+        past::require_all_records(db, head).await?;
+    }
 
     // A day without movements shares its story with the day whose close it carries.
     let carried_from = facts.timeline.balances.within(..=day).last().map(|(day, _)| *day);
@@ -55,6 +61,7 @@ pub async fn explain(db: &mut PgConnection, head: &Head, key: Key, day: Day) -> 
         count,
         history,
         more_history,
+        lost_commits: gaps.lost_commits,
         commit: head.commit,
         key,
     })
@@ -67,7 +74,8 @@ fn walk(
     records: Vec<StoredRecord>,
 ) -> (Vec<ExplainedMovement>, Option<CountVariance>) {
     let mut records: HashMap<_, _> = records.into_iter().map(|stored| (stored.record.id.clone(), stored)).collect();
-    let (mut movements, mut count) = (Vec::new(), None);
+    let mut movements = Vec::new();
+    let mut count = None;
     for leg in legs {
         let effect = match leg.effect {
             Effect::Add(quantity) => quantity,
@@ -90,26 +98,39 @@ async fn statements(
     day: Day,
     carried_from: Option<Day>,
 ) -> sqlx::Result<(Vec<Statement>, bool)> {
-    let (mut facts, mut reached, mut more) = (Facts::default(), carried_from.is_none(), false);
+    let mut facts = Facts::default();
+    let mut has_reached_day = carried_from.is_none();
     let mut history = VecDeque::<Statement>::new();
-    published::replay(db, head.id, key, head.commit, |commit, committed_at, of_key| {
-        for change in of_key.changes {
-            reached |= matches!(change, Change::BalanceStated(stated, _) if Some(stated) >= carried_from);
-            facts.apply(change);
-        }
-        // A commit's last part has the last word.
-        history.pop_back_if(|last| last.commit == commit);
-        let (before, close) = (history.back().map(|last| last.close), facts.close_on(day));
-        if reached && before != Some(close) {
-            let (cause, records, settings) = ((&of_key.cause).into(), Vec::new(), Vec::new());
-            history.push_back(Statement { commit, committed_at, before, close, cause, records, settings });
+    let mut has_more = false;
+    let visit = |Said { commit, committed_at, changes }| {
+        let cause = cause_of_close(&changes, day);
+        let changes = changes.into_iter().flat_map(|run| run.changes);
+        facts.apply_all(changes.inspect(|change| {
+            has_reached_day |= matches!(change, Change::BalanceStated(stated, _) if Some(*stated) >= carried_from);
+        }));
+        let before = history.back().map(|last| last.close);
+        let close = facts.close_on(day);
+        if has_reached_day && before != Some(close) {
+            let statement =
+                Statement { commit, committed_at, before, close, cause, records: Vec::new(), settings: Vec::new() };
+            history.push_back(statement);
         }
         if history.len() > MAX_STATEMENTS {
-            more = history.pop_front().is_some();
+            history.pop_front();
+            has_more = true;
         }
-    })
-    .await?;
-    Ok((history.into(), more))
+    };
+    // The caller has dealt with the gaps, in this same snapshot.
+    let _ = published::replay(db, head.id, key, head.commit, visit).await?;
+    Ok((history.into(), has_more))
+}
+
+/// Of one commit's changes to a key, the last balance up to `day` decides that day's close. Without one, it is the
+/// opening stock, which the key's own event states last.
+fn cause_of_close(runs: &[KeyChanges], day: Day) -> EventCause {
+    let decides = |change: &Change| change.event_type().fact() == FactKind::Balance && change.day() <= Some(day);
+    let deciding = runs.iter().rfind(|run| run.changes.iter().any(decides));
+    (&deciding.unwrap_or(&runs[runs.len() - 1]).cause).into()
 }
 
 async fn add_causes(

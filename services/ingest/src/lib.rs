@@ -1,26 +1,33 @@
 //! Ingest: takes movements and settings over HTTP, and commits them with their results and events.
 //!
-//! A write goes from [`routes`] to its ledger's queue in [`writer`], which lets the engine decide and has [`store`]
-//! write the decision. [`worker`] runs reruns down the same path.
+//! The dependencies run one way: `routes` → `writer` → `store`. A write waits in its ledger's queue, and is then
+//! committed by `writer/commit.rs`. A `worker` sends reruns down the same path.
 
 mod explain;
 mod gauges;
+mod past;
+mod period;
+mod present;
+mod problems;
 mod routes;
+mod state;
 mod store;
+mod survey;
 mod worker;
 mod writer;
 
 use std::sync::Arc;
 
+pub use refold_api::ingest as replies;
 use refold_migrations::LEDGER;
 use refold_platform::database::DatabaseUrl;
 use refold_platform::http::Streams;
 use refold_platform::{Api, Running, ServeOptions, Service, ServiceName, StartError, idempotency};
-pub use routes::replies;
-use sqlx::PgPool;
+use refold_protocol::MAX_FACTS;
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
 
+use crate::state::Ingest;
 use crate::writer::Writer;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -34,15 +41,9 @@ pub struct IngestOptions {
     /// Records that may wait for one ledger before more are answered 429
     #[arg(long, default_value_t = 50_000, value_name = "N")]
     pub max_queue: usize,
-}
-
-/// What the routes and the workers share.
-struct Ingest {
-    pool: PgPool,
-    streams: Streams,
-    writer: Arc<Writer>,
-    /// Spares this process's workers the wait for their next poll.
-    reruns_queued: Notify,
+    /// Facts that one request may restate before it is answered 422
+    #[arg(long, default_value_t = MAX_FACTS, value_name = "N")]
+    pub max_facts: usize,
 }
 
 pub async fn start(
@@ -55,13 +56,12 @@ pub async fn start(
     let ingest = Arc::new(Ingest {
         pool: service.pool.clone(),
         streams: Streams::new(&service),
-        writer: Writer::start(&service, options.max_queue),
+        writer: Writer::start(&service, options.max_queue, options.max_facts),
         reruns_queued: Notify::new(),
     });
     for _ in 0..options.rerun_workers {
-        service
-            .tasks
-            .spawn_on(worker::run(ingest.clone(), service.clone(), options.rerun_attempts), writer::THREADS.handle());
+        let worker = worker::run(ingest.clone(), service.clone(), options.rerun_attempts);
+        service.tasks.spawn_on(worker, writer::THREADS.handle());
     }
     service.background(idempotency::keep_tidy(service.pool.clone()));
 

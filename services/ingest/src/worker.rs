@@ -1,79 +1,74 @@
-//! A rerun worker: claim, work, settle.
+//! A rerun worker: claim, work, settle. The work is a write like any other.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use refold_engine::Depth;
+use refold_api::ingest::{RerunAction, RerunState};
+use refold_engine::{Depth, Input, Rerun};
 use refold_platform::Service;
+use refold_protocol::Day;
 use tokio::time::{sleep, timeout};
 
-use crate::Ingest;
-use crate::replies::{RerunAction, RerunState};
-use crate::store::ledgers;
-use crate::store::reruns::{self, Claimed};
-use crate::writer::Failure;
-use crate::writer::results::Results;
+use crate::state::Ingest;
+use crate::store::jobs::{self, Job, Lease};
+use crate::store::rows::Origin;
+use crate::writer::Write;
 
 const POLL: Duration = Duration::from_millis(500);
 
 pub async fn run(ingest: Arc<Ingest>, service: Service, max_attempts: i32) {
-    let lease = service.options.stall_timeout;
+    let term = service.options.stall_timeout;
     while !service.stopping.is_cancelled() {
-        if !matches!(take_one(&ingest, lease, max_attempts).await, Ok(true)) {
+        if !matches!(take_one(&ingest, term, max_attempts).await, Ok(true)) {
             service.stopping.run_until_cancelled(timeout(POLL, ingest.reruns_queued.notified())).await;
         }
     }
 }
 
 /// False when nothing is due.
-async fn take_one(ingest: &Ingest, lease: Duration, max_attempts: i32) -> sqlx::Result<bool> {
-    let Some(job) = reruns::claim(&mut *ingest.writer.pool.acquire().await?, lease).await? else { return Ok(false) };
+async fn take_one(ingest: &Ingest, term: Duration, max_attempts: i32) -> sqlx::Result<bool> {
+    let Some(job) = jobs::claim(&mut *ingest.writer.pool().acquire().await?, term).await? else { return Ok(false) };
     let outcome = if job.attempts > max_attempts {
         Err("its last worker stopped without finishing".to_owned())
     } else {
         tokio::select! {
-            outcome = work(ingest, &job) => outcome.map_err(|failure| failure.to_string()),
-            never = keep_lease(ingest, &job, lease) => match never {},
+            answer = ingest.writer.submit(job.ledger_name.clone(), write(&job)) => answer.map_err(|problem| problem.detail),
+            never = keep_lease(ingest, job.lease, term) => match never {},
         }
     };
-    if let Err(error) = outcome {
-        tracing::warn!(ledger = %job.ledger_name, rerun = job.id, attempt = job.attempts, %error, "a rerun failed");
-        let wait = (job.attempts < max_attempts).then(|| Duration::from_millis(250 << job.attempts.min(10)));
-        job.fail(&mut *ingest.pool.acquire().await?, &error, wait).await?;
-        wait.is_none().then(|| count_finished(RerunState::Dead));
+    let Err(error) = outcome else {
+        count_finished(RerunState::Done);
+        return Ok(true);
+    };
+
+    tracing::warn!(ledger = %job.ledger_name, rerun = job.lease.id, attempt = job.attempts, %error, "a rerun failed");
+    let mut db = ingest.pool.acquire().await?;
+    if job.attempts < max_attempts {
+        job.lease.postpone(&mut db, &error, Duration::from_millis(250 << job.attempts.min(10))).await?;
+    } else {
+        job.lease.give_up(&mut db, &error).await?;
+        count_finished(RerunState::Dead);
     }
     Ok(true)
 }
 
-/// One transaction holds the results, the events and `done`. It takes its turn at the ledger's lock like any write.
-async fn work(ingest: &Ingest, job: &Claimed) -> Result<(), Failure> {
-    let mut transaction = ingest.writer.pool.begin().await?;
-    let head = ledgers::lock(&mut transaction, &job.ledger_name).await?;
-    let mut head = head.ok_or_else(|| Failure::NoLedger(job.ledger_name.clone()))?;
-
-    let depth = if job.action == RerunAction::Recompute { Depth::Totals } else { Depth::Records };
-    let mut results = Results::new(&head, Default::default());
-    results.rerun(&mut transaction, job.id, &job.key, job.from_day, depth).await?;
-    let mark = results.close(&mut head, Default::default()).store_locked(&mut transaction).await?;
-
-    if !job.finish(&mut transaction, mark.commit, results.facts as i64).await? {
-        tracing::warn!(ledger = %job.ledger_name, rerun = job.id,
-            "another worker took a rerun over; this result is dropped");
-        return Ok(transaction.rollback().await?);
-    }
-    transaction.commit().await?;
-    ingest.writer.announcer.announce(&job.ledger_name);
-    metrics::counter!("refold_days_refolded_total").increment(results.days_folded as u64);
-    count_finished(RerunState::Done);
-    Ok(())
+/// Its commit holds the results, the events and the rerun's `done`.
+fn write(job: &Job) -> Write {
+    let rerun = Rerun {
+        id: job.lease.id,
+        key: job.key.clone(),
+        from: job.from.unwrap_or(Day::FIRST),
+        depth: if job.action == RerunAction::Recompute { Depth::Totals } else { Depth::Records },
+    };
+    Write { lease: Some(job.lease), ..Write::new(Input::Rerun(rerun), Origin::default()) }
 }
 
-async fn keep_lease(ingest: &Ingest, job: &Claimed, lease: Duration) -> Infallible {
+async fn keep_lease(ingest: &Ingest, lease: Lease, term: Duration) -> Infallible {
     loop {
-        sleep(lease / 3).await;
+        sleep(term / 3).await;
         if let Ok(mut db) = ingest.pool.acquire().await {
-            let _ = job.extend(&mut db, lease).await;
+            let _ = lease.extend(&mut db, term).await;
         }
     }
 }

@@ -4,7 +4,6 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use refold_api::ingest::RerunAction;
 use sqlx::{Connection, PgConnection};
 use tokio::process::{Child, Command};
 
@@ -17,20 +16,18 @@ use crate::verify::Verdict;
 
 pub async fn tell(client: &Client, database: &str) -> anyhow::Result<()> {
     let mut db = PgConnection::connect(database).await?;
-    let [settings, movements, correction, _] = example::steps();
+    let [settings, movements, ..] = example::steps();
     settings.send(client).await?;
     movements.send(client).await?;
-    say!("\n1. The worked example is in. Then its stored page is deleted by hand, so the correction folds wrongly.")?;
-    // With a new stamp, ingest no longer trusts the copy of the page that it has in memory.
-    sqlx::raw_sql("DELETE FROM ledger.pages; UPDATE ledger.ledgers SET stamp = DEFAULT").execute(&mut db).await?;
-    correction.send(client).await?;
+    say!(
+        "\n1. The worked example is in. Then I1 is changed to 30 by hand, so the view no longer follows from the records."
+    )?;
+    sqlx::raw_sql("UPDATE ledger.records SET quantity = 30 WHERE id = 'I1'").execute(&mut db).await?;
     let wrong = viewed(client).await?;
     say!("{}", table(&wrong))?;
     expect(client, Verdict::Drift).await?;
 
-    let request =
-        Request { action: RerunAction::Rebuild, item: None, location: None, from: None, movement: None, reason: None };
-    let queued = request.queue(client).await?;
+    let queued = Request::rebuild().queue(client).await?;
     let before = client.ledger().await?.commit;
     let mut holding = db.begin().await?;
     sqlx::query("LOCK ledger.outbox IN SHARE MODE").execute(&mut *holding).await?;

@@ -74,7 +74,11 @@ impl Input {
 
     /// Says where the history differs from what the ledger counted in.
     pub fn missing(&self) -> Vec<String> {
-        let counts = [("record", self.header.records, self.records), ("setting", self.header.settings, self.settings)];
+        let header = &self.header;
+        let counts = [
+            ("record", header.records - header.lost_records, self.records),
+            ("setting", header.settings - header.lost_settings, self.settings),
+        ];
         let unequal = counts.into_iter().filter(|(_, stored, found)| stored != found);
         let describe = |(noun, stored, found)| {
             format!("history is missing or was altered: the ledger stored {} and has {found}", count(stored, noun))

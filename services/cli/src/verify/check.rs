@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use refold_api::ingest::{Ledger, Standing};
+use refold_api::ingest::{DamageReport, Ledger, Standing};
 use refold_oracle::Oracle;
 use refold_platform::ServiceName::{Consumer, Ingest};
-use refold_protocol::{Facts, Key, Position, Sequence};
+use refold_protocol::{Facts, Key, KeyState, Position, Sequence};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::Target;
@@ -28,6 +28,7 @@ async fn fill(report: &mut Report, client: &Client, timeout: Duration) -> anyhow
     report.quarantined = ledger.quarantined;
     report.conflicts = client.get(Ingest, "/conflicts").first(10_000).await?;
     report.dead_reruns = client.get(Ingest, "/reruns").query("state", "dead").first(10_000).await?;
+    note_damage(report, client.get(Ingest, "/damage").read().await?);
 
     let snapshot = match report.target {
         Target::Ledger => Some(Snapshot::open(client.get(Ingest, "/snapshot").send().await?).await?),
@@ -42,6 +43,15 @@ async fn fill(report: &mut Report, client: &Client, timeout: Duration) -> anyhow
     }
     let oracle = consult(report, client, &ledger, &snapshot.position).await?;
     compare(report, oracle, snapshot).await
+}
+
+fn note_damage(report: &mut Report, damage: DamageReport) {
+    if damage.missing_commits > 0 {
+        report.incomplete.push(format!("ledger.commits is missing {}", count(damage.missing_commits, "row")));
+    }
+    report.incomplete.extend(damage.losses.iter().map(|loss| loss.detail.clone()));
+    report.losses = damage.losses;
+    report.accepted_losses = damage.accepted;
 }
 
 /// A snapshot of the view that is settled at `sequence` or later. Zero lag is never taken for it.
@@ -115,9 +125,9 @@ async fn consult(report: &mut Report, client: &Client, ledger: &Ledger, position
         }
     }
     let header = history.header;
-    for (noun, stored, found) in
-        [("record", header.records, report.counts.records), ("setting", header.settings, report.counts.settings)]
-    {
+    let records = ("record", header.records - header.lost_records, report.counts.records);
+    let settings = ("setting", header.settings - header.lost_settings, report.counts.settings);
+    for (noun, stored, found) in [records, settings] {
         report.missing_history += (stored - found).abs();
         let detail =
             format!("history is missing or was altered: the ledger stored {} and has {found}", count(stored, noun));
@@ -143,7 +153,10 @@ async fn compare(report: &mut Report, oracle: Oracle, mut snapshot: Snapshot) ->
             .next_if(|(other, _)| *other == key)
             .map(|(_, facts)| facts)
             .inspect(|facts| note(report, &key, facts));
-        report.drift.extend(drift(&key, &wanted.unwrap_or_default(), &facts, damage));
+        // A key is never withdrawn, so one that only lost input named stays on, with nothing to its name.
+        let may_remain = facts.state.is_some() && !report.accepted_losses.is_empty();
+        let remnant = Facts { state: may_remain.then(KeyState::default), ..Facts::default() };
+        report.drift.extend(drift(&key, &wanted.unwrap_or(remnant), &facts, damage));
     }
 }
 

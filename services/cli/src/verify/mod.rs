@@ -34,6 +34,9 @@ pub struct Verify {
     /// Rerun where the ledger is wrong, resync where only the view is, and verify again
     #[arg(long)]
     repair: bool,
+    /// With --repair: go on without whatever is lost, and publish what that changes. The reason is kept
+    #[arg(long, value_name = "REASON", requires = "repair")]
+    accept_loss: Option<String>,
     #[command(flatten)]
     connection: Connection,
 }
@@ -50,14 +53,13 @@ impl Verify {
     }
 
     async fn report(&self, client: &Client) -> Report {
-        let mut repairs = Vec::new();
-        let repaired =
-            if self.repair { repair::repair(client, self.target, self.timeout, &mut repairs).await } else { Ok(()) };
+        let mut repair = repair::Repair::new(client, self.timeout);
+        let repaired = if self.repair { repair.run(self.target, self.accept_loss.as_deref()).await } else { Ok(()) };
         let mut report = match self.quiesce {
             true => quiesce::check_at_rest(client, self.target, self.timeout).await,
             false => check(client, self.target, self.timeout).await,
         };
-        report.repairs = repairs;
+        report.repairs = repair.log;
         report.errors.extend(repaired.err().map(|error| format!("the repair failed: {error:#}")));
         report.judged()
     }

@@ -1,11 +1,11 @@
-//! Puts right what a check finds: the ledger first, since the view follows from it.
+//! Puts right what a check finds: the ledger first, since the view follows from it. It never leaves the view worse.
 
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
-use refold_api::ingest::{RerunAction, RerunsQueued};
-use refold_api::relay::Subscription;
-use refold_platform::ServiceName::{Consumer, Relay};
+use anyhow::{Context, bail, ensure};
+use refold_api::ingest::{LossAcceptance, LossesAccepted, RerunState, RerunsQueued};
+use refold_api::relay::{Subscription, SubscriptionState};
+use refold_platform::ServiceName::{Consumer, Ingest, Relay};
 use refold_protocol::Position;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
@@ -14,76 +14,143 @@ use super::compare::Drift;
 use super::{Target, check};
 use crate::client::Client;
 use crate::rerun::{self, Request};
-use crate::show::count;
+use crate::show::{count, or_blank};
 
 const REASON: &str = "refold verify --repair";
+const VIEW: &str = "/subscriptions/view";
+const ADVICE: &str = "restore what is lost, or accept it with --accept-loss REASON";
 
-/// Says in `done` what it did.
-pub async fn repair(client: &Client, target: Target, timeout: Duration, done: &mut Vec<String>) -> anyhow::Result<()> {
-    let ledger = check(client, Target::Ledger, timeout).await;
-    if ledger.missing_history > 0 {
-        done.push(
-            "none: a rebuild from incomplete history would publish wrong results; restore the records first".into(),
-        );
-    }
-    if ledger.missing_history > 0 || !ledger.errors.is_empty() {
-        return Ok(());
-    }
-    rebuild(client, &ledger.drift, timeout, done).await?;
-    if target == Target::Ledger {
-        return Ok(());
-    }
-
-    let view = check(client, Target::View, timeout).await;
-    let has_fault = client.get(Consumer, "/position").read::<Position>().await?.fault.is_some();
-    if has_fault || !view.drift.is_empty() || view.boundary.is_none() {
-        resync(client, timeout, done).await?;
-        // What survives a resync is in the events themselves. A rebuild compares with those, and states it anew.
-        rebuild(client, &check(client, Target::View, timeout).await.drift, timeout, done).await?;
-    }
-    Ok(())
+pub struct Repair<'a> {
+    client: &'a Client,
+    timeout: Duration,
+    /// What it has done, and what it has declined to do.
+    pub log: Vec<String>,
 }
 
-/// From the beginning, because damage may lie before the first day on which it shows.
-async fn rebuild(client: &Client, drift: &[Drift], timeout: Duration, done: &mut Vec<String>) -> anyhow::Result<()> {
-    let mut queued = RerunsQueued { data: Vec::new(), count: drift.len() as i64 };
-    for Drift { key, .. } in drift {
-        let (item, location) = (Some(key.item.clone()), Some(key.location.clone()));
-        let request = Request {
-            action: RerunAction::Rebuild,
-            item,
-            location,
-            from: None,
-            movement: None,
-            reason: Some(REASON.into()),
-        };
-        queued.data.extend(request.queue(client).await?.data);
+impl<'a> Repair<'a> {
+    pub fn new(client: &'a Client, timeout: Duration) -> Self {
+        Self { client, timeout, log: Vec::new() }
     }
-    let patience = timeout + Duration::from_millis(100) * drift.len() as u32;
-    let ended = tokio::time::timeout(patience, rerun::wait(client, &queued))
-        .await
-        .context("the reruns have not finished")??;
-    let changed: i64 = ended.iter().filter_map(|rerun| rerun.events).sum();
-    done.extend(
-        (!drift.is_empty())
-            .then(|| format!("rebuilt {}, which restated {}", count(drift.len(), "key"), count(changed, "fact"))),
-    );
-    Ok(())
-}
 
-/// Waits for the new epoch for as long as it keeps moving.
-async fn resync(client: &Client, timeout: Duration, done: &mut Vec<String>) -> anyhow::Result<()> {
-    let started: Subscription =
-        client.post(Relay, "/subscriptions/view/resync").json(&json!({ "reason": REASON })).read().await?;
-    done.push(format!("resynced the view as epoch {}", started.epoch));
-    let (mut reached, mut moved_at) = (0, Instant::now());
-    while client.get(Consumer, "/position").read::<Position>().await?.epoch < started.epoch {
-        let view: Subscription = client.get(Relay, "/subscriptions/view").read().await?;
-        if view.sequence != reached {
-            (reached, moved_at) = (view.sequence, Instant::now());
+    /// With `accept_loss`, the reason for going on without whatever is lost.
+    pub async fn run(&mut self, target: Target, accept_loss: Option<&str>) -> anyhow::Result<()> {
+        let mut has_healed_events = false;
+        if let Some(reason) = accept_loss {
+            has_healed_events = self.accept_losses(reason).await?.events > 0;
         }
-        ensure!(moved_at.elapsed() < timeout, "the resync is stuck at sequence {reached}; `view` is {}", view.state);
-        sleep(Duration::from_millis(50)).await;
+
+        let ledger = check(self.client, Target::Ledger, self.timeout).await;
+        if ledger.missing_history > 0 {
+            self.log.push(format!("none: a rebuild from incomplete history would publish wrong results; {ADVICE}"));
+            return Ok(());
+        }
+        if !ledger.errors.is_empty() {
+            return Ok(());
+        }
+        self.rebuild(&ledger.drift).await?;
+        if !ledger.incomplete.is_empty() {
+            self.log.push(format!("none for the lost events, and no resync, which would stop at them; {ADVICE}"));
+            return Ok(());
+        }
+        if target == Target::View {
+            self.repair_view(has_healed_events).await?;
+        }
+        Ok(())
     }
-    Ok(())
+
+    async fn accept_losses(&mut self, reason: &str) -> anyhow::Result<LossesAccepted> {
+        let acceptance = LossAcceptance { reason: reason.to_owned() };
+        let accepted: LossesAccepted = self.client.post(Ingest, "/damage/accept").json(&acceptance).read().await?;
+        if accepted.reruns.count > 0 {
+            let records = count(accepted.records, "record");
+            let settings = count(accepted.settings, "setting");
+            let events = count(accepted.events, "event");
+            self.log.push(format!("accepted the loss of {records}, {settings} and {events}"));
+            self.see_through(&accepted.reruns).await?;
+        }
+        Ok(accepted)
+    }
+
+    /// From the beginning, because damage may lie before the first day on which it shows.
+    async fn rebuild(&mut self, drift: &[Drift]) -> anyhow::Result<()> {
+        let mut queued = RerunsQueued::default();
+        for Drift { key, .. } in drift {
+            let request = Request {
+                item: Some(key.item.clone()),
+                location: Some(key.location.clone()),
+                reason: Some(REASON.into()),
+                ..Request::rebuild()
+            };
+            queued.data.extend(request.queue(self.client).await?.data);
+            queued.count += 1;
+        }
+        self.see_through(&queued).await
+    }
+
+    /// Waits for some rebuilds, and fails unless every one is done.
+    async fn see_through(&mut self, queued: &RerunsQueued) -> anyhow::Result<()> {
+        let patience = self.timeout + Duration::from_millis(100) * queued.count as u32;
+        let waiting = tokio::time::timeout(patience, rerun::wait(self.client, queued));
+        let ended = waiting.await.context("the rebuilds have not finished")??;
+        let (done, failed): (Vec<_>, Vec<_>) = ended.iter().partition(|rerun| rerun.state == RerunState::Done);
+        if !done.is_empty() {
+            let restated: i64 = done.iter().filter_map(|rerun| rerun.events).sum();
+            self.log.push(format!("rebuilt {}, which restated {}", count(done.len(), "key"), count(restated, "fact")));
+        }
+        if let Some(first) = failed.first() {
+            let keys = count(failed.len(), "key");
+            let error = or_blank(first.error.as_ref());
+            bail!("{keys} could not be rebuilt; rerun {} is {}: {error}", first.id, first.state);
+        }
+        Ok(())
+    }
+
+    async fn repair_view(&mut self, needs_new_epoch: bool) -> anyhow::Result<()> {
+        let state = self.subscription().await?.state;
+        if state == SubscriptionState::Paused {
+            self.log.push("none for the view, which is paused; resume it first".into());
+            return Ok(());
+        }
+        let is_wrong = needs_new_epoch || {
+            let view = check(self.client, Target::View, self.timeout).await;
+            let has_fault = self.position().await?.fault.is_some();
+            // A view that is only behind would be further behind for a resync.
+            let has_lost_its_place = view.boundary.is_none() && self.subscription().await?.lag == 0;
+            has_fault || has_lost_its_place || !view.drift.is_empty()
+        };
+        if is_wrong {
+            self.resync().await?;
+            // What survives a resync is in the events themselves. A rebuild compares with those, and states it anew.
+            self.rebuild(&check(self.client, Target::View, self.timeout).await.drift).await?;
+        }
+        Ok(())
+    }
+
+    /// Waits for the new epoch for as long as it keeps moving.
+    async fn resync(&mut self) -> anyhow::Result<()> {
+        let request = self.client.post(Relay, &format!("{VIEW}/resync")).json(&json!({ "reason": REASON }));
+        let started: Subscription = request.read().await?;
+        let mut reached = 0;
+        let mut moved_at = Instant::now();
+        while self.position().await?.epoch < started.epoch {
+            let view = self.subscription().await?;
+            if view.sequence != reached {
+                reached = view.sequence;
+                moved_at = Instant::now();
+            }
+            let is_moving = moved_at.elapsed() < self.timeout;
+            ensure!(is_moving, "the resync is stuck at sequence {reached}; `view` is {}", view.state);
+            sleep(Duration::from_millis(50)).await;
+        }
+        self.log.push(format!("resynced the view as epoch {}", started.epoch));
+        Ok(())
+    }
+
+    async fn subscription(&self) -> anyhow::Result<Subscription> {
+        Ok(self.client.get(Relay, VIEW).read().await?)
+    }
+
+    async fn position(&self) -> anyhow::Result<Position> {
+        Ok(self.client.get(Consumer, "/position").read().await?)
+    }
 }

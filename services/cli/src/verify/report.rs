@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use refold_api::ingest::{Conflict, Rerun};
+use refold_api::ingest::{AcceptedLoss, Conflict, Loss, Rerun};
 use refold_protocol::{Commit, Key, LedgerName, Name, Position, Sequence};
 use serde::Serialize;
 
@@ -46,6 +46,9 @@ pub struct Report {
     pub incomplete: Vec<String>,
     /// Records and settings that the ledger counted in, and no longer has.
     pub missing_history: i64,
+    /// The commits whose records, settings or events are not all there.
+    pub losses: Vec<Loss>,
+    pub accepted_losses: Vec<AcceptedLoss>,
     pub drift: Vec<Drift>,
     pub blocked: Vec<Blocked>,
     pub conflicts: Vec<Conflict>,
@@ -85,24 +88,23 @@ pub struct Blocked {
 
 impl Report {
     pub(super) fn new(ledger: LedgerName, target: Target) -> Self {
-        let (boundary, counts, errors, incomplete, missing_history, drift) = Default::default();
-        let (blocked, conflicts, quarantined, dead_reruns, repairs) = Default::default();
-        let verdict = Verdict::Error;
         Self {
-            verdict,
+            verdict: Verdict::Error,
             ledger,
             target,
-            boundary,
-            counts,
-            errors,
-            incomplete,
-            missing_history,
-            drift,
-            blocked,
-            conflicts,
-            quarantined,
-            dead_reruns,
-            repairs,
+            boundary: None,
+            counts: Counts::default(),
+            errors: Vec::new(),
+            incomplete: Vec::new(),
+            missing_history: 0,
+            losses: Vec::new(),
+            accepted_losses: Vec::new(),
+            drift: Vec::new(),
+            blocked: Vec::new(),
+            conflicts: Vec::new(),
+            quarantined: 0,
+            dead_reruns: Vec::new(),
+            repairs: Vec::new(),
         }
     }
 
@@ -147,6 +149,8 @@ impl fmt::Display for Report {
         };
         list(f, "error", self.errors.iter().cloned())?;
         list(f, "incomplete", self.incomplete.iter().cloned())?;
+        let accepted = |accepted: &AcceptedLoss| format!("{} ({})", accepted.loss.detail, accepted.reason);
+        list(f, "accepted loss", self.accepted_losses.iter().map(accepted))?;
         list(f, "conflict", self.conflicts.iter().map(conflict))?;
         list(f, "quarantine", (self.quarantined > 0).then(|| count(self.quarantined, "open record")).into_iter())?;
         list(f, "dead rerun", self.dead_reruns.iter().map(dead))?;

@@ -6,9 +6,10 @@ use serde::Deserialize;
 use sqlx::PgConnection;
 use utoipa::IntoParams;
 
-use super::replies::Standing;
+use crate::problems::damaged_history;
 use crate::store::commits;
 use crate::store::ledgers::Head;
+use refold_api::ingest::Standing;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -48,6 +49,9 @@ pub async fn standing(
     commit: Commit,
 ) -> Result<Standing, Problem> {
     commits::standing(db, head.id, commit).await?.ok_or_else(|| {
+        if (1..=head.commit).contains(&commit) {
+            return damaged_history(format!("the row of commit {commit} is missing"));
+        }
         let detail = format!("the ledger has no commit {commit}; its last is {}", head.commit);
         Problem::parameter(parameter, Invalid::new("no_such_commit", detail))
     })

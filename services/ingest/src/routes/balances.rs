@@ -1,20 +1,19 @@
 //! One key's results, now or in the past, and the reasons for them.
 
 use axum::extract::State;
-use refold_engine::{Page, PageNumber};
+use refold_engine::Span;
 use refold_platform::http::{DayFilter, Paging, Path, Query, Reply};
 use refold_platform::{Problem, database};
-use refold_protocol::{ByDay, Day, Facts, Figures, Key, LedgerName, Name, Status};
+use refold_protocol::{ByDay, Day, Figures, Key, LedgerName, Name, Status};
 use serde::Deserialize;
-use sqlx::PgConnection;
 use utoipa::IntoParams;
 
-use super::Shared;
 use super::as_of::AsOf;
-use super::replies::{Balance, BalanceList, Crossing, Explanation};
 use crate::explain::explain;
-use crate::store::{LedgerId, keys, ledgers, published};
-use crate::writer::Failure;
+use crate::state::Shared;
+use crate::store::ledgers;
+use crate::{past, present};
+use refold_api::ingest::{Balance, BalanceList, Crossing, Explanation};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -45,52 +44,33 @@ pub async fn list_balances(
     Query(days): Query<DayFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Reply, Problem> {
-    let (key, rows) = (Key { item, location }, paging.fetch()?);
+    let key = Key { item, location };
+    let rows = paging.fetch()?;
     let first = paging.after::<Day>()?.map_or(days.first(), |after| after.plus(1).max(days.first()));
+    let span = Span { first, last: days.last() };
+
     let mut db = database::snapshot(&ingest.pool).await?;
     let head = ledgers::head(&mut db, &ledger).await?;
     let (facts, commit, sequence) = if as_of.is_given() {
         let then = as_of.resolve(&mut db, &head).await?;
-        (published::facts(&mut db, head.id, &key, then.commit).await?, then.commit, then.sequence)
+        past::require_records(&mut db, &head, &key).await?;
+        (past::facts_at(&mut db, &head, &key, then.commit).await?, then.commit, then.sequence)
     } else {
-        (read_pages(&mut db, head.id, &key, first, days.last(), rows).await?, head.commit, head.sequence)
+        (present::facts_in(&mut db, head.id, &key, span, rows).await?, head.commit, head.sequence)
     };
 
     let status = if facts.is_blocked() { Status::Blocked } else { Status::Ready };
-    let balances = facts.timeline.balances.within(first..=days.last()).iter().take(rows as usize);
+    let balances = facts.timeline.balances.within(span.days()).iter().take(rows as usize);
     let mut data: Vec<_> = balances.map(|&(day, close)| Balance { key: key.clone(), day, close, status }).collect();
     let next = paging.cut(&mut data, |balance| balance.day);
-    let last = data.last().filter(|_| next.is_some()).map_or(days.last(), |balance| balance.day);
+    let last = data.last().filter(|_| next.is_some()).map_or(span.last, |balance| balance.day);
     let crossings = |all: &ByDay<Figures>| {
         let within = all.within(first..=last).iter();
         within.map(|&(day, Figures { close, threshold })| Crossing { day, close, threshold }).collect()
     };
-    let (alerts, recoveries) = (crossings(&facts.timeline.alerts), crossings(&facts.timeline.recoveries));
+    let alerts = crossings(&facts.timeline.alerts);
+    let recoveries = crossings(&facts.timeline.recoveries);
     Ok(Reply::ok(&BalanceList { data, next, alerts, recoveries, commit, sequence }))
-}
-
-/// Reads pages from `first` on until they hold `rows` balances.
-async fn read_pages(
-    db: &mut PgConnection,
-    ledger: LedgerId,
-    key: &Key,
-    first: Day,
-    last: Day,
-    rows: i64,
-) -> Result<Facts, Failure> {
-    const PAGES_AT_ONCE: i64 = 40;
-    let state = keys::load(db, ledger, &[(key, None)]).await?.pop().map(|stored| stored.row.state);
-    let (mut pages, limit) = (Vec::<Page>::new(), PAGES_AT_ONCE.min(rows));
-    loop {
-        let from = pages.last().map_or(PageNumber::of(first), |page| PageNumber(page.number.0 + 1));
-        let more = keys::pages(db, ledger, key, from, PageNumber::of(last), limit).await?;
-        let is_end = (more.len() as i64) < limit;
-        pages.extend(more);
-        let timeline = Page::results(&pages).map_err(|page| Failure::Damaged { key: key.clone(), page })?;
-        if is_end || timeline.balances.within(first..).len() as i64 >= rows {
-            return Ok(Facts { state, shortage: None, timeline });
-        }
-    }
 }
 
 /// Explain one day's close

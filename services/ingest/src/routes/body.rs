@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::writer::SetAside;
+use crate::store::quarantine::SetAside;
 
 /// Reads one draft, or names all that is wrong with it.
 pub trait Read<T>: Fn(Draft<'_>) -> Result<T, Vec<FieldError>> {}

@@ -8,7 +8,7 @@ use refold_protocol::{Key, LedgerName, Record, StoredRecord};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::Shared;
+use crate::state::Shared;
 use crate::store::conflicts::{self, Contested};
 use crate::store::ledgers;
 use refold_api::ingest::Conflict;

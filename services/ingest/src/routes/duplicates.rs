@@ -5,7 +5,7 @@ use refold_platform::http::{DayFilter, KeyFilter, Paging, Path, Query, Reply};
 use refold_platform::{Problem, list};
 use refold_protocol::LedgerName;
 
-use super::Shared;
+use crate::state::Shared;
 use crate::store::{duplicates, ledgers};
 use refold_api::ingest::Duplicates;
 

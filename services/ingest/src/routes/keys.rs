@@ -9,11 +9,12 @@ use refold_protocol::{Draft, Key, KeySummary, LedgerName, SettingsInput};
 use refold_tabular::Subject;
 use utoipa::ToSchema;
 
-use super::Shared;
 use super::body::Entries;
 use super::options::{CsvOptions, Override, WriteOptions};
-use super::replies::Written;
+use crate::state::Shared;
+use crate::store::keys::{KeyRange, Listed};
 use crate::store::{keys, ledgers};
+use refold_api::ingest::Written;
 
 /// Settings for one key, or for up to 10,000.
 #[derive(ToSchema, serde::Serialize)]
@@ -66,10 +67,10 @@ pub async fn list_keys(
 ) -> Result<Reply, Problem> {
     let mut db = ingest.pool.acquire().await?;
     let head = ledgers::head(&mut db, &ledger).await?;
-    let mut keys = keys::list(&mut db, head.id, &filter, paging.after::<Key>()?.as_ref(), paging.fetch()?).await?;
-    let next = paging.cut(&mut keys, |listed| listed.key.clone());
-    Ok(Reply::ok(&KeyList {
-        data: keys.into_iter().map(|listed| KeySummary::new(listed.key, listed.state)).collect(),
-        next,
-    }))
+    let after = paging.after::<Key>()?;
+    let range = KeyRange { filter: &filter, after: after.as_ref(), limit: paging.fetch()? };
+    let mut keys = keys::list(&mut db, head.id, range, Listed::All).await?;
+    let next = paging.cut(&mut keys, |(key, _)| key.clone());
+    let data = keys.into_iter().map(|(key, state)| KeySummary::new(key, state)).collect();
+    Ok(Reply::ok(&KeyList { data, next }))
 }

@@ -7,10 +7,12 @@ use refold_platform::http::{Paging, Path, Query, Reply, Submission};
 use refold_platform::{Problem, idempotency, list};
 use refold_protocol::{Day, LedgerName, Zone};
 
-use super::Shared;
 use super::as_of::AsOf;
-use super::replies::{Ledger, LedgerInput, PeriodLock, Standing};
+use super::options::Override;
+use crate::period;
+use crate::state::Shared;
 use crate::store::ledgers;
+use refold_api::ingest::{Ledger, LedgerInput, PeriodLock, Standing};
 
 list!(LedgerList of Ledger);
 
@@ -63,7 +65,7 @@ pub async fn put_ledger(
     let LedgerInput { time_zone } = submission.json()?;
     let reply = idempotency::once(&ingest.pool, submission.claim.as_ref(), async |db| {
         let created = ledgers::create(db, &name, time_zone.as_ref().unwrap_or(&Zone::UTC)).await?;
-        let head = ledgers::lock(db, &name).await?.ok_or_else(|| Problem::no_ledger(&name))?;
+        let head = ledgers::locked_head(db, &name).await?;
         if let Some(zone) = time_zone.as_ref().filter(|zone| **zone != head.time_zone) {
             if head.commit > 0 {
                 let detail = format!("time_zone: the ledger has commits, so its zone stays {}", head.time_zone);
@@ -73,26 +75,35 @@ pub async fn put_ledger(
         }
         Ok(Reply::new(if created { StatusCode::CREATED } else { StatusCode::OK }, &ledgers::get(db, &name).await?))
     });
-    reply.await.inspect(|_| ingest.writer.announcer.announce(&name))
+    reply.await.inspect(|_| ingest.writer.announce(&name))
 }
 
 /// Lock a period
 ///
-/// A write that would change a movement or a setting up to that day then gets 409 `period_closed`.
+/// A write that would change a movement or a setting up to that day then gets 409 `period_closed`. While a
+/// blocked key holds back a change on a day to be locked, this gets 409 `change_held_back`, unless overridden.
 #[utoipa::path(patch, path = "/v1/ledgers/{ledger}", tag = "ledgers", security(("token" = ["admin"])),
+    params(Override),
     request_body(content = PeriodLock, example = json!({"closed_through": null})),
     responses((status = OK, description = "The ledger", body = Ledger)))]
 pub async fn lock_period(
     State(ingest): Shared,
     Path(name): Path<LedgerName>,
+    Query(overriding): Query<Override>,
     caller: Caller,
     submission: Submission,
 ) -> Result<Reply, Problem> {
+    let origin = overriding.origin(&caller)?;
     let PeriodLock { closed_through } = submission.json()?;
     closed_through.map(Day::storable).transpose().map_err(|invalid| Problem::field("closed_through", invalid))?;
     idempotency::once(&ingest.pool, submission.claim.as_ref(), async |db| {
-        let head = ledgers::head(db, &name).await?;
-        ledgers::close_through(db, head.id, closed_through, caller.name()).await?;
+        let head = ledgers::locked_head(db, &name).await?;
+        if let Some(day) = closed_through.filter(|_| origin.override_reason.is_none()) {
+            period::require_settled(db, &head, day).await?;
+        }
+        if closed_through != head.closed_through {
+            ledgers::close_through(db, &head, closed_through, &origin).await?;
+        }
         Ok(Reply::ok(&ledgers::get(db, &name).await?))
     })
     .await

@@ -4,6 +4,7 @@ mod as_of;
 mod balances;
 mod body;
 mod conflicts;
+mod damage;
 mod duplicates;
 mod keys;
 mod ledgers;
@@ -17,15 +18,12 @@ mod streams;
 use std::sync::Arc;
 
 use axum::Router;
-pub use refold_api::ingest as replies;
 use refold_platform::http::openapi;
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::Ingest;
-
-type Shared = axum::extract::State<Arc<Ingest>>;
+use crate::state::Ingest;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -39,7 +37,7 @@ type Shared = axum::extract::State<Arc<Ingest>>;
         (name = "write", description = "A 2xx reply means durable. A refused request stores nothing."),
         (name = "read", description = "The ledger's own records and results. Everyday reads go to the consumer."),
         (name = "ledgers"),
-        (name = "repair", description = "Reruns and quarantine."),
+        (name = "repair", description = "Reruns, quarantine and damage."),
     )
 )]
 struct Document;
@@ -66,6 +64,8 @@ pub(crate) fn all() -> (Router<Arc<Ingest>>, serde_json::Value) {
         .routes(routes!(reruns::dismiss_rerun))
         .routes(routes!(quarantine::list_quarantine))
         .routes(routes!(quarantine::dismiss_quarantined))
+        .routes(routes!(damage::get_damage))
+        .routes(routes!(damage::accept_losses))
         .split_for_parts();
     (router, openapi::complete(document))
 }

@@ -8,7 +8,8 @@ use refold_protocol::{LedgerName, MovementType, Name, StoredRecord};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::Shared;
+use crate::problems::no_movement;
+use crate::state::Shared;
 use crate::store::ledgers;
 use crate::store::movements::{self, Highest, Selection};
 use refold_api::ingest::{MovementHistory, MovementState};
@@ -84,8 +85,4 @@ pub async fn get_movement(
     let next = paging.cut(&mut page, |(cursor, _)| *cursor);
     let revisions = page.into_iter().map(|(_, record)| record).collect();
     Ok(Reply::ok(&MovementHistory { id, revision: highest.revision, state, revisions, next }))
-}
-
-pub(super) fn no_movement(id: &Name) -> Problem {
-    Problem::not_found("movement_not_found", format!("no record has the id {id:?}"))
 }

@@ -10,7 +10,8 @@ use refold_tabular::{DateOrder, DecimalMark, Options, Subject};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::writer::{Origin, Write};
+use crate::store::rows::Origin;
+use crate::writer::Write;
 
 #[derive(Debug, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

@@ -8,9 +8,10 @@ use refold_protocol::LedgerName;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::replies::{QuarantineDismissal, Quarantined, Serial};
-use super::{Shared, options};
+use super::options;
+use crate::state::Shared;
 use crate::store::{ledgers, quarantine};
+use refold_api::ingest::{QuarantineDismissal, Quarantined, Serial};
 
 list!(QuarantineList of Quarantined);
 

@@ -11,12 +11,13 @@ use refold_tabular::Subject;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::Shared;
 use super::body::Entries;
 use super::options::{CsvOptions, Override, RecordOptions, WriteOptions};
-use super::replies::RecordsWritten;
-use crate::Ingest;
-use crate::writer::{Origin, Write};
+use crate::state::Ingest;
+use crate::state::Shared;
+use crate::store::rows::Origin;
+use crate::writer::Write;
+use refold_api::ingest::RecordsWritten;
 
 /// One record, or up to 10,000.
 #[derive(ToSchema, serde::Serialize)]
@@ -58,13 +59,14 @@ pub async fn post_movements(
     State(ingest): Shared,
     Path(ledger): Path<LedgerName>,
     Query(csv): Query<CsvOptions>,
-    how: How,
+    query: RecordQuery,
     submission: Submission,
 ) -> Result<Reply, Problem> {
-    let (zone, missing) = (ingest.writer.zone(&ledger).await?, how.records.missing_revision(MissingRevision::First));
+    let zone = ingest.zone(&ledger).await?;
+    let missing = query.records.missing_revision(MissingRevision::First);
     let entries =
         Entries::read(&submission, &csv.of(Subject::Movements), |draft: Draft| draft.into_record(&zone, missing))?;
-    ingest.writer.submit(ledger, how.write(entries, zone, submission)?).await
+    ingest.writer.submit(ledger, query.write(entries, zone, submission)?).await
 }
 
 /// Amend a movement
@@ -79,10 +81,10 @@ pub async fn post_movements(
 pub async fn amend_movement(
     State(ingest): Shared,
     Path((ledger, id)): Path<(LedgerName, Name)>,
-    how: How,
+    query: RecordQuery,
     submission: Submission,
 ) -> Result<Reply, Problem> {
-    write_one(&ingest, ledger, &id, how, submission, |_| {}).await
+    write_one(&ingest, ledger, &id, query, submission, |_| {}).await
 }
 
 /// Cancel a movement
@@ -95,10 +97,10 @@ pub async fn amend_movement(
 pub async fn cancel_movement(
     State(ingest): Shared,
     Path((ledger, id)): Path<(LedgerName, Name)>,
-    how: How,
+    query: RecordQuery,
     submission: Submission,
 ) -> Result<Reply, Problem> {
-    write_one(&ingest, ledger, &id, how, submission, |draft| {
+    write_one(&ingest, ledger, &id, query, submission, |draft| {
         draft.allow_only(&["id", "revision", "note", "source", "reference"]);
         draft.push("type", "cancel");
     })
@@ -110,11 +112,12 @@ async fn write_one(
     ingest: &Ingest,
     ledger: LedgerName,
     id: &Name,
-    how: How,
+    query: RecordQuery,
     submission: Submission,
     complete: fn(&mut Draft),
 ) -> Result<Reply, Problem> {
-    let (zone, missing) = (ingest.writer.zone(&ledger).await?, how.records.missing_revision(MissingRevision::Refused));
+    let zone = ingest.zone(&ledger).await?;
+    let missing = query.records.missing_revision(MissingRevision::Refused);
     let mut entries = Entries::read_one(&submission, |mut draft: Draft| {
         draft.default_to("id", id.to_string());
         complete(&mut draft);
@@ -126,21 +129,27 @@ async fn write_one(
     for invalid in &mut entries.invalid {
         // The id must be part of the raw content, or the same slip on two movements would be kept once.
         if invalid.id.replace(id.clone()).is_none() {
-            let fields = invalid.raw.trim_ascii()[1..].trim_ascii_start();
-            invalid.raw = format!(r#"{{"id":{}{}{fields}"#, json!(id), if fields == "}" { "" } else { "," });
+            invalid.raw = with_id(&invalid.raw, id);
         }
     }
-    ingest.writer.submit(ledger, how.write(entries, zone, submission)?).await
+    ingest.writer.submit(ledger, query.write(entries, zone, submission)?).await
+}
+
+/// Puts an id in front of an object's fields. They stay as they were sent, which parsing them would not ensure.
+fn with_id(object: &str, id: &Name) -> String {
+    let fields = object.trim_ascii().trim_start_matches('{').trim_ascii_start();
+    let separator = if fields == "}" { "" } else { "," };
+    format!(r#"{{"id":{}{separator}{fields}"#, json!(id))
 }
 
 /// All that a query says about how to write records.
-pub struct How {
+pub struct RecordQuery {
     write: WriteOptions,
     records: RecordOptions,
     origin: Origin,
 }
 
-impl<S: Sync> FromRequestParts<S> for How {
+impl<S: Sync> FromRequestParts<S> for RecordQuery {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
@@ -149,7 +158,7 @@ impl<S: Sync> FromRequestParts<S> for How {
     }
 }
 
-impl How {
+impl RecordQuery {
     /// Takes the submission, so that its bytes are freed while the write waits.
     fn write(self, mut entries: Entries<Incoming>, zone: Zone, submission: Submission) -> Result<Write, Problem> {
         if !self.records.quarantines() {

@@ -2,24 +2,22 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use refold_engine::Input;
+use refold_engine::{Duplicate, Input};
 use refold_platform::access::Caller;
 use refold_platform::http::{KeyFilter, Paging, Path, Query, Reply, Submission};
 use refold_platform::{Problem, idempotency, list};
-use refold_protocol::{Day, Incoming, Invalid, Key, LedgerName, Name, Record, Revision};
+use refold_protocol::{Day, Invalid, LedgerName};
 use serde::Deserialize;
 use sqlx::PgConnection;
 use utoipa::IntoParams;
 
-use super::movements::no_movement;
+use super::options;
 use super::options::Override;
-use super::replies::{Rerun, RerunAction, RerunDismissal, RerunInput, RerunState, RerunsQueued, Serial};
-use super::{Shared, options};
+use crate::state::Shared;
 use crate::store::reruns::{self, NewRerun};
-use crate::store::{LedgerId, ledgers, records};
-use crate::writer::{Origin, Write, group};
-
-const MAX_LISTED: i64 = 10_000;
+use crate::store::{LedgerId, ledgers};
+use crate::writer::Write;
+use refold_api::ingest::{Rerun, RerunAction, RerunDismissal, RerunInput, RerunState, RerunsQueued, Serial};
 
 list!(RerunList of Rerun);
 
@@ -38,7 +36,8 @@ fn reason(given: Option<&str>) -> Result<Option<String>, Problem> {
 /// Queue reruns
 ///
 /// `recompute` derives results again from the day totals, and `rebuild` from the records: one rerun for each matching
-/// key. `duplicate` cancels `movement` at its next revision and rebuilds its keys. Sound data gives no event.
+/// key. `duplicate` cancels `movement` at its next revision and rebuilds its keys; the last of some
+/// twins needs `force`. Sound data gives no event.
 #[utoipa::path(post, path = "/v1/ledgers/{ledger}/reruns", tag = "repair", params(Override),
     request_body(content = RerunInput, example = json!({"action": "rebuild", "item": "BOLT", "location": "main",
         "reason": "a check"})),
@@ -50,74 +49,47 @@ pub async fn queue_reruns(
     caller: Caller,
     submission: Submission,
 ) -> Result<Reply, Problem> {
-    let RerunInput { action, item, location, from, movement, reason: given } = submission.json()?;
-    let (origin, reason, keys) = (overriding.origin(&caller)?, reason(given.as_deref())?, KeyFilter { item, location });
+    let RerunInput { action, item, location, from, movement, reason: given, force } = submission.json()?;
+    let origin = overriding.origin(&caller)?;
+    let reason = reason(given.as_deref())?;
     let from = from.map(Day::storable).transpose().map_err(|invalid| Problem::field("from", invalid))?;
-    let new = NewRerun { action, from, movement: movement.as_ref(), reason: reason.as_deref(), sender: caller.name() };
-    let reply = idempotency::once(&ingest.pool, submission.claim.as_ref(), async |db| {
-        let queued = match (action, new.movement) {
-            (RerunAction::Duplicate, Some(id)) => cancel_and_queue(db, &ledger, id, &keys, &new, origin).await?,
-            (RerunAction::Duplicate, None) => {
-                Err(Problem::field("movement", Invalid::new("required", "is required for duplicate")))?
-            }
-            (_, Some(_)) => Err(Problem::field("movement", Invalid::new("not_a_duplicate", "is for duplicate only")))?,
-            (_, None) => queue(db, &ledger, &keys, &new).await?,
-        };
-        Ok(Reply::new(StatusCode::ACCEPTED, &queued))
-    });
-    reply.await.inspect(|_| {
-        ingest.reruns_queued.notify_waiters();
-        ingest.writer.announcer.announce(&ledger);
-    })
+    let only_for_duplicate = |field| Problem::field(field, Invalid::new("not_a_duplicate", "is for duplicate only"));
+
+    let reply = match (action, movement) {
+        (RerunAction::Duplicate, Some(id)) => {
+            // The cancel is a write like any other. Its commit also queues the rebuilds.
+            let duplicate = Duplicate { id, item, location, reason, from, force };
+            let write = Write { claim: submission.claim, ..Write::new(Input::Duplicate(duplicate), origin) };
+            ingest.writer.submit(ledger, write).await?
+        }
+        (RerunAction::Duplicate, None) => {
+            return Err(Problem::field("movement", Invalid::new("required", "is required for duplicate")));
+        }
+        (_, Some(_)) => return Err(only_for_duplicate("movement")),
+        (_, None) if force => return Err(only_for_duplicate("force")),
+        (_, None) => {
+            let keys = KeyFilter { item, location };
+            let new = NewRerun { action, from, movement: None, reason: reason.as_deref(), sender: caller.name() };
+            let claim = submission.claim.as_ref();
+            idempotency::once(&ingest.pool, claim, async |db| queue(db, &ledger, &keys, new).await).await?
+        }
+    };
+    ingest.reruns_queued.notify_waiters();
+    Ok(reply)
 }
 
 async fn queue(
     db: &mut PgConnection,
     ledger: &LedgerName,
     keys: &KeyFilter,
-    new: &NewRerun<'_>,
-) -> Result<RerunsQueued, Problem> {
+    new: NewRerun<'_>,
+) -> Result<Reply, Problem> {
     let head = ledgers::head(db, ledger).await?;
-    let (data, count) = reruns::enqueue(db, head.id, keys, new, MAX_LISTED).await?;
-    if count == 0 && (keys.item.is_some() || keys.location.is_some()) {
+    let queued = reruns::enqueue_matching(db, head.id, keys, new).await?;
+    if queued.count == 0 && (keys.item.is_some() || keys.location.is_some()) {
         return Err(Problem::not_found("key_not_found", "no key has that item and location"));
     }
-    Ok(RerunsQueued { data, count })
-}
-
-/// The cancel takes the ordinary write path, in the transaction that queues the rebuilds.
-async fn cancel_and_queue(
-    db: &mut PgConnection,
-    ledger: &LedgerName,
-    id: &Name,
-    filter: &KeyFilter,
-    new: &NewRerun<'_>,
-    origin: Origin,
-) -> Result<RerunsQueued, Problem> {
-    let head = ledgers::lock(db, ledger).await?.ok_or_else(|| Problem::no_ledger(ledger))?;
-    let (ledger, top) = (head.id, records::from_revisions(db, head.id, &[(id, Revision::LAST)]).await?);
-    let (record, day) = match top.as_slice() {
-        [] => return Err(no_movement(id)),
-        [record @ Record { movement: Some(movement), .. }] => (record, movement.day),
-        _ => return Err(Problem::conflict("not_applying", format!("{id:?} is cancelled already, or in conflict"))),
-    };
-    if !record.keys().any(|key| filter.admits(&key)) {
-        return Err(Problem::field("movement", Invalid::new("other_key", "does not name that item and location")));
-    }
-    let note = Some(new.reason.unwrap_or("a duplicate").to_owned());
-    let cancel =
-        Incoming { record: Record { note, ..Record::cancel(id.clone(), Revision::FIRST) }, auto_revision: true };
-    group::apply(db, head, Default::default(), &[Write::new(Input::Records(vec![cancel]), origin)], group::Way::Locked)
-        .await?
-        .answers
-        .remove(0)?;
-
-    let (mut data, new) = (Vec::new(), NewRerun { from: Some(new.from.map_or(day, |from| from.min(day))), ..*new });
-    for Key { item, location } in record.keys() {
-        let key = KeyFilter { item: Some(item), location: Some(location) };
-        data.extend(reruns::enqueue(db, ledger, &key, &new, 1).await?.0);
-    }
-    Ok(RerunsQueued { count: data.len() as i64, data })
+    Ok(Reply::new(StatusCode::ACCEPTED, &queued))
 }
 
 /// List reruns
@@ -200,14 +172,12 @@ async fn moved(
     db: &mut PgConnection,
     ledger: LedgerId,
     id: Serial,
-    moved: Option<Rerun>,
+    has_moved: bool,
     needed: &str,
 ) -> Result<Reply, Problem> {
-    match moved {
-        Some(rerun) => Ok(Reply::ok(&rerun)),
-        None => Err(Problem::conflict(
-            "wrong_state",
-            format!("rerun {id} is {}, not {needed}", find(db, ledger, id).await?.state),
-        )),
+    let rerun = find(db, ledger, id).await?;
+    if !has_moved {
+        return Err(Problem::conflict("wrong_state", format!("rerun {id} is {}, not {needed}", rerun.state)));
     }
+    Ok(Reply::ok(&rerun))
 }

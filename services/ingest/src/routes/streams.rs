@@ -3,7 +3,7 @@
 use axum::extract::State;
 use axum::response::Response;
 use futures_util::TryStreamExt;
-use refold_engine::{DamagedPage, Page, audit};
+use refold_engine::{KeyRow, Page, Tail};
 use refold_platform::Problem;
 use refold_platform::http::{KeyFilter, NDJSON, Path, Query, Sink};
 use refold_protocol::{
@@ -13,11 +13,18 @@ use serde::Deserialize;
 use sqlx::PgConnection;
 use utoipa::IntoParams;
 
-use super::Shared;
 use super::as_of::{self, AsOf};
-use super::replies::Standing;
-use crate::store::keys::StoredKey;
-use crate::store::{LedgerId, keys, ledgers, movements, published, settings};
+use crate::problems::damaged_history;
+use crate::state::Shared;
+use crate::store::keys::KeyRange;
+use crate::store::ledgers::Head;
+use crate::store::{keys, ledgers, losses, movements, settings};
+use crate::survey::survey;
+use crate::{past, present};
+use refold_api::ingest::Standing;
+
+/// With all their pages, which bounds a snapshot's memory.
+const KEYS_AT_ONCE: i64 = 128;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -40,9 +47,20 @@ pub async fn get_history(
 ) -> Result<Response, Problem> {
     let mut stream = ingest.streams.open().await?;
     let head = ledgers::head(&mut stream.db, &name).await?;
-    let Standing { commit, commit_id, sequence, records, settings, .. } =
-        as_of::standing(&mut stream.db, &head, "through", query.through.unwrap_or(head.commit)).await?;
-    let header = HistoryHeader { name, time_zone: head.time_zone, commit, commit_id, sequence, records, settings };
+    let through = as_of::standing(&mut stream.db, &head, "through", query.through.unwrap_or(head.commit)).await?;
+    let commit = through.commit;
+    let lost = losses::accepted_input(&mut stream.db, head.id, commit).await?;
+    let header = HistoryHeader {
+        name,
+        time_zone: head.time_zone,
+        commit,
+        commit_id: through.commit_id,
+        sequence: through.sequence,
+        records: through.records,
+        settings: through.settings,
+        lost_records: lost.records,
+        lost_settings: lost.settings,
+    };
     Ok(stream.respond(NDJSON, async move |mut db, mut sink| {
         sink.line(&HistoryLine::Ledger(header)).await?;
         {
@@ -63,7 +81,7 @@ pub async fn get_history(
 ///
 /// Each line has a `kind`: first `position`; then for each key in order its `balance`, `alert`, `recovery`,
 /// `shortage` and `key` facts; and last `count`, the number of lines before it. A `damaged` line before a key's facts
-/// says that its stored pages cannot be read, or disagree with themselves.
+/// says that its row or its pages are missing, cannot be read, or disagree with themselves.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/snapshot", tag = "read", params(AsOf),
     responses((status = OK, description = "NDJSON", content_type = "application/x-ndjson", body = String)))]
 pub async fn get_snapshot(
@@ -74,66 +92,75 @@ pub async fn get_snapshot(
     let mut stream = ingest.streams.open().await?;
     let head = ledgers::head(&mut stream.db, &name).await?;
     let Standing { commit, commit_id, sequence, .. } = as_of.resolve(&mut stream.db, &head).await?;
+    if as_of.is_given() {
+        require_whole(&mut stream.db, &head, commit).await?;
+    }
+    let position = Position { commit, commit_id, sequence, settled: true, ..Position::default() };
     Ok(stream.respond(NDJSON, async move |mut db, mut sink| {
-        sink.line(&SnapshotLine::Position(Position {
-            commit,
-            commit_id,
-            sequence,
-            settled: true,
-            ..Position::default()
-        }))
-        .await?;
-        if as_of.is_given() {
-            write_published(&mut db, head.id, commit, &mut sink).await?;
-        } else {
-            write_stored(&mut db, head.id, &mut sink).await?;
+        sink.line(&SnapshotLine::Position(position)).await?;
+        let mut after = None;
+        loop {
+            let range = KeyRange { filter: &KeyFilter::default(), after: after.as_ref(), limit: KEYS_AT_ONCE };
+            let keys = keys::known(&mut db, head.id, range).await?;
+            if as_of.is_given() {
+                write_published(&mut db, &head, &keys, commit, &mut sink).await?;
+            } else {
+                write_stored(&mut db, &head, &keys, &mut sink).await?;
+            }
+            after = keys.last().cloned();
+            if after.is_none() {
+                return sink.end_with_count().await;
+            }
         }
-        sink.end_with_count().await
     }))
 }
 
-async fn write_stored(db: &mut PgConnection, ledger: LedgerId, sink: &mut Sink) -> Result<(), Problem> {
-    let mut keys = keys::all(db, ledger);
-    while let Some(stored) = keys.try_next().await? {
-        let (facts, damage) = unpack(&stored);
+/// Refuses a snapshot of the past, while it still can, if something up to that commit is lost.
+async fn require_whole(db: &mut PgConnection, head: &Head, through: Commit) -> Result<(), Problem> {
+    let survey = survey(db, head).await?;
+    if survey.missing_commits > 0 {
+        return Err(damaged_history("rows of ledger.commits are missing"));
+    }
+    if let Some((commit, damage)) = survey.commits.range(..=through).next() {
+        return Err(damaged_history(damage.loss(*commit).detail));
+    }
+    match losses::events_accepted_since(db, head.id, through).await? {
+        Some(lost) => Err(damaged_history(format!("events of commit {lost} are lost, and were restated only later"))),
+        None => Ok(()),
+    }
+}
+
+async fn write_stored(db: &mut PgConnection, head: &Head, keys: &[Key], sink: &mut Sink) -> Result<(), Problem> {
+    let wanted: Vec<_> = keys.iter().map(|key| (key.clone(), Tail::ALL_PAGES)).collect();
+    for (key, tail) in keys::tails(db, head.id, &wanted).await? {
+        let timeline = Page::results(&tail.pages);
+        let damage = match &timeline {
+            Ok(_) => present::find_damage(db, head.id, &key, &tail).await?,
+            Err(page) => Some(page.clone().into()),
+        };
         if let Some(damage) = damage {
-            sink.line(&SnapshotLine::Damaged(damage)).await?;
+            let line = Damage { key: key.clone(), day: damage.day(), detail: damage.to_string() };
+            sink.line(&SnapshotLine::Damaged(line)).await?;
         }
-        write_facts(sink, &stored.key, facts).await?;
+        if let Some(KeyRow { state, shortage }) = tail.row {
+            let timeline = timeline.unwrap_or_default();
+            write_facts(sink, &key, Facts { state: Some(state), shortage, timeline }).await?;
+        }
     }
     Ok(())
 }
 
-fn unpack(StoredKey { key, row, pages }: &StoredKey) -> (Facts, Option<Damage>) {
-    let mut facts = Facts { state: Some(row.state.clone()), shortage: row.shortage, ..Facts::default() };
-    let audited = Page::results(pages).and_then(|timeline| {
-        facts.timeline = timeline;
-        if row.state.is_blocked() { Ok(None) } else { audit(&row.state.settings, pages, &facts.timeline) }
-    });
-    let damage = match audited {
-        Ok(day) => day.map(|day| (day, "the stored results do not follow from the stored day totals".to_owned())),
-        Err(page @ DamagedPage { from, .. }) => Some((from, page.to_string())),
-    };
-    (facts, damage.map(|(day, detail)| Damage { key: key.clone(), day, detail }))
-}
-
 async fn write_published(
     db: &mut PgConnection,
-    ledger: LedgerId,
+    head: &Head,
+    keys: &[Key],
     through: Commit,
     sink: &mut Sink,
 ) -> Result<(), Problem> {
-    let mut after = None;
-    loop {
-        let keys = keys::list(db, ledger, &KeyFilter::default(), after.take().as_ref(), 1_000).await?;
-        for listed in keys {
-            write_facts(sink, &listed.key, published::facts(db, ledger, &listed.key, through).await?).await?;
-            after = Some(listed.key);
-        }
-        if after.is_none() {
-            return Ok(());
-        }
+    for key in keys {
+        write_facts(sink, key, past::facts_at(db, head, key, through).await?).await?;
     }
+    Ok(())
 }
 
 async fn write_facts(sink: &mut Sink, key: &Key, facts: Facts) -> Result<(), Problem> {

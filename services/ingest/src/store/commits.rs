@@ -1,92 +1,117 @@
-//! Commits, and the outbox rows that hold their events.
+//! Storing a commit, and finding one again. The SQL that stores it is in `migrations/ledger/0006_commits.sql`.
 
-use refold_protocol::{Commit, CommitMark, Instant, Name, outbox};
-use sqlx::{FromRow, PgConnection};
+use refold_api::ingest::Standing;
+use refold_engine::{Prepared, Rows};
+use refold_protocol::{Commit, Instant, Sequence};
+use sqlx::{PgConnection, query, query_as, query_scalar};
 use uuid::Uuid;
 
+use super::LedgerId;
 use super::ledgers::Head;
-use super::{LedgerId, Writes, column};
-use crate::replies::Standing;
+use super::rows::{Arguments, Origin, OutboxArgument, composite};
 
-/// What a commit adds to the ledger's head.
-#[derive(Default)]
+/// A prepared commit, with all else that is stored of it.
 pub struct NewCommit<'a> {
+    pub before: &'a Head,
+    pub after: &'a Head,
+    pub prepared: &'a Prepared,
+    /// One for each request of the group.
+    pub origins: &'a [Origin],
     pub backfill: bool,
-    pub records: usize,
-    pub settings: usize,
-    pub blocked_keys: i64,
-    /// Ids that were taken to be new without looking. If one is not, nothing is stored.
-    pub unseen: &'a [&'a Name],
 }
 
-/// The statement that ends a commit.
-#[must_use]
-pub struct Closing(Writes);
+#[derive(sqlx::Encode)]
+struct HeadArgument {
+    previous_stamp: Uuid,
+    commit_id: Uuid,
+    commit: Commit,
+    after: Sequence,
+    sequence: Sequence,
+    records: i64,
+    settings: i64,
+    blocked_keys: i64,
+    backfill: bool,
+}
+composite!(HeadArgument, "ledger.new_commit");
 
-impl Closing {
-    /// Moves `head` on by one commit, whose other `writes` go in the same statement. The new stamp is the commit's id.
-    pub fn new(mut writes: Writes, head: &mut Head, new: NewCommit, outbox: &[outbox::Row]) -> Self {
-        let (after, stamp) = (head.sequence, std::mem::replace(&mut head.stamp, Uuid::new_v4()));
-        head.commit += 1;
-        head.sequence = outbox.last().map_or(after, |row| row.through);
-        head.blocked_keys = (head.blocked_keys + new.blocked_keys).max(0);
+/// Takes the head's lock, stores the commit and gives its time. If the head's stamp is no longer that of `before`,
+/// or an id that was assumed to be new is not, it stores nothing and gives `None`.
+pub async fn store(db: &mut PgConnection, new: &NewCommit<'_>) -> sqlx::Result<Option<Instant>> {
+    let NewCommit { before, after, prepared, origins, backfill } = *new;
+    let head = HeadArgument {
+        previous_stamp: before.stamp,
+        commit_id: after.stamp,
+        commit: after.commit,
+        after: before.sequence,
+        sequence: after.sequence,
+        records: after.records,
+        settings: after.settings,
+        blocked_keys: after.blocked_keys,
+        backfill,
+    };
+    let outbox: Vec<_> = prepared.outbox.iter().map(OutboxArgument::new).collect();
+    let rows = Arguments::new(&prepared.rows, origins);
+    query_scalar!(
+        "SELECT ledger.store_commit($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+        before.id,
+        head as _,
+        &prepared.assumed_new_ids as _,
+        outbox as _,
+        rows.records as _,
+        rows.settings as _,
+        rows.keys as _,
+        rows.pages as _,
+        rows.emptied_pages as _,
+    )
+    .fetch_one(db)
+    .await
+}
 
-        let sql = "UPDATE ledger.ledgers
-                   SET stamp = $3, commit = $4, sequence = $5, committed_at = greatest(committed_at, clock_timestamp()),
-                       records = records + $6, settings = settings + $7, blocked_keys = $8
-                   WHERE id = $1 AND stamp = $2 AND NOT EXISTS (
-                       SELECT FROM unnest($9::text[]) AS unseen (id),
-                       LATERAL (SELECT FROM ledger.records WHERE ledger = $1 AND id = unseen.id LIMIT 1) r)
-                   RETURNING id, stamp, commit, sequence, committed_at, records, settings";
-        writes.head(sql).bind(head.id).bind(stamp).bind(head.stamp).bind(head.commit).bind(head.sequence);
-        writes.bind(new.records as i64).bind(new.settings as i64).bind(head.blocked_keys).bind(new.unseen);
-
-        let sql = "INSERT INTO ledger.outbox (ledger, commit, after, through, first_item, last_item, events)
-                   SELECT id, commit, unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::text[]),
-                          unnest($4::text[]), unnest($5::bytea[]) FROM head";
-        writes
-            .add("events", sql)
-            .bind(column(outbox, |row| row.after))
-            .bind(column(outbox, |row| row.through))
-            .bind(column(outbox, |row| &row.first_item))
-            .bind(column(outbox, |row| &row.last_item))
-            .bind(column(outbox, |row| row.events.as_slice()));
-
-        let sql = "INSERT INTO ledger.commits (ledger, commit_id, commit, sequence, committed_at, records, settings,
-                                               after, backfill)
-                   SELECT *, $1, $2 FROM head RETURNING commit, commit_id, committed_at, sequence, backfill";
-        writes.add("mark", sql).bind(after).bind(new.backfill);
-        Self(writes)
-    }
-
-    /// Takes the head's lock. If the head has moved or an unseen id is stored, it stores nothing, and gives `None`.
-    pub async fn store(self, db: &mut PgConnection) -> sqlx::Result<Option<CommitMark>> {
-        self.0.run(db, "SELECT * FROM mark").await?.as_ref().map(CommitMark::from_row).transpose()
-    }
-
-    /// For a caller who has held the lock since it read the head.
-    pub async fn store_locked(self, db: &mut PgConnection) -> sqlx::Result<CommitMark> {
-        self.store(db).await?.ok_or(sqlx::Error::RowNotFound)
-    }
+/// Stores a piece of the commit that will follow `head`. The caller holds the ledger's lock.
+pub async fn store_piece(db: &mut PgConnection, head: &Head, rows: &Rows, origins: &[Origin]) -> sqlx::Result<()> {
+    let rows = Arguments::new(rows, origins);
+    query!(
+        "SELECT ledger.store_rows($1, $2, $3, $4, $5, $6, $7)",
+        head.id,
+        head.commit + 1,
+        rows.records as _,
+        rows.settings as _,
+        rows.keys as _,
+        rows.pages as _,
+        rows.emptied_pages as _,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 pub async fn standing(db: &mut PgConnection, ledger: LedgerId, commit: Commit) -> sqlx::Result<Option<Standing>> {
     if commit == 0 {
         return Ok(Some(Standing::default()));
     }
-    let sql = "SELECT commit, commit_id, committed_at, sequence, records, settings FROM ledger.commits
-               WHERE ledger = $1 AND commit = $2";
-    sqlx::query_as(sql).bind(ledger).bind(commit).fetch_optional(db).await
+    query_as!(
+        Standing,
+        r#"SELECT commit, commit_id AS "commit_id?", committed_at AS "committed_at?", sequence, records, settings
+           FROM ledger.commits
+           WHERE ledger = $1 AND commit = $2"#,
+        ledger,
+        commit,
+    )
+    .fetch_optional(db)
+    .await
 }
 
 /// The last commit at or before a time. Times never fall as numbers rise, so bisection spares writes an index.
+/// Where it meets a commit whose row is missing, it gives that one.
 pub async fn last_by(db: &mut PgConnection, head: &Head, time: Instant) -> sqlx::Result<Commit> {
-    let (mut early, mut late) = (0, head.commit + 1);
+    let mut early = 0;
+    let mut late = head.commit + 1;
     while late - early > 1 {
         let middle = early.midpoint(late);
         match standing(db, head.id, middle).await? {
             Some(standing) if standing.committed_at <= Some(time) => early = middle,
-            _ => late = middle,
+            Some(_) => late = middle,
+            None => return Ok(middle),
         }
     }
     Ok(early)

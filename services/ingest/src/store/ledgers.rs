@@ -1,23 +1,43 @@
 //! Ledgers, and the head row whose lock orders their commits.
 
+use refold_api::ingest::Ledger;
+use refold_engine::Prepared;
 use refold_platform::Problem;
 use refold_protocol::{Commit, Day, LedgerName, Sequence, Zone};
-use sqlx::PgConnection;
+use sqlx::{PgConnection, query, query_as, query_file_as};
 use uuid::Uuid;
 
 use super::LedgerId;
-use crate::replies::Ledger;
+use super::rows::Origin;
 
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug)]
 pub struct Head {
     pub id: LedgerId,
     pub time_zone: Zone,
     pub closed_through: Option<Day>,
     pub commit: Commit,
     pub sequence: Sequence,
+    /// How many the ledger has stored.
+    pub records: i64,
+    pub settings: i64,
     pub blocked_keys: i64,
-    /// New with every change to the head.
+    /// New with every change to the head. After a commit it is that commit's id.
     pub stamp: Uuid,
+}
+
+impl Head {
+    /// The head once a commit is stored.
+    pub fn after(&self, prepared: &Prepared) -> Self {
+        Self {
+            commit: self.commit + 1,
+            sequence: prepared.sequence,
+            records: self.records + prepared.records as i64,
+            settings: self.settings + prepared.settings as i64,
+            blocked_keys: prepared.blocked_keys.max(0),
+            stamp: Uuid::new_v4(),
+            ..self.clone()
+        }
+    }
 }
 
 pub async fn head(db: &mut PgConnection, name: &LedgerName) -> Result<Head, Problem> {
@@ -25,18 +45,60 @@ pub async fn head(db: &mut PgConnection, name: &LedgerName) -> Result<Head, Prob
 }
 
 pub async fn find(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Option<Head>> {
-    sqlx::query_as("SELECT * FROM ledger.ledgers WHERE name = $1").bind(name).fetch_optional(db).await
+    query_as!(
+        Head,
+        r#"SELECT id, time_zone AS "time_zone: Zone", closed_through, commit, sequence, records, settings,
+                  blocked_keys, stamp
+           FROM ledger.ledgers
+           WHERE name = $1"#,
+        name.as_str(),
+    )
+    .fetch_optional(db)
+    .await
 }
 
-/// Waits for the ledger's previous transaction to end, and keeps the next one out.
-pub async fn lock(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Option<Head>> {
-    let sql = "SELECT * FROM ledger.ledgers WHERE name = $1 FOR NO KEY UPDATE";
-    sqlx::query_as(sql).bind(name).fetch_optional(db).await
+/// Waits for the ledger's previous transaction to end, and keeps the next one out. A `likely_id` spares a lookup.
+pub async fn lock(db: &mut PgConnection, name: &LedgerName, likely_id: Option<LedgerId>) -> sqlx::Result<Option<Head>> {
+    if let Some(id) = likely_id
+        && let Some(head) = lock_by_id(db, name, id).await?
+    {
+        return Ok(Some(head));
+    }
+    match find(db, name).await? {
+        Some(head) => lock_by_id(db, name, head.id).await,
+        None => Ok(None),
+    }
+}
+
+/// The lock is an update that changes nothing. Unlike `FOR UPDATE`, that also holds off the move of a shard.
+async fn lock_by_id(db: &mut PgConnection, name: &LedgerName, id: LedgerId) -> sqlx::Result<Option<Head>> {
+    query_as!(
+        Head,
+        r#"UPDATE ledger.ledgers SET stamp = stamp
+           WHERE id = $1 AND name = $2
+           RETURNING id, time_zone AS "time_zone: Zone", closed_through, commit, sequence, records, settings,
+                     blocked_keys, stamp"#,
+        id,
+        name.as_str(),
+    )
+    .fetch_optional(db)
+    .await
+}
+
+pub async fn locked_head(db: &mut PgConnection, name: &LedgerName) -> Result<Head, Problem> {
+    lock(db, name, None).await?.ok_or_else(|| Problem::no_ledger(name))
+}
+
+/// Whether nothing has changed the ledger since it had this head.
+pub async fn is_current(db: &mut PgConnection, head: &Head) -> sqlx::Result<bool> {
+    let same = query!("SELECT id FROM ledger.ledgers WHERE id = $1 AND stamp = $2", head.id, head.stamp);
+    Ok(same.fetch_optional(db).await?.is_some())
 }
 
 /// Waits for a commit in progress to end, and makes sure that one still on its way will store nothing.
 pub async fn restamp(db: &mut PgConnection, ledger: LedgerId) -> sqlx::Result<()> {
-    sqlx::query("UPDATE ledger.ledgers SET stamp = DEFAULT WHERE id = $1").bind(ledger).execute(db).await.map(drop)
+    query!("UPDATE ledger.ledgers SET stamp = $2 WHERE id = $1", ledger, Uuid::new_v4()).execute(db).await?;
+    Ok(())
 }
 
 pub async fn list(
@@ -45,20 +107,9 @@ pub async fn list(
     after: Option<&LedgerName>,
     limit: i64,
 ) -> sqlx::Result<Vec<Ledger>> {
-    let sql = "SELECT l.name, l.time_zone, l.closed_through, l.commit, l.sequence, l.committed_at, l.records,
-               l.blocked_keys,
-                      (SELECT commit_id FROM ledger.commits c WHERE (c.ledger, c.commit) = (l.id, l.commit))
-                        AS commit_id,
-                      (SELECT count(*) FROM ledger.quarantine q WHERE q.ledger = l.id AND dismissed_at IS NULL)
-                        AS quarantined,
-                      reruns.*
-               FROM ledger.ledgers l, LATERAL (
-                   SELECT count(*) FILTER (WHERE state = 'pending') AS pending_reruns,
-                          count(*) FILTER (WHERE state = 'running') AS running_reruns,
-                          count(*) FILTER (WHERE state = 'dead') AS dead_reruns
-                   FROM ledger.reruns r WHERE r.ledger = l.id AND state <> 'done') reruns
-               WHERE ($1::text IS NULL OR l.name = $1) AND l.name > coalesce($2, '') ORDER BY l.name LIMIT $3";
-    sqlx::query_as(sql).bind(only).bind(after).bind(limit).fetch_all(db).await
+    let only = only.map(LedgerName::as_str);
+    let after = after.map_or("", LedgerName::as_str);
+    query_file_as!(Ledger, "sql/ledgers/list.sql", only, after, limit).fetch_all(db).await
 }
 
 pub async fn get(db: &mut PgConnection, name: &LedgerName) -> Result<Ledger, Problem> {
@@ -67,30 +118,39 @@ pub async fn get(db: &mut PgConnection, name: &LedgerName) -> Result<Ledger, Pro
 
 /// False if it exists already.
 pub async fn create(db: &mut PgConnection, name: &LedgerName, zone: &Zone) -> sqlx::Result<bool> {
-    let sql = "INSERT INTO ledger.ledgers (name, time_zone)
-               SELECT $1, $2 WHERE NOT EXISTS (SELECT FROM ledger.ledgers WHERE name = $1) ON CONFLICT DO NOTHING";
-    Ok(sqlx::query(sql).bind(name).bind(zone).execute(db).await?.rows_affected() > 0)
+    // Looking first keeps a repeated request from using up ids.
+    if find(db, name).await?.is_some() {
+        return Ok(false);
+    }
+    let insert = query!(
+        "INSERT INTO ledger.ledgers (name, time_zone) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+        name.as_str(),
+        zone.name(),
+    );
+    Ok(insert.execute(db).await?.rows_affected() > 0)
 }
 
 pub async fn set_zone(db: &mut PgConnection, ledger: LedgerId, zone: &Zone) -> sqlx::Result<()> {
-    sqlx::query("UPDATE ledger.ledgers SET time_zone = $2, stamp = DEFAULT WHERE id = $1")
-        .bind(ledger)
-        .bind(zone)
+    query!("UPDATE ledger.ledgers SET time_zone = $2, stamp = $3 WHERE id = $1", ledger, zone.name(), Uuid::new_v4())
         .execute(db)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }
 
-pub async fn close_through(
-    db: &mut PgConnection,
-    ledger: LedgerId,
-    day: Option<Day>,
-    sender: Option<&LedgerName>,
-) -> sqlx::Result<()> {
-    let sql = "WITH moved AS (
-                   UPDATE ledger.ledgers SET closed_through = $2, stamp = DEFAULT
-                   WHERE id = $1 AND closed_through IS DISTINCT FROM $2 RETURNING commit)
-               INSERT INTO ledger.period_locks (ledger, closed_through, commit, sender) SELECT $1, $2, commit, $3
-                 FROM moved";
-    sqlx::query(sql).bind(ledger).bind(day).bind(sender).execute(db).await.map(drop)
+/// Moves the period lock, and logs who did. The caller holds the ledger's lock.
+pub async fn close_through(db: &mut PgConnection, head: &Head, day: Option<Day>, origin: &Origin) -> sqlx::Result<()> {
+    query!("UPDATE ledger.ledgers SET closed_through = $2, stamp = $3 WHERE id = $1", head.id, day, Uuid::new_v4())
+        .execute(&mut *db)
+        .await?;
+    query!(
+        "INSERT INTO ledger.period_locks (ledger, closed_through, commit, sender, override) VALUES ($1, $2, $3, $4, $5)",
+        head.id,
+        day,
+        head.commit,
+        origin.sender.as_ref().map(LedgerName::as_str),
+        origin.override_reason,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }

@@ -1,22 +1,24 @@
 //! The SQL, gathered by table. Every function takes the caller's connection, and so joins its transaction.
 //!
 //! The writer's statements take arrays and join them `LATERAL`ly: one round trip, and one index probe for each row,
-//! whatever the planner believes about the tables' sizes.
+//! whatever the planner believes about the tables' sizes. Each table that a statement reads is filtered by `ledger`,
+//! so that a distributed database can send the statement to one node. Long statements are in the crate's `sql/`.
 
 pub mod commits;
 pub mod conflicts;
 pub mod duplicates;
+pub mod jobs;
+mod json;
 pub mod keys;
 pub mod ledgers;
+pub mod losses;
 pub mod movements;
 pub mod published;
 pub mod quarantine;
 pub mod records;
 pub mod reruns;
+pub mod rows;
 pub mod settings;
-mod writes;
-
-pub use writes::Writes;
 
 /// A ledger's number in every table's key.
 pub type LedgerId = i32;

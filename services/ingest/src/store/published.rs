@@ -4,48 +4,109 @@
 //! the key's records, settings or reruns can have changed it, and those are indexed.
 
 use futures_util::TryStreamExt;
-use refold_protocol::{Commit, Facts, Instant, Key, KeyChanges, outbox};
-use sqlx::PgConnection;
+use refold_protocol::outbox::{self, Contents};
+use refold_protocol::{Commit, Facts, Instant, Key, KeyChanges};
+use sqlx::{PgConnection, query_file, query_file_scalar};
 
 use super::LedgerId;
 
-/// Gives `visit` the key's changes up to a commit, in order. One commit's may come in several parts.
+/// What one commit said of the key.
+pub struct Said {
+    pub commit: Commit,
+    pub committed_at: Instant,
+    pub changes: Vec<KeyChanges>,
+}
+
+/// What a replay had to do without. Its result is true only once [`Self::check`] has passed.
+#[derive(Default)]
+#[must_use]
+pub struct Gaps {
+    damage: Option<DamagedCommit>,
+    /// The commits whose events an admin has accepted as lost.
+    pub lost_commits: Vec<Commit>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("the events of commit {commit} cannot be read back: {cause}")]
+pub struct DamagedCommit {
+    commit: Commit,
+    cause: String,
+}
+
+impl Gaps {
+    pub fn check(&self) -> Result<(), DamagedCommit> {
+        self.damage.clone().map_or(Ok(()), Err)
+    }
+
+    fn note(&mut self, commit: Commit, cause: String) {
+        self.damage.get_or_insert(DamagedCommit { commit, cause });
+    }
+}
+
+/// Gives `visit` each commit up to `through` that changed the key, in order.
 pub async fn replay(
     db: &mut PgConnection,
     ledger: LedgerId,
     key: &Key,
     through: Commit,
-    mut visit: impl FnMut(Commit, Instant, KeyChanges),
-) -> sqlx::Result<()> {
-    let sql = "SELECT touched.commit, c.committed_at, o.events FROM (
-                   SELECT r.commit FROM (SELECT DISTINCT id FROM ledger.mentions
-                     WHERE (ledger, item, location) = ($1, $2, $3)) m,
-                   LATERAL (SELECT commit FROM ledger.records WHERE ledger = $1 AND id = m.id OFFSET 0) r
-                   UNION SELECT commit FROM ledger.settings WHERE (ledger, item, location) = ($1, $2, $3)
-                   UNION SELECT commit FROM ledger.reruns WHERE (ledger, item, location) = ($1, $2, $3) AND events > 0
-               ) touched,
-               LATERAL (SELECT * FROM ledger.commits WHERE ledger = $1 AND commit = touched.commit LIMIT 1) c,
-               LATERAL (SELECT through, events FROM ledger.outbox
-                 WHERE ledger = $1 AND through > c.after AND through <= c.sequence
-                          AND $2 BETWEEN first_item AND last_item OFFSET 0) o
-               WHERE touched.commit <= $4 ORDER BY o.through";
-    let query = sqlx::query_as::<_, (Commit, Instant, Vec<u8>)>(sql).bind(ledger).bind(&key.item).bind(&key.location);
-    let mut rows = query.bind(through).fetch(db);
-    while let Some((commit, committed_at, events)) = rows.try_next().await? {
-        let damaged =
-            |cause| sqlx::Error::Decode(format!("an outbox row of commit {commit} cannot be read: {cause}").into());
-        let outbox::Contents::Events(keys) = outbox::read(&events).map_err(damaged)? else { continue };
-        for changes in keys.into_iter().filter(|changes| changes.key == *key) {
-            visit(commit, committed_at, changes);
+    mut visit: impl FnMut(Said),
+) -> sqlx::Result<Gaps> {
+    let mut gaps = Gaps::default();
+    let mut commits =
+        query_file!("sql/published/commits.sql", ledger, key.item.as_str(), key.location.as_str(), through).fetch(db);
+    while let Some(found) = commits.try_next().await? {
+        let commit = found.commit;
+        let Some(committed_at) = found.committed_at else {
+            gaps.note(commit, "the commit's own row is missing".into());
+            continue;
+        };
+        if found.missing_events != Some(0) {
+            gaps.note(commit, "an outbox row is missing".into());
+        }
+        if found.is_lost {
+            gaps.lost_commits.push(commit);
+        }
+        let mut changes = Vec::new();
+        for row in found.rows.unwrap_or_default() {
+            match outbox::read(&row) {
+                Ok(Contents::Events(of_keys)) => changes.extend(of_keys.into_iter().filter(|of| of.key == *key)),
+                Ok(Contents::Lost) => {}
+                Err(cause) => gaps.note(commit, format!("an outbox row cannot be read, as {cause}")),
+            }
+        }
+        if !changes.is_empty() {
+            visit(Said { commit, committed_at, changes });
         }
     }
-    Ok(())
+    Ok(gaps)
 }
 
 /// The key's facts as they stood after a commit.
-pub async fn facts(db: &mut PgConnection, ledger: LedgerId, key: &Key, through: Commit) -> sqlx::Result<Facts> {
+pub async fn facts(db: &mut PgConnection, ledger: LedgerId, key: &Key, through: Commit) -> sqlx::Result<(Facts, Gaps)> {
     let mut facts = Facts::default();
-    replay(db, ledger, key, through, |_, _, of_key| of_key.changes.into_iter().for_each(|change| facts.apply(change)))
-        .await?;
-    Ok(facts)
+    let apply = |said: Said| facts.apply_all(said.changes.into_iter().flat_map(|run| run.changes));
+    let gaps = replay(db, ledger, key, through, apply).await?;
+    Ok((facts, gaps))
+}
+
+/// Whether, by the commit `through`, the key's events still lack what its lost ones said.
+pub async fn lacks_events(
+    db: &mut PgConnection,
+    ledger: LedgerId,
+    key: &Key,
+    gaps: &Gaps,
+    through: Commit,
+) -> sqlx::Result<bool> {
+    if gaps.lost_commits.is_empty() {
+        return Ok(false);
+    }
+    let is_healed = query_file_scalar!(
+        "sql/published/is_healed.sql",
+        ledger,
+        key.item.as_str(),
+        key.location.as_str(),
+        &gaps.lost_commits,
+        through,
+    );
+    Ok(!is_healed.fetch_one(db).await?)
 }

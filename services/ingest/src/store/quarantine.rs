@@ -1,32 +1,67 @@
 //! Records that were set aside as invalid.
 
-use refold_protocol::{Commit, LedgerName};
-use sqlx::PgConnection;
+use std::collections::BTreeSet;
+
+use futures_util::TryStreamExt;
+use refold_api::ingest::{Quarantined, Serial};
+use refold_protocol::{Commit, FieldError, LedgerName, Name};
 use sqlx::types::Json;
+use sqlx::{PgConnection, query, query_scalar};
 
+use super::json::Complaint;
+use super::rows::Origin;
 use super::{LedgerId, column};
-use crate::replies::Quarantined;
-use crate::writer::{Origin, SetAside};
 
-/// Keeps each raw content once. True if any was new.
+/// An invalid record, bound for quarantine.
+#[derive(Debug)]
+pub struct SetAside {
+    /// Its place in the request.
+    pub index: usize,
+    pub id: Option<Name>,
+    pub raw: String,
+    pub errors: Vec<FieldError>,
+}
+
+/// Those of the raw texts that are there already.
+pub async fn known(db: &mut PgConnection, ledger: LedgerId, texts: &[&str]) -> sqlx::Result<BTreeSet<String>> {
+    if texts.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let places = query_scalar!(
+        r#"SELECT given.place - 1 AS "place!"
+           FROM unnest($2::bytea[]) WITH ORDINALITY AS given (raw, place),
+           LATERAL (SELECT FROM ledger.quarantine WHERE ledger = $1 AND digest = sha256(given.raw) LIMIT 1) entry"#,
+        ledger,
+        column(texts, |text| text.as_bytes()) as _,
+    );
+    places.fetch(db).map_ok(|place| texts[place as usize].to_owned()).try_collect().await
+}
+
+/// Keeps each raw text once.
 pub async fn insert(
     db: &mut PgConnection,
     ledger: LedgerId,
     commit: Commit,
     records: &[(&SetAside, &Origin)],
-) -> sqlx::Result<bool> {
+) -> sqlx::Result<()> {
     if records.is_empty() {
-        return Ok(false);
+        return Ok(());
     }
-    let sql = "INSERT INTO ledger.quarantine (ledger, commit, raw, errors, sender)
-               SELECT $1, $2, * FROM unnest($3::bytea[], $4::jsonb[], $5::text[]) ON CONFLICT DO NOTHING";
-    let inserted = (sqlx::query(sql).bind(ledger).bind(commit))
-        .bind(column(records, |(record, _)| record.raw.as_bytes()))
-        .bind(column(records, |(record, _)| Json(&record.errors)))
-        .bind(column(records, |(_, origin)| origin.sender.as_ref()))
-        .execute(db)
-        .await?;
-    Ok(inserted.rows_affected() > 0)
+    let complaints = |record: &SetAside| Json(record.errors.iter().map(Complaint::from).collect::<Vec<_>>());
+    query!(
+        "INSERT INTO ledger.quarantine (ledger, commit, raw, errors, sender)
+         SELECT $1, $2, new.raw, new.errors, new.sender
+         FROM unnest($3::bytea[], $4::jsonb[], $5::text[]) AS new (raw, errors, sender)
+         ON CONFLICT DO NOTHING",
+        ledger,
+        commit,
+        column(records, |(record, _)| record.raw.as_bytes()) as _,
+        column(records, |(record, _)| complaints(record)) as _,
+        column(records, |(_, origin)| origin.sender.as_ref()) as _,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 pub async fn list(
@@ -36,9 +71,32 @@ pub async fn list(
     after: i64,
     limit: i64,
 ) -> sqlx::Result<Vec<Quarantined>> {
-    let sql = "SELECT * FROM ledger.quarantine WHERE ledger = $1 AND id > $2 AND ($3 OR dismissed_at IS NULL)
-               ORDER BY id LIMIT $4";
-    sqlx::query_as(sql).bind(ledger).bind(after).bind(dismissed_too).bind(limit).fetch_all(db).await
+    query!(
+        r#"SELECT id, raw, errors AS "errors: Json<Vec<Complaint>>", commit, received_at, sender,
+                  dismissed_at, dismissed_by, dismissed_reason
+           FROM ledger.quarantine
+           WHERE ledger = $1 AND id > $2 AND ($3 OR dismissed_at IS NULL)
+           ORDER BY id
+           LIMIT $4"#,
+        ledger,
+        after,
+        dismissed_too,
+        limit,
+    )
+    .fetch(db)
+    .map_ok(|row| Quarantined {
+        id: Serial(row.id),
+        raw: String::from_utf8_lossy(&row.raw).into_owned(),
+        errors: row.errors.0.into_iter().map(FieldError::from).collect(),
+        commit: row.commit,
+        received_at: row.received_at,
+        sender: row.sender,
+        dismissed_at: row.dismissed_at,
+        dismissed_by: row.dismissed_by,
+        dismissed_reason: row.dismissed_reason,
+    })
+    .try_collect()
+    .await
 }
 
 /// An entry that is dismissed already keeps its first reason.
@@ -49,9 +107,16 @@ pub async fn dismiss(
     by: Option<&LedgerName>,
     reason: &str,
 ) -> sqlx::Result<Option<Quarantined>> {
-    let sql = "UPDATE ledger.quarantine SET dismissed_at = coalesce(dismissed_at, now()),
-                   dismissed_by = CASE WHEN dismissed_at IS NULL THEN $3 ELSE dismissed_by END,
-                   dismissed_reason = coalesce(dismissed_reason, $4)
-               WHERE ledger = $1 AND id = $2 RETURNING *";
-    sqlx::query_as(sql).bind(ledger).bind(id).bind(by).bind(reason).fetch_optional(db).await
+    query!(
+        "UPDATE ledger.quarantine SET dismissed_at = now(), dismissed_by = $3, dismissed_reason = $4
+         WHERE ledger = $1 AND id = $2 AND dismissed_at IS NULL",
+        ledger,
+        id,
+        by.map(LedgerName::as_str),
+        reason,
+    )
+    .execute(&mut *db)
+    .await?;
+    let next = list(db, ledger, true, id.saturating_sub(1), 1).await?;
+    Ok(next.into_iter().find(|entry| entry.id == Serial(id)))
 }

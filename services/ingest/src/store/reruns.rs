@@ -1,14 +1,19 @@
-//! The rerun queue: enqueue, claim, settle.
+//! The rerun queue, as people use it: enqueue, list, retry, dismiss.
 
-use std::time::Duration;
-
+use refold_api::ingest::{MergedRerun, Rerun, RerunAction, RerunState, RerunsQueued, Serial};
 use refold_platform::http::KeyFilter;
-use refold_protocol::{Commit, Day, Key, LedgerName, Name};
-use sqlx::PgConnection;
+use refold_protocol::{Commit, Day, Instant, Key, LedgerName, Name};
+use sqlx::types::Json;
+use sqlx::{PgConnection, query, query_file_as, query_file_scalar};
 
-use super::LedgerId;
-use crate::replies::{Rerun, RerunAction, RerunState};
+use super::json::MergedRequest;
+use super::keys::{self, KeyRange};
+use super::{LedgerId, column};
 
+/// A reply lists no more.
+const MAX_LISTED: usize = 10_000;
+
+#[derive(Clone, Copy)]
 pub struct NewRerun<'a> {
     pub action: RerunAction,
     pub from: Option<Day>,
@@ -17,44 +22,127 @@ pub struct NewRerun<'a> {
     pub sender: Option<&'a LedgerName>,
 }
 
-/// Queues a rerun for each matching key, or merges it into the one that waits unclaimed. Gives the first `limit`,
-/// and how many there are. A key named in full needs no row of its own, so that a lost row can be rebuilt.
+impl<'a> NewRerun<'a> {
+    /// A rebuild from the beginning.
+    pub fn rebuild(reason: &'a str, sender: Option<&'a LedgerName>) -> Self {
+        Self { action: RerunAction::Rebuild, from: None, movement: None, reason: Some(reason), sender }
+    }
+}
+
+struct RerunRow {
+    id: Serial,
+    state: RerunState,
+    action: RerunAction,
+    item: Name,
+    location: Name,
+    from_day: Option<Day>,
+    movement: Option<Name>,
+    reason: Option<String>,
+    sender: Option<String>,
+    requested_at: Instant,
+    merged: Json<Vec<MergedRequest>>,
+    attempts: i32,
+    error: Option<String>,
+    finished_at: Option<Instant>,
+    commit: Option<Commit>,
+    events: Option<i64>,
+    locked_day_changed: Option<Day>,
+    dismissed_by: Option<String>,
+    dismissed_reason: Option<String>,
+}
+
+impl RerunRow {
+    fn read(self) -> sqlx::Result<Rerun> {
+        let merged = self.merged.0.into_iter().map(MergedRerun::try_from).collect::<Result<_, _>>();
+        Ok(Rerun {
+            id: self.id,
+            state: self.state,
+            action: self.action,
+            item: self.item,
+            location: self.location,
+            from: self.from_day,
+            movement: self.movement,
+            reason: self.reason,
+            sender: self.sender,
+            requested_at: self.requested_at,
+            merged: merged.map_err(|invalid| sqlx::Error::Decode(invalid.into()))?,
+            attempts: self.attempts,
+            error: self.error,
+            finished_at: self.finished_at,
+            commit: self.commit,
+            events: self.events,
+            locked_day_changed: self.locked_day_changed,
+            dismissed_by: self.dismissed_by,
+            dismissed_reason: self.dismissed_reason,
+        })
+    }
+}
+
+/// Queues a rerun for each of the sorted keys, or merges it into the one that waits unclaimed. Gives their ids.
 pub async fn enqueue(
     db: &mut PgConnection,
     ledger: LedgerId,
-    keys: &KeyFilter,
-    new: &NewRerun<'_>,
-    limit: i64,
-) -> sqlx::Result<(Vec<Rerun>, i64)> {
-    #[derive(sqlx::FromRow)]
-    struct Row {
-        #[sqlx(flatten)]
-        rerun: Rerun,
-        total: i64,
+    keys: &[Key],
+    new: NewRerun<'_>,
+) -> sqlx::Result<Vec<i64>> {
+    if keys.is_empty() {
+        return Ok(Vec::new());
     }
-    let sql = "WITH queued AS (
-                   INSERT INTO ledger.reruns AS old (ledger, item, location, action, from_day, movement, reason, sender)
-                   SELECT $1, item, location, $4::text::ledger.rerun_action, $5, $6, $7, $8 FROM (
-                       SELECT item, location FROM ledger.keys
-                       WHERE ledger = $1 AND ($2::text IS NULL OR item = $2) AND ($3::text IS NULL OR location = $3)
-                       UNION (SELECT item, location FROM ledger.mentions WHERE (ledger, item, location) = ($1, $2, $3)
-                         LIMIT 1)
-                       UNION SELECT item, location FROM ledger.settings WHERE (ledger, item, location) = ($1, $2, $3)
-                   ) keys ORDER BY item, location
-                   ON CONFLICT (ledger, item, location) WHERE state = 'pending' AND fence = 0 DO UPDATE SET
-                       action = greatest(old.action, excluded.action),
-                       from_day = CASE WHEN num_nulls(old.from_day, excluded.from_day) = 0
-                         THEN least(old.from_day, excluded.from_day) END,
-                       movement = coalesce(old.movement, excluded.movement),
-                       merged = old.merged || jsonb_build_object('action', excluded.action, 'from', excluded.from_day,
-                           'movement', excluded.movement, 'reason', excluded.reason, 'sender', excluded.sender,
-                             'requested_at', now())
-                   RETURNING *)
-               SELECT *, count(*) OVER () AS total FROM queued ORDER BY item, location LIMIT $9";
-    let query = sqlx::query_as(sql).bind(ledger).bind(&keys.item).bind(&keys.location).bind(new.action).bind(new.from);
-    let rows: Vec<Row> = query.bind(new.movement).bind(new.reason).bind(new.sender).bind(limit).fetch_all(db).await?;
-    let total = rows.first().map_or(0, |row| row.total);
-    Ok((rows.into_iter().map(|row| row.rerun).collect(), total))
+    let request = MergedRequest {
+        action: new.action.to_string(),
+        from: new.from,
+        movement: new.movement.map(Name::to_string),
+        reason: new.reason.map(String::from),
+        sender: new.sender.map(LedgerName::to_string),
+        requested_at: Instant::now(),
+    };
+    query_file_scalar!(
+        "sql/reruns/enqueue.sql",
+        ledger,
+        column(keys, |key| &key.item) as _,
+        column(keys, |key| &key.location) as _,
+        new.action.as_str(),
+        new.from,
+        new.movement.map(Name::as_str),
+        new.reason,
+        new.sender.map(LedgerName::as_str),
+        Json([request]) as _,
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// The same, for every key that matches a filter.
+pub async fn enqueue_matching(
+    db: &mut PgConnection,
+    ledger: LedgerId,
+    filter: &KeyFilter,
+    new: NewRerun<'_>,
+) -> sqlx::Result<RerunsQueued> {
+    let mut ids = Vec::new();
+    let mut after = None;
+    loop {
+        let mut keys = keys::known(db, ledger, KeyRange { filter, after: after.as_ref(), limit: 10_000 }).await?;
+        ids.extend(enqueue(db, ledger, &keys, new).await?);
+        after = keys.pop();
+        if after.is_none() {
+            return queued(db, ledger, &ids).await;
+        }
+    }
+}
+
+pub async fn queued(db: &mut PgConnection, ledger: LedgerId, ids: &[i64]) -> sqlx::Result<RerunsQueued> {
+    let data = by_ids(db, ledger, &ids[..ids.len().min(MAX_LISTED)]).await?;
+    Ok(RerunsQueued { data, count: ids.len() as i64 })
+}
+
+async fn by_ids(db: &mut PgConnection, ledger: LedgerId, ids: &[i64]) -> sqlx::Result<Vec<Rerun>> {
+    let rows = query_file_as!(RerunRow, "sql/reruns/by_ids.sql", ledger, ids).fetch_all(db).await?;
+    rows.into_iter().map(RerunRow::read).collect()
+}
+
+pub async fn get(db: &mut PgConnection, ledger: LedgerId, id: i64) -> sqlx::Result<Option<Rerun>> {
+    Ok(by_ids(db, ledger, &[id]).await?.pop())
 }
 
 pub async fn list(
@@ -65,107 +153,39 @@ pub async fn list(
     after: i64,
     limit: i64,
 ) -> sqlx::Result<Vec<Rerun>> {
-    let sql = "SELECT * FROM ledger.reruns
-               WHERE ledger = $1 AND ($2::text IS NULL OR item = $2) AND ($3::text IS NULL OR location = $3) AND id > $5
-                 AND ($4::text IS NULL OR state = (SELECT $4::text::ledger.rerun_state)
-                   AND ($4 = 'done' OR state <> 'done'))
-               ORDER BY id LIMIT $6";
-    sqlx::query_as(sql)
-        .bind(ledger)
-        .bind(&keys.item)
-        .bind(&keys.location)
-        .bind(state)
-        .bind(after)
-        .bind(limit)
-        .fetch_all(db)
-        .await
+    let item = keys.item.as_ref().map(Name::as_str);
+    let location = keys.location.as_ref().map(Name::as_str);
+    let state = state.map(RerunState::as_str);
+    let rows = query_file_as!(RerunRow, "sql/reruns/list.sql", ledger, item, location, state, after, limit);
+    rows.fetch_all(db).await?.into_iter().map(RerunRow::read).collect()
 }
 
-pub async fn get(db: &mut PgConnection, ledger: LedgerId, id: i64) -> sqlx::Result<Option<Rerun>> {
-    sqlx::query_as("SELECT * FROM ledger.reruns WHERE ledger = $1 AND id = $2")
-        .bind(ledger)
-        .bind(id)
-        .fetch_optional(db)
-        .await
+/// False unless it was dead.
+pub async fn retry(db: &mut PgConnection, ledger: LedgerId, id: i64) -> sqlx::Result<bool> {
+    let update = query!(
+        "UPDATE ledger.reruns SET state = 'pending', attempts = 0, due_at = now(), finished_at = NULL
+         WHERE ledger = $1 AND id = $2 AND state = 'dead'",
+        ledger,
+        id,
+    );
+    Ok(update.execute(db).await?.rows_affected() > 0)
 }
 
-/// `None` unless it was dead.
-pub async fn retry(db: &mut PgConnection, ledger: LedgerId, id: i64) -> sqlx::Result<Option<Rerun>> {
-    let sql = "UPDATE ledger.reruns SET state = 'pending', attempts = 0, due_at = now(), finished_at = NULL
-               WHERE ledger = $1 AND id = $2 AND state = 'dead' RETURNING *";
-    sqlx::query_as(sql).bind(ledger).bind(id).fetch_optional(db).await
-}
-
-/// `None` unless it was dead or pending.
+/// False unless it was dead or pending.
 pub async fn dismiss(
     db: &mut PgConnection,
     ledger: LedgerId,
     id: i64,
     by: Option<&LedgerName>,
     reason: Option<&str>,
-) -> sqlx::Result<Option<Rerun>> {
-    let sql =
+) -> sqlx::Result<bool> {
+    let update = query!(
         "UPDATE ledger.reruns SET state = 'dismissed', finished_at = now(), dismissed_by = $3, dismissed_reason = $4
-               WHERE ledger = $1 AND id = $2 AND state IN ('dead', 'pending') RETURNING *";
-    sqlx::query_as(sql).bind(ledger).bind(id).bind(by).bind(reason).fetch_optional(db).await
-}
-
-/// A claimed rerun. Whatever its worker writes counts only while `fence` is still the row's.
-#[derive(Debug, sqlx::FromRow)]
-pub struct Claimed {
-    pub ledger: LedgerId,
-    pub ledger_name: LedgerName,
-    pub id: i64,
-    #[sqlx(flatten)]
-    pub key: Key,
-    pub action: RerunAction,
-    pub from_day: Option<Day>,
-    pub fence: i64,
-    pub attempts: i32,
-}
-
-/// Takes the rerun that has been due longest: a pending one, or a running one whose lease has ended.
-pub async fn claim(db: &mut PgConnection, lease: Duration) -> sqlx::Result<Option<Claimed>> {
-    let sql = "UPDATE ledger.reruns r
-               SET state = 'running', fence = fence + 1, attempts = attempts + 1,
-                 due_at = now() + make_interval(secs => $1)
-               WHERE (ledger, id) = (SELECT ledger, id FROM ledger.reruns
-                 WHERE state IN ('pending', 'running') AND due_at <= now()
-                                     ORDER BY due_at, id LIMIT 1 FOR UPDATE SKIP LOCKED)
-               RETURNING *, (SELECT name FROM ledger.ledgers l WHERE l.id = r.ledger) AS ledger_name";
-    sqlx::query_as(sql).bind(lease.as_secs_f64()).fetch_optional(db).await
-}
-
-impl Claimed {
-    pub async fn extend(&self, db: &mut PgConnection, lease: Duration) -> sqlx::Result<()> {
-        let sql = "UPDATE ledger.reruns SET due_at = now() + make_interval(secs => $4)
-                   WHERE (ledger, id, fence, state) = ($1, $2, $3, 'running')";
-        sqlx::query(sql)
-            .bind(self.ledger)
-            .bind(self.id)
-            .bind(self.fence)
-            .bind(lease.as_secs_f64())
-            .execute(db)
-            .await
-            .map(drop)
-    }
-
-    /// False if another worker has taken it over.
-    pub async fn finish(&self, db: &mut PgConnection, commit: Commit, events: i64) -> sqlx::Result<bool> {
-        let sql = "UPDATE ledger.reruns SET state = 'done', finished_at = clock_timestamp(), error = NULL,
-                   commit = $4, events = $5
-                   WHERE (ledger, id, fence, state) = ($1, $2, $3, 'running')";
-        let query = sqlx::query(sql).bind(self.ledger).bind(self.id).bind(self.fence).bind(commit).bind(events);
-        Ok(query.execute(db).await?.rows_affected() > 0)
-    }
-
-    /// Puts it back for another attempt after `wait`, or with none, declares it dead.
-    pub async fn fail(&self, db: &mut PgConnection, error: &str, wait: Option<Duration>) -> sqlx::Result<()> {
-        let sql = "UPDATE ledger.reruns SET error = $4, due_at = now() + make_interval(secs => coalesce($5, 0)),
-                       state = (CASE WHEN $5 IS NULL THEN 'dead' ELSE 'pending' END)::ledger.rerun_state,
-                       finished_at = CASE WHEN $5 IS NULL THEN now() END
-                   WHERE (ledger, id, fence, state) = ($1, $2, $3, 'running')";
-        let query = sqlx::query(sql).bind(self.ledger).bind(self.id).bind(self.fence).bind(error);
-        query.bind(wait.map(|wait| wait.as_secs_f64())).execute(db).await.map(drop)
-    }
+         WHERE ledger = $1 AND id = $2 AND state IN ('dead', 'pending')",
+        ledger,
+        id,
+        by.map(LedgerName::as_str),
+        reason,
+    );
+    Ok(update.execute(db).await?.rows_affected() > 0)
 }

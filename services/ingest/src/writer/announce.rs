@@ -3,16 +3,15 @@
 //! NOTIFY takes a server-wide lock at commit, so it is sent outside the write's transaction, and coalesced.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use refold_platform::Service;
 use refold_platform::database::{COMMITS_CHANNEL, Workload};
 use refold_protocol::LedgerName;
 use sqlx::PgPool;
 use tokio::sync::Notify;
-
-use super::unpoisoned;
 
 #[derive(Default)]
 pub struct Announcer {
@@ -28,16 +27,20 @@ impl Announcer {
     }
 
     pub fn announce(&self, ledger: &LedgerName) {
-        unpoisoned(&self.moved).insert(ledger.clone());
+        self.moved.lock().insert(ledger.clone());
         self.due.notify_one();
     }
 
     async fn run(self: Arc<Self>, pool: PgPool) {
         loop {
             self.due.notified().await;
-            let moved = Vec::from_iter(std::mem::take(&mut *unpoisoned(&self.moved)));
-            let sql = "SELECT pg_notify($1, ledger) FROM unnest($2::text[]) AS ledger";
-            let _ = sqlx::query(sql).bind(COMMITS_CHANNEL).bind(moved).execute(&pool).await;
+            let moved = Vec::from_iter(std::mem::take(&mut *self.moved.lock()));
+            let notify = sqlx::query!(
+                "SELECT pg_notify($1, ledger) FROM unnest($2::text[]) AS ledger",
+                COMMITS_CHANNEL,
+                moved as _,
+            );
+            let _ = notify.execute(&pool).await;
             tokio::time::sleep(Duration::from_millis(4)).await;
         }
     }

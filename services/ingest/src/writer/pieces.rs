@@ -1,59 +1,58 @@
-//! Where the pieces of a large commit go while the rest is still being refolded.
+//! A large commit's transaction stores pieces in the background, while the rest is still loaded and decided.
 
 use std::time::Duration;
 
-use sqlx::{Connection, PgConnection};
+use refold_engine::Rows;
+use sqlx::Connection;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::Failure;
-use crate::store::{LedgerId, Writes};
+use super::connections::Held;
+use crate::store::commits;
+use crate::store::ledgers::Head;
+use crate::store::rows::Origin;
 
-/// Enough for an everyday request of 10,000 records to be refolded whole while its records are being inserted.
+/// Enough for an everyday request of 10,000 records to be decided whole while its records are being inserted.
 const QUEUED_PIECES: usize = 16;
-/// The server ends a transaction that stays silent for the stall timeout.
-const LONGEST_SILENCE: Duration = Duration::from_millis(250);
+/// Keeps each pause below `idle_in_transaction_session_timeout`.
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
-pub enum Outlet {
-    /// There is no transaction, so the commit must be one statement.
-    None,
-    /// The connection that reads is the transaction's.
-    Transaction,
-    /// Another connection reads, and [`Queue::store`] runs beside it.
-    Queue(mpsc::Sender<Writes>),
+pub struct Piece {
+    pub rows: Rows,
+    pub origins: Vec<Origin>,
 }
 
-impl Outlet {
-    /// Leaves `writes` empty.
-    pub async fn take(&self, db: &mut PgConnection, ledger: LedgerId, writes: &mut Writes) -> Result<(), Failure> {
-        let piece = std::mem::take(writes);
-        match self {
-            _ if piece.is_empty() => {}
-            Self::None => return Err(Failure::NeedsLock),
-            Self::Transaction => piece.store(db, ledger).await?,
-            // If the queue's other end has failed, it gives the error.
-            Self::Queue(queue) => _ = queue.send(piece).await,
-        }
-        Ok(())
+pub struct Pieces {
+    queue: mpsc::Sender<Piece>,
+    task: AbortOnDropHandle<sqlx::Result<Held>>,
+}
+
+impl Pieces {
+    /// `transaction` holds the lock of the ledger at `head`.
+    pub fn start(transaction: Held, head: Head) -> Self {
+        let (queue, pieces) = mpsc::channel(QUEUED_PIECES);
+        Self { queue, task: AbortOnDropHandle::new(tokio::spawn(store_each(transaction, head, pieces))) }
+    }
+
+    /// If storing has failed, [`Self::finish`] says why.
+    pub async fn push(&self, piece: Piece) {
+        let _ = self.queue.send(piece).await;
+    }
+
+    /// Gives the transaction back once every piece is in it.
+    pub async fn finish(self) -> sqlx::Result<Held> {
+        drop(self.queue);
+        self.task.await.unwrap_or(Err(sqlx::Error::WorkerCrashed))
     }
 }
 
-pub struct Queue(mpsc::Receiver<Writes>);
-
-impl Queue {
-    pub fn new() -> (Outlet, Self) {
-        let (sender, receiver) = mpsc::channel(QUEUED_PIECES);
-        (Outlet::Queue(sender), Self(receiver))
-    }
-
-    /// Stores each piece in the transaction, until the outlet is dropped.
-    pub async fn store(mut self, db: &mut PgConnection, ledger: LedgerId) -> sqlx::Result<()> {
-        loop {
-            match timeout(LONGEST_SILENCE, self.0.recv()).await {
-                Ok(Some(piece)) => piece.store(db, ledger).await?,
-                Ok(None) => return Ok(()),
-                Err(_) => db.ping().await?,
-            }
+async fn store_each(mut transaction: Held, head: Head, mut pieces: mpsc::Receiver<Piece>) -> sqlx::Result<Held> {
+    loop {
+        match timeout(LONGEST_PAUSE, pieces.recv()).await {
+            Ok(Some(piece)) => commits::store_piece(transaction.db(), &head, &piece.rows, &piece.origins).await?,
+            Ok(None) => return Ok(transaction),
+            Err(_) => transaction.db().ping().await?,
         }
     }
 }

@@ -4,53 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
+use itertools::Itertools;
 use refold_protocol::{Day, FieldError, Incoming, Key, Name, Outcome, Record, Revision, Settings, SettingsPatch};
 
-use crate::authority::Revisions;
-use crate::work::{Work, first_day_changed, movement_work};
-
-/// What one request asks the ledger to store.
-#[derive(Clone, Debug)]
-pub enum Input {
-    Records(Vec<Incoming>),
-    Settings(Vec<SettingsPatch>),
-}
-
-/// What a request may not do.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Rules {
-    pub reject_conflicts: bool,
-    pub closed_through: Option<Day>,
-}
-
-/// Why a whole request was turned down. `index` is the place of the record or the settings at fault.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Refusal {
-    #[error("revision {revision} of {id:?} is already stored with other content")]
-    Conflict { index: usize, id: Name, revision: Revision },
-    #[error("movement {id:?} would change {day}, and the ledger is closed through {closed_through}")]
-    ClosedMovement { index: usize, id: Name, day: Day, closed_through: Day },
-    #[error("the settings of {key} would change days up to {closed_through}, through which the ledger is closed")]
-    ClosedSettings { index: usize, key: Key, closed_through: Day },
-    #[error("{id:?} is at the highest possible revision")]
-    LastRevision { index: usize, id: Name },
-    #[error("{}", .0.detail)]
-    Invalid(FieldError),
-}
-
-/// What became of one record.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Judged {
-    pub revision: Revision,
-    pub outcome: Outcome,
-}
+use crate::authority::{Revisions, Top};
+use crate::request::{Judged, Refusal, Rules};
+use crate::work::{Work, add_movement_work, first_day_changed};
 
 #[derive(Debug)]
 pub struct NewRecord {
     pub record: Arc<Record>,
     /// How many other contents its id and revision already had.
     pub variant: usize,
-    /// The caller's number for the request that brought it.
+    /// The place in the group of the request that brought it.
     pub request: usize,
 }
 
@@ -63,96 +29,113 @@ pub struct NewSettings {
 }
 
 /// All that a group adds to the ledger.
-#[derive(Debug)]
-pub struct Admitted {
+pub(crate) struct Admitted {
     pub records: Vec<NewRecord>,
     pub settings: Vec<NewSettings>,
-    pub work: BTreeMap<Key, Work>,
+    /// Sorted by key.
+    pub work: Vec<(Key, Work)>,
 }
 
-#[derive(Debug, Default)]
-pub struct Admission {
-    stored: HashMap<Name, Revisions>,
-    revised: HashMap<Name, Revisions>,
+#[derive(Default)]
+pub(crate) struct Admission {
+    /// The highest revision of each stored id, as it was before the group.
+    stored_tops: HashMap<Name, Vec<Arc<Record>>>,
+    revisions: HashMap<Name, Revisions>,
+    current_settings: HashMap<Key, Settings>,
     records: Vec<NewRecord>,
-    stored_settings: HashMap<Key, Settings>,
-    patched: HashMap<Key, Settings>,
     settings: Vec<NewSettings>,
 }
 
 impl Admission {
     /// Starts from the stored settings of every key to be patched, and the stored records of every id to be sent:
     /// at least its highest revision and the revisions that the requests name.
-    pub fn new(records: impl IntoIterator<Item = Record>, settings: impl IntoIterator<Item = (Key, Settings)>) -> Self {
-        let mut admission = Self { stored_settings: settings.into_iter().collect(), ..Self::default() };
+    pub fn new(records: Vec<Record>, settings: impl IntoIterator<Item = (Key, Settings)>) -> Self {
+        let mut revisions = HashMap::<Name, Revisions>::new();
         for record in records {
-            admission.stored.entry(record.id.clone()).or_default().insert(Arc::new(record));
+            revisions.entry(record.id.clone()).or_default().insert(Arc::new(record));
         }
-        admission
+        Self {
+            stored_tops: revisions.iter().map(|(id, revisions)| (id.clone(), revisions.top().0.to_vec())).collect(),
+            revisions,
+            current_settings: settings.into_iter().collect(),
+            ..Self::default()
+        }
     }
 
-    /// Takes a request whole or not at all. Settings have no outcomes.
-    pub fn admit(&mut self, request: usize, input: &Input, rules: Rules) -> Result<Vec<Judged>, Refusal> {
-        match input {
-            Input::Records(records) => {
-                let earlier = self.records.len();
-                self.admit_records(request, records, rules).inspect_err(|_| self.take_back_from(earlier))
+    /// `None` for an id that is not stored.
+    pub fn stored_top(&self, id: &Name) -> Option<Top<'_>> {
+        self.stored_tops.get(id).map(|records| Top(records))
+    }
+
+    /// Takes a request's records, all or none.
+    pub fn admit_records(&mut self, request: usize, input: &[Incoming], rules: Rules) -> Result<Vec<Judged>, Refusal> {
+        let earlier = self.records.len();
+        let judged = self.judge_all(request, input, rules);
+        if judged.is_err() {
+            for NewRecord { record, .. } in self.records.drain(earlier..).rev() {
+                self.revisions.entry(record.id.clone()).and_modify(|revisions| revisions.take_back(record.revision));
             }
-            Input::Settings(patches) => self.admit_settings(request, patches, rules).map(|()| Vec::new()),
         }
+        judged
     }
 
-    fn admit_records(&mut self, request: usize, input: &[Incoming], rules: Rules) -> Result<Vec<Judged>, Refusal> {
-        self.revised.reserve(input.len());
+    fn judge_all(&mut self, request: usize, input: &[Incoming], rules: Rules) -> Result<Vec<Judged>, Refusal> {
+        self.revisions.reserve(input.len());
         self.records.reserve(input.len());
         let mut judged = Vec::with_capacity(input.len());
         for (index, incoming) in input.iter().enumerate() {
-            let id = &incoming.record.id;
-            let known = || self.stored.get(id).cloned().unwrap_or_default();
-            let revisions = self.revised.entry(id.clone()).or_insert_with(known);
-            let revision =
-                revision_of(incoming, revisions).ok_or_else(|| Refusal::LastRevision { index, id: id.clone() })?;
-            let record = Record { revision, ..incoming.record.clone() };
-            let outcome = revisions.judge(&record);
-            if matches!(outcome, Outcome::Applied | Outcome::Conflict)
-                && let Some(closed_through) = rules.closed_through
-                && let Some(day) = earliest_day_changed(revisions, &record).filter(|&day| day <= closed_through)
-            {
-                return Err(Refusal::ClosedMovement { index, id: record.id, day, closed_through });
-            }
-            if outcome != Outcome::Duplicate {
-                let record = Arc::new(record);
-                self.records.push(NewRecord { record: record.clone(), variant: revisions.at(revision).len(), request });
-                revisions.insert(record);
-            }
-            judged.push(Judged { revision, outcome });
+            judged.push(self.judge(request, index, incoming, rules)?);
         }
         if rules.reject_conflicts {
-            // A conflict that a later record of the same request settles blocks nothing.
-            for (index, (Incoming { record, .. }, &Judged { revision, outcome })) in
-                input.iter().zip(&judged).enumerate()
-            {
-                if outcome == Outcome::Conflict && self.revised[&record.id].highest() == Some(revision) {
-                    return Err(Refusal::Conflict { index, id: record.id.clone(), revision });
-                }
-            }
+            self.refuse_conflicts(input, &judged)?;
         }
         Ok(judged)
     }
 
-    fn take_back_from(&mut self, place: usize) {
-        for NewRecord { record, .. } in self.records.drain(place..) {
-            self.revised.entry(record.id.clone()).and_modify(|revisions| revisions.remove(&record));
+    fn judge(&mut self, request: usize, index: usize, incoming: &Incoming, rules: Rules) -> Result<Judged, Refusal> {
+        let id = &incoming.record.id;
+        let revisions = self.revisions.entry(id.clone()).or_default();
+        let Some(revision) = revision_of(incoming, revisions) else {
+            return Err(Refusal::LastRevision { index, id: id.clone() });
+        };
+        let record = Arc::new(Record { revision, ..incoming.record.clone() });
+        let outcome = revisions.judge(&record);
+
+        if matches!(outcome, Outcome::Applied | Outcome::Conflict)
+            && let Some(closed_through) = rules.closed_through
+            && let Some(day) = earliest_day_changed(revisions, &record)
+            && day <= closed_through
+        {
+            return Err(Refusal::ClosedMovement { index, id: id.clone(), day, closed_through });
         }
+        if outcome != Outcome::Duplicate {
+            let variant = revisions.at(revision).len();
+            revisions.insert(record.clone());
+            self.records.push(NewRecord { record, variant, request });
+        }
+        Ok(Judged { revision, outcome })
     }
 
-    fn admit_settings(&mut self, request: usize, patches: &[SettingsPatch], rules: Rules) -> Result<(), Refusal> {
-        let known = |key| self.patched.get(key).or_else(|| self.stored_settings.get(key));
+    /// A conflict that a later record of the same request settles blocks nothing, and passes.
+    fn refuse_conflicts(&self, input: &[Incoming], judged: &[Judged]) -> Result<(), Refusal> {
+        for (index, &Judged { revision, outcome }) in judged.iter().enumerate() {
+            let id = &input[index].record.id;
+            if outcome == Outcome::Conflict && self.revisions[id].highest() == Some(revision) {
+                return Err(Refusal::Conflict { index, id: id.clone(), revision });
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes a request's settings, all or none.
+    pub fn admit_settings(&mut self, request: usize, patches: &[SettingsPatch], rules: Rules) -> Result<(), Refusal> {
         let mut patched: BTreeMap<&Key, Settings> = BTreeMap::new();
         for (index, patch) in patches.iter().enumerate() {
             let key = &patch.key;
-            let settings = patched.entry(key).or_insert_with(|| known(key).cloned().unwrap_or_default());
-            let next = (patch.applied_to(settings))
+            let current = || self.current_settings.get(key).cloned().unwrap_or_default();
+            let settings = patched.entry(key).or_insert_with(current);
+            let next = patch
+                .applied_to(settings)
                 .map_err(|invalid| Refusal::Invalid(FieldError { index, ..invalid.in_field("threshold_from") }))?;
             if let Some(closed_through) = rules.closed_through
                 && first_day_changed(settings, &next).is_some_and(|day| day <= closed_through)
@@ -161,37 +144,39 @@ impl Admission {
             }
             *settings = next;
         }
-        patched.retain(|key, settings| known(key) != Some(settings));
         for (key, settings) in patched {
-            self.patched.insert(key.clone(), settings.clone());
-            self.settings.push(NewSettings { key: key.clone(), settings, request });
+            if self.current_settings.get(key) != Some(&settings) {
+                self.current_settings.insert(key.clone(), settings.clone());
+                self.settings.push(NewSettings { key: key.clone(), settings, request });
+            }
         }
         Ok(())
     }
 
     /// Nets the group: only where each id and each setting began and ended matters.
     pub fn finish(mut self) -> Admitted {
-        let mut work = HashMap::new();
-        for (key, after) in self.patched {
-            let before = self.stored_settings.remove(&key).unwrap_or_default();
-            work.insert(key, Work::settings(&before, after));
+        let mut work = HashMap::<Key, Work>::new();
+        for NewSettings { key, settings, .. } in &self.settings {
+            work.entry(key.clone()).or_default().settings = Some(settings.clone());
         }
         for NewRecord { record, .. } in &self.records {
-            if let Some(after) = self.revised.remove(&record.id) {
-                movement_work(&mut work, &self.stored.remove(&record.id).unwrap_or_default(), &after);
+            if let Some(after) = self.revisions.remove(&record.id) {
+                let before = self.stored_top(&record.id).unwrap_or(Top(&[]));
+                add_movement_work(&mut work, before, after.top());
+            }
+            // Even a record that counts for nothing makes its keys exist.
+            for key in record.keys() {
+                work.entry(key).or_default().named_by.get_or_insert_with(|| record.clone());
             }
         }
-        // Even a record that counts for nothing makes its keys exist.
-        for NewRecord { record, .. } in &self.records {
-            record.keys().for_each(|key| _ = Work::of(&mut work, key, record));
-        }
-        Admitted { records: self.records, settings: self.settings, work: work.into_iter().collect() }
+        let work = work.into_iter().sorted_unstable_by(|one, other| one.0.cmp(&other.0)).collect();
+        Admitted { records: self.records, settings: self.settings, work }
     }
 }
 
 fn revision_of(incoming: &Incoming, revisions: &Revisions) -> Option<Revision> {
     match revisions.highest() {
-        Some(highest) if incoming.auto_revision && revisions.applies(&incoming.record) => Some(highest),
+        Some(highest) if incoming.auto_revision && revisions.top().applies(&incoming.record) => Some(highest),
         Some(highest) if incoming.auto_revision => highest.next(),
         _ => Some(incoming.record.revision),
     }
@@ -199,9 +184,8 @@ fn revision_of(incoming: &Incoming, revisions: &Revisions) -> Option<Revision> {
 
 /// The earliest day that `record` takes a movement from or puts one on, were it to join the top revision.
 fn earliest_day_changed(revisions: &Revisions, record: &Record) -> Option<Day> {
-    if revisions.applies(record) {
+    if revisions.top().applies(record) {
         return None;
     }
-    let records = revisions.top().iter().map(Arc::as_ref).chain([record]);
-    records.filter_map(|record| Some(record.movement.as_ref()?.day)).min()
+    revisions.earliest_top_day().into_iter().chain(record.day()).min()
 }

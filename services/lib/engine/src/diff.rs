@@ -1,34 +1,39 @@
 //! Names each fact that differs between what was published and what is true now.
 
-use std::ops::RangeInclusive;
-
 use itertools::{EitherOrBoth, Itertools};
 use refold_protocol::{ByDay, Change, Day, Figures, KeyState, Timeline};
 
-pub(crate) fn result_changes(old: &Timeline, new: &Timeline, days: &RangeInclusive<Day>) -> Vec<Change> {
-    let balances = differences(&old.balances, &new.balances, days).map(|(day, _, close)| match close {
+use crate::totals::Span;
+
+pub(crate) fn timeline_changes(old: &Timeline, new: &Timeline, span: Span) -> Vec<Change> {
+    let balances = differences(&old.balances, &new.balances, span).map(|(day, _, close)| match close {
         Some(close) => Change::BalanceStated(day, close),
         None => Change::BalanceWithdrawn(day),
     });
-    let alerts = differences(&old.alerts, &new.alerts, days).map(|(day, stood, figures)| match figures {
+    let alerts = differences(&old.alerts, &new.alerts, span).map(|(day, stood, figures)| match figures {
         Some(figures) if stood => Change::AlertRestated(day, figures),
         Some(figures) => Change::AlertRaised(day, figures),
         None => Change::AlertWithdrawn(day),
     });
-    let recoveries = differences(&old.recoveries, &new.recoveries, days).map(|(day, _, figures)| match figures {
+    let recoveries = differences(&old.recoveries, &new.recoveries, span).map(|(day, _, figures)| match figures {
         Some(figures) => Change::RecoveryStated(day, figures),
         None => Change::RecoveryWithdrawn(day),
     });
     balances.chain(alerts).chain(recoveries).collect()
 }
 
+/// The first day of a span on which two timelines differ.
+pub(crate) fn first_difference(old: &Timeline, new: &Timeline, span: Span) -> Option<Day> {
+    timeline_changes(old, new, span).iter().filter_map(Change::day).min()
+}
+
 /// Each day that differs, whether it had a value, and its value now.
-fn differences<T: Copy + PartialEq>(
+pub(crate) fn differences<T: Copy + PartialEq>(
     old: &ByDay<T>,
     new: &ByDay<T>,
-    days: &RangeInclusive<Day>,
+    span: Span,
 ) -> impl Iterator<Item = (Day, bool, Option<T>)> {
-    let pairs = old.within(days.clone()).iter().merge_join_by(new.within(days.clone()), |old, new| old.0.cmp(&new.0));
+    let pairs = old.within(span.days()).iter().merge_join_by(new.within(span.days()), |old, new| old.0.cmp(&new.0));
     pairs.filter_map(|pair| match pair {
         EitherOrBoth::Both(old, new) => (old != new).then_some((new.0, true, Some(new.1))),
         EitherOrBoth::Left((day, _)) => Some((*day, true, None)),
@@ -36,13 +41,13 @@ fn differences<T: Copy + PartialEq>(
     })
 }
 
-/// The shortage of a key that ends at `last`, and the change if it began or ended.
-pub(crate) fn shortage_change(old: Option<Figures>, last: Figures) -> (Option<Figures>, Option<Change>) {
-    match (old, last.is_low()) {
-        (None, true) => (Some(last), Some(Change::ShortageOpened(last))),
-        (Some(_), false) => (None, Some(Change::ShortageClosed(last))),
-        _ => (old, None),
+/// Opens or closes the shortage of a key that ends at `last`, and gives the change if there is one.
+pub(crate) fn update_shortage(shortage: &mut Option<Figures>, last: Figures) -> Option<Change> {
+    if shortage.is_some() == last.is_low() {
+        return None;
     }
+    *shortage = last.is_low().then_some(last);
+    Some(if last.is_low() { Change::ShortageOpened(last) } else { Change::ShortageClosed(last) })
 }
 
 pub(crate) fn state_change(old: Option<&KeyState>, new: &KeyState) -> Option<Change> {

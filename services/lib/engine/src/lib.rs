@@ -1,27 +1,41 @@
-//! The ledger's rules: state and input in, a decision out. No I/O.
+//! The ledger's rules: state and input in, a commit out. No I/O.
 //!
-//! A commit takes two steps, and the caller loads what each one asks for:
+//! A [`Decision`] takes a group of requests to a [`Prepared`] commit. It says what it [`Needs`], the caller loads
+//! that, and [`Decision::decide`] goes as far as it can with it:
 //!
-//! 1. [`Admission`] judges requests one by one, and nets what they did into [`Work`] for each key.
-//! 2. [`refold`] takes one key's work and the pages that it [`Needs`], and gives the new pages and the changed facts.
+//! 1. `admission` judges the requests one by one, and nets what they did into `work` for each key.
+//! 2. `refold` takes one key's work and its [`Tail`], and gives the new pages and the changed facts.
 //!
 //! [`Memory`] is the shortest caller: a whole ledger without a database.
 
 mod admission;
 mod authority;
+mod cause;
+mod damage;
+mod decision;
 mod diff;
+mod duplicate;
 mod fold;
+mod held_back;
 mod memory;
+mod needs;
 mod page;
 mod refold;
+mod request;
+mod tail;
 #[cfg(test)]
 mod tests;
 mod totals;
 mod work;
 
-pub use admission::{Admission, Admitted, Input, Judged, NewRecord, NewSettings, Refusal, Rules};
+pub use admission::{NewRecord, NewSettings};
+pub use damage::{Damage, Missing};
+pub use decision::{Abort, Accepted, Context, Decision, Prepared, Rebuild, Rows};
+pub use duplicate::{Fate, Neighbour};
+pub use held_back::held_back;
 pub use memory::Memory;
+pub use needs::{ConflictsWanted, History, Loaded, Mention, Needs};
 pub use page::{DamagedPage, Page, PageNumber};
-pub use refold::{KeyRow, Stored, Update, audit, refold};
-pub use totals::{Effect, Leg, Moment};
-pub use work::{Depth, Needs, PageSpan, Work};
+pub use request::{Depth, Duplicate, Input, Judged, Refusal, Request, Rerun, Rules};
+pub use tail::{KeyRow, Tail, audit};
+pub use totals::{Effect, Leg, Moment, Span};

@@ -1,75 +1,196 @@
-//! A whole ledger in memory. It hands the engine exactly what it asks for, as the database does.
+//! A whole ledger in memory. It commits as ingest does, and hands the engine exactly what it asks for.
 
-use std::collections::BTreeMap;
-use std::ops::Bound::{Excluded, Unbounded};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use refold_protocol::{Facts, Key, KeyChanges, Name, Record};
+use refold_protocol::outbox::{self, Contents};
+use refold_protocol::{Facts, Key, KeyChanges, KeyState, MAX_FACTS, Name, Record, Sequence, Settings};
 
 use crate::authority::Revisions;
-use crate::{Admission, Input, Judged, KeyRow, Leg, Page, PageNumber, PageSpan, Refusal, Rules, Stored, Work, refold};
+use crate::damage::Missing;
+use crate::decision::{Abort, Context, Decision, Prepared};
+use crate::duplicate::{Fate, Neighbour};
+use crate::needs::{ConflictsWanted, History, Loaded, Mention, Needs};
+use crate::page::{Page, PageNumber};
+use crate::request::{Input, Judged, Refusal, Request, Rules};
+use crate::tail::{KeyRow, Tail};
+use crate::totals::{Leg, Span};
 
-const SOUND: &str = "pages in memory are never damaged";
+const SOUND: &str = "a ledger in memory is never damaged";
 
 #[derive(Debug, Default)]
 pub struct Memory {
-    records: Vec<Record>,
-    movements: BTreeMap<Name, Revisions>,
-    keys: BTreeMap<Key, (KeyRow, BTreeMap<PageNumber, Page>)>,
+    pub(crate) records: Vec<Arc<Record>>,
+    pub(crate) settings: BTreeMap<Key, Settings>,
+    pub(crate) rows: BTreeMap<Key, KeyRow>,
+    pub(crate) pages: BTreeMap<Key, BTreeMap<PageNumber, Page>>,
+    pub(crate) published: BTreeMap<Key, Facts>,
+    /// The tails that commits have left, like ingest's cache.
+    pub(crate) tails: BTreeMap<Key, Tail>,
+    pub(crate) sequence: Sequence,
+    pub(crate) blocked_keys: i64,
 }
 
 impl Memory {
     /// Commits a group of requests. Gives what became of each, and the changed facts.
     pub fn write(&mut self, group: &[Input], rules: Rules) -> (Vec<Result<Vec<Judged>, Refusal>>, Vec<KeyChanges>) {
-        let settings = self.keys.iter().map(|(key, (row, _))| (key.clone(), row.state.settings.clone()));
-        let mut admission = Admission::new(self.records.iter().cloned(), settings);
-        let replies = group.iter().enumerate().map(|(request, input)| admission.admit(request, input, rules)).collect();
-        let admitted = admission.finish();
-        let changes = admitted.work.into_iter().filter_map(|(key, work)| self.run(key, work)).collect();
-        for new in admitted.records {
-            self.records.push(Record::clone(&new.record));
-            self.movements.entry(new.record.id.clone()).or_default().insert(new.record);
-        }
-        (replies, changes)
-    }
-
-    /// Does one key's work, such as a rerun, and gives its changed facts if there are any.
-    pub fn run(&mut self, key: Key, work: Work) -> Option<KeyChanges> {
-        let update = refold(&work, &self.load(&key, &work)).expect(SOUND);
-        let (row, pages) = self.keys.entry(key.clone()).or_default();
-        if let Some(new) = update.row {
-            *row = new;
-        }
-        pages.extend(update.pages.into_iter().map(|page| (page.number, page)));
-        pages.retain(|number, _| !update.emptied_pages.contains(number));
-        (!update.changes.is_empty()).then_some(KeyChanges { key, cause: work.cause, changes: update.changes })
-    }
-
-    fn load(&self, key: &Key, work: &Work) -> Stored {
-        let Some((row, pages)) = self.keys.get(key) else { return Stored::default() };
-        let needs = work.needs();
-        let applying = self.movements.iter().filter_map(|(id, revisions)| Some(Leg::all(id, revisions.movement()?)));
-        let wanted = |(of, leg): &(Key, Leg)| of == key && needs.legs.iter().any(|days| days.contains(&leg.day));
-        Stored {
-            row: Some(row.clone()),
-            pages: needs.pages.map(|span| within(pages, span)).unwrap_or_default(),
-            legs: applying.flatten().filter(wanted).map(|(_, leg)| leg).collect(),
-            ..Stored::default()
-        }
+        let requests: Vec<_> = group.iter().map(|input| Request { input, rules, invalid: Vec::new() }).collect();
+        let prepared = decide(&requests, self.context(), |needs| self.load(needs)).expect(SOUND);
+        let changes = self.store(&prepared);
+        let replies = prepared.verdicts.into_iter().map(|verdict| verdict.map(|accepted| accepted.judged));
+        (replies.collect(), changes)
     }
 
     /// Every key's facts, read back from its pages.
     pub fn facts(&self) -> BTreeMap<Key, Facts> {
-        let read = |(row, pages): &(KeyRow, BTreeMap<_, Page>)| {
-            let timeline = Page::results(pages.values()).expect(SOUND);
-            Facts { state: Some(row.state.clone()), shortage: row.shortage, timeline }
+        let facts = |key, row: &KeyRow| Facts {
+            state: Some(row.state.clone()),
+            shortage: row.shortage,
+            timeline: Page::results(self.pages_of(key)).expect(SOUND),
         };
-        self.keys.iter().map(|(key, stored)| (key.clone(), read(stored))).collect()
+        self.rows.iter().map(|(key, row)| (key.clone(), facts(key, row))).collect()
+    }
+
+    pub(crate) fn context(&self) -> Context {
+        let Self { sequence, blocked_keys, .. } = *self;
+        Context { sequence, blocked_keys, max_facts: MAX_FACTS, may_assume_new_ids: false }
+    }
+
+    pub(crate) fn store(&mut self, prepared: &Prepared) -> Vec<KeyChanges> {
+        let rows = &prepared.rows;
+        self.records.extend(rows.records.iter().map(|new| new.record.clone()));
+        self.settings.extend(rows.settings.iter().map(|new| (new.key.clone(), new.settings.clone())));
+        self.rows.extend(rows.keys.iter().cloned());
+        for (key, page) in &rows.pages {
+            self.pages.entry(key.clone()).or_default().insert(page.number, page.clone());
+        }
+        for (key, number) in &rows.emptied_pages {
+            self.pages.entry(key.clone()).or_default().remove(number);
+        }
+        self.tails.extend(prepared.tails.iter().cloned());
+        self.sequence = prepared.sequence;
+        self.blocked_keys = prepared.blocked_keys;
+
+        let mut changes = Vec::new();
+        for row in &prepared.outbox {
+            if let Contents::Events(of_keys) = outbox::read(&row.events).expect(SOUND) {
+                changes.extend(of_keys);
+            }
+        }
+        for of_key in &changes {
+            self.published.entry(of_key.key.clone()).or_default().apply_all(of_key.changes.iter().cloned());
+        }
+        changes
+    }
+
+    pub(crate) fn load(&self, needs: &Needs) -> Loaded {
+        let ids = Ids::of(&self.records);
+        let lowest: BTreeMap<_, _> = needs.revisions.iter().copied().collect();
+        let is_wanted = |record: &Record| {
+            let is_top = Some(record.revision) == ids.0[&record.id].highest();
+            lowest.get(&record.id).is_some_and(|lowest| is_top || record.revision >= *lowest)
+        };
+        let conflicts = |ConflictsWanted { key, from, limit }: &ConflictsWanted| {
+            let wanted = ids.blocking(key).into_iter().filter(|id| id >= from).take(*limit);
+            (key.clone(), wanted.collect())
+        };
+        Loaded {
+            revisions: self.records().filter(|record| is_wanted(record)).cloned().collect(),
+            neighbours: needs.neighbours.map_or(Vec::new(), |id| self.neighbours(id, &ids)),
+            quarantined: BTreeSet::new(),
+            tails: needs.tails.iter().map(|(key, count)| (key.clone(), self.tail(key, *count))).collect(),
+            legs: needs.legs.iter().map(|(key, span)| (key.clone(), *span, ids.legs(key, *span))).collect(),
+            conflicts: needs.conflicts.iter().map(conflicts).collect(),
+            histories: needs.histories.iter().map(|key| (key.clone(), self.history(key, &ids))).collect(),
+            mentions: needs.mentions.iter().flat_map(|id| self.mentions(id)).collect(),
+            census: Missing::default(),
+        }
+    }
+
+    fn records(&self) -> impl Iterator<Item = &Record> {
+        self.records.iter().map(Arc::as_ref)
+    }
+
+    fn pages_of(&self, key: &Key) -> Vec<&Page> {
+        self.pages.get(key).into_iter().flat_map(BTreeMap::values).collect()
+    }
+
+    fn tail(&self, key: &Key, count: usize) -> Tail {
+        if let Some(remembered) = self.tails.get(key).filter(|tail| tail.serves(count)) {
+            return remembered.clone();
+        }
+        let pages = self.pages_of(key);
+        let naming = self.records().filter(|record| record.keys().any(|named| named == *key));
+        let row = self.rows.get(key).cloned();
+        let last_pages = pages[pages.len().saturating_sub(count)..].iter().copied().cloned().collect();
+        let last_named = naming.filter_map(Record::day).max();
+        Tail::read(row, last_pages, count, self.settings.contains_key(key), last_named)
+    }
+
+    fn neighbours(&self, id: &Name, ids: &Ids) -> Vec<Neighbour> {
+        let neighbour = |record: &Record| {
+            let applying = ids.0[&record.id].top().applying()?;
+            let fate = match applying.movement {
+                None => Fate::Cancelled,
+                Some(_) if applying == record => Fate::Applying,
+                Some(_) => return None,
+            };
+            Some(Neighbour { record: record.clone(), fate })
+        };
+        self.records().filter(|record| record.id != *id).filter_map(neighbour).collect()
+    }
+
+    fn history(&self, key: &Key, ids: &Ids) -> History {
+        let settings = self.settings.get(key).cloned().unwrap_or_default();
+        History {
+            recorded: KeyState::new(settings, ids.blocking(key), None),
+            published: self.published.get(key).cloned().unwrap_or_default(),
+            lacks_events: false,
+        }
+    }
+
+    fn mentions(&self, id: &Name) -> Vec<Mention> {
+        let mention = |key: Key| {
+            let is_blocked = self.rows.get(&key).is_some_and(|row| row.state.is_blocked());
+            Mention { id: id.clone(), key, is_blocked }
+        };
+        self.records().filter(|record| record.id == *id).flat_map(Record::keys).map(mention).collect()
     }
 }
 
-fn within(pages: &BTreeMap<PageNumber, Page>, span: PageSpan) -> Vec<Page> {
-    let start = pages.range(..span.first).next_back().map_or(span.first, |(number, _)| *number);
-    let count = pages.range((Excluded(span.last_touched), Unbounded)).find(|(_, page)| page.has_count);
-    let end = count.map_or(PageNumber(i16::MAX), |(number, _)| *number);
-    pages.range(start..=end).map(|(_, page)| page.clone()).collect()
+pub(crate) fn decide(
+    requests: &[Request],
+    context: Context,
+    mut load: impl FnMut(&Needs) -> Loaded,
+) -> Result<Prepared, Abort> {
+    let mut decision = Decision::new(requests, context);
+    while let Some(needs) = decision.needs() {
+        let loaded = load(needs);
+        decision = decision.decide(loaded)?;
+    }
+    Ok(decision.into_prepared())
+}
+
+/// The stored records, by id.
+struct Ids(BTreeMap<Name, Revisions>);
+
+impl Ids {
+    fn of(records: &[Arc<Record>]) -> Self {
+        let mut ids = BTreeMap::<Name, Revisions>::new();
+        for record in records {
+            ids.entry(record.id.clone()).or_default().insert(record.clone());
+        }
+        Self(ids)
+    }
+
+    fn legs(&self, key: &Key, span: Span) -> Vec<Leg> {
+        let applying = self.0.iter().filter_map(|(id, revisions)| Some(Leg::all(id, revisions.top().movement()?)));
+        let wanted = applying.flatten().filter(|(of, leg)| of == key && span.days().contains(&leg.day));
+        wanted.map(|(_, leg)| leg).collect()
+    }
+
+    fn blocking(&self, key: &Key) -> Vec<Name> {
+        let blocking = self.0.iter().filter(|(_, revisions)| revisions.top().blocked_keys().contains(key));
+        blocking.map(|(id, _)| id.clone()).collect()
+    }
 }

@@ -1,9 +1,33 @@
 //! Day totals: all that the fold needs to know of a day, however many movements it has.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
-use itertools::{EitherOrBoth, Itertools};
+use itertools::Itertools;
 use refold_protocol::{ByDay, Day, Instant, Key, Movement, MovementType, Name, OccurredAt, Quantity};
+
+/// The days from `first` to `last`, both included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span {
+    pub first: Day,
+    pub last: Day,
+}
+
+impl Span {
+    pub const ALL: Self = Self::since(Day::FIRST);
+
+    pub const fn since(first: Day) -> Self {
+        Self { first, last: Day::LAST }
+    }
+
+    pub const fn of_day(day: Day) -> Self {
+        Self { first: day, last: day }
+    }
+
+    pub fn days(self) -> RangeInclusive<Day> {
+        self.first..=self.last
+    }
+}
 
 /// A place within a day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,9 +80,9 @@ impl Leg {
         matches!(self.effect, Effect::Count(_))
     }
 
-    /// Sorts a day's legs as they take effect: a count follows the other movements of its moment.
-    pub fn order(&self) -> (Moment, bool, &Name) {
-        (self.moment, self.is_count(), &self.id)
+    /// Sorts legs as they take effect: a count follows the other movements of its moment.
+    pub fn order(&self) -> (Day, Moment, bool, &Name) {
+        (self.day, self.moment, self.is_count(), &self.id)
     }
 }
 
@@ -89,30 +113,39 @@ impl DayTotal {
 /// The totals of a key's active days.
 pub(crate) type Totals = ByDay<DayTotal>;
 
+/// The total of each day that has legs, from all of that day's legs.
+pub(crate) fn derive(mut legs: Vec<&Leg>) -> Totals {
+    legs.sort_unstable_by(|one, other| one.order().cmp(&other.order()));
+    let mut totals = Totals::default();
+    for legs in legs.chunk_by(|one, next| one.day == next.day) {
+        let mut total = DayTotal { movements: legs.len() as u64, counted_at: None, sum: Quantity::ZERO };
+        for leg in legs {
+            match leg.effect {
+                Effect::Add(quantity) => total.sum += quantity,
+                Effect::Count(quantity) => {
+                    total.sum = quantity;
+                    total.counted_at = Some(leg.moment);
+                }
+            }
+        }
+        totals.push(legs[0].day, total);
+    }
+    totals
+}
+
 /// Changes to some totals, gathered apart so that many legs cost one pass over them.
-pub(crate) struct Adjustment<'a> {
-    stored: &'a Totals,
+pub(crate) struct Adjustment {
+    stored: Totals,
     changed: BTreeMap<Day, DayTotal>,
 }
 
-impl<'a> Adjustment<'a> {
-    pub fn of(stored: &'a Totals) -> Self {
+impl Adjustment {
+    pub fn of(stored: Totals) -> Self {
         Self { stored, changed: BTreeMap::new() }
     }
 
-    /// Sets the total of each day that has legs, from all of that day's legs.
-    pub fn derive<'l>(&mut self, legs: impl Iterator<Item = &'l Leg>) {
-        for (day, legs) in &legs.sorted_unstable_by_key(|leg| (leg.day, leg.order())).chunk_by(|leg| leg.day) {
-            let mut total = DayTotal::default();
-            for leg in legs {
-                total.movements += 1;
-                match leg.effect {
-                    Effect::Add(quantity) => total.sum += quantity,
-                    Effect::Count(quantity) => (total.sum, total.counted_at) = (quantity, Some(leg.moment)),
-                }
-            }
-            self.changed.insert(day, total);
-        }
+    pub fn set(&mut self, day: Day, total: DayTotal) {
+        self.changed.insert(day, total);
     }
 
     /// Adds a leg other than a count, without the day's other legs.
@@ -122,23 +155,28 @@ impl<'a> Adjustment<'a> {
         total.sum += total.share(leg);
     }
 
-    /// Takes out a leg other than a count, without the day's other legs.
-    pub fn remove(&mut self, leg: &Leg) {
+    /// Takes out a leg other than a count, without the day's other legs. False if the day has none.
+    #[must_use]
+    pub fn remove(&mut self, leg: &Leg) -> bool {
         let total = self.total(leg.day);
-        if total.movements > 1 {
-            total.movements -= 1;
-            total.sum = total.sum - total.share(leg);
-        } else {
-            *total = DayTotal::default();
+        match total.movements {
+            0 => return false,
+            1 => *total = DayTotal::default(),
+            _ => {
+                total.movements -= 1;
+                total.sum = total.sum - total.share(leg);
+            }
         }
+        true
     }
 
     fn total(&mut self, day: Day) -> &mut DayTotal {
         self.changed.entry(day).or_insert_with(|| self.stored.on(day).unwrap_or_default())
     }
 
-    pub fn finish(self) -> Totals {
-        let pairs = self.stored.iter().copied().merge_join_by(self.changed, |old, new| old.0.cmp(&new.0));
-        pairs.map(EitherOrBoth::into_right).filter(|(_, total)| total.movements > 0).collect()
+    pub fn finish(mut self) -> Totals {
+        let changes = self.changed.into_iter().map(|(day, total)| (day, (total.movements > 0).then_some(total)));
+        self.stored.update(changes.collect_vec());
+        self.stored
     }
 }

@@ -1,158 +1,91 @@
-//! What a commit does to one key, and what must be read to do it.
+//! What a commit does to one key.
 
-use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::{EitherOrBoth, Itertools};
-use refold_protocol::{Cause, Day, Key, KeyState, Name, Record, Settings};
+use refold_protocol::{Day, Key, Name, Record, Revision, Settings};
 
-use crate::authority::Revisions;
-use crate::page::PageNumber;
-use crate::totals::Leg;
+use crate::authority::Top;
+use crate::request::Rerun;
+use crate::totals::{Leg, Span};
 
-/// The layer that a rerun starts from.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Depth {
-    Totals,
-    Records,
-}
-
+/// A leg that the commit puts in or takes out, and the revision that does so.
 #[derive(Debug)]
-pub struct Work {
-    pub cause: Cause,
-    pub(crate) removed: Vec<Leg>,
-    pub(crate) added: Vec<Leg>,
-    conflicts_ended: BTreeSet<Name>,
-    conflicts_begun: BTreeSet<Name>,
-    settings: Option<Settings>,
-    /// The first day that the new settings affect.
-    settings_from: Option<Day>,
-    /// Equal closes no longer mean equal alerts.
-    thresholds_changed: bool,
-    /// Nothing stored from this day on is trusted, down to this depth.
-    pub(crate) redo: Option<(Day, Depth)>,
+pub(crate) struct Edit {
+    pub leg: Leg,
+    pub revision: Revision,
+    /// No record of its id was stored before.
+    pub is_new_id: bool,
 }
 
-/// What [`refold`](crate::refold) must be given.
-#[derive(Debug, PartialEq)]
-pub struct Needs {
-    pub pages: Option<PageSpan>,
-    /// The days, in order, for which it needs every applying leg as it stood before the commit.
-    pub legs: Vec<RangeInclusive<Day>>,
-}
-
-/// The last page before `first`, and the pages from there up to the first one beyond `last_touched` that has a count.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct PageSpan {
-    pub first: PageNumber,
-    pub last_touched: PageNumber,
+#[derive(Debug, Default)]
+pub(crate) struct Work {
+    pub removed: Vec<Edit>,
+    pub added: Vec<Edit>,
+    /// Each with the revision that ended or began it.
+    pub conflicts_ended: BTreeMap<Name, Revision>,
+    pub conflicts_begun: BTreeMap<Name, Revision>,
+    pub settings: Option<Settings>,
+    /// The commit's first record that names the key.
+    pub named_by: Option<Arc<Record>>,
+    /// A rerun is its commit's only work.
+    pub rerun: Option<Rerun>,
 }
 
 impl Work {
-    fn new(cause: Cause) -> Self {
-        Self {
-            cause,
-            removed: Vec::new(),
-            added: Vec::new(),
-            conflicts_ended: BTreeSet::new(),
-            conflicts_begun: BTreeSet::new(),
-            settings: None,
-            settings_from: None,
-            thresholds_changed: false,
-            redo: None,
-        }
-    }
-
-    pub fn rerun(id: i64, from: Option<Day>, depth: Depth) -> Self {
-        Self { redo: Some((from.unwrap_or(Day::FIRST), depth)), ..Self::new(Cause::Rerun { id }) }
-    }
-
-    pub(crate) fn settings(before: &Settings, after: Settings) -> Self {
-        Self {
-            settings_from: first_day_changed(before, &after),
-            thresholds_changed: before.threshold != after.threshold
-                || before.threshold_changes != after.threshold_changes,
-            settings: Some(after),
-            ..Self::new(Cause::Settings)
-        }
-    }
-
-    /// A key's work. If it has none yet, `record` becomes the cause.
-    pub(crate) fn of<'a>(work: &'a mut HashMap<Key, Self>, key: Key, record: &Record) -> &'a mut Self {
-        work.entry(key)
-            .or_insert_with(|| Self::new(Cause::Movement { id: record.id.clone(), revision: record.revision }))
-    }
-
-    pub fn needs(&self) -> Needs {
-        let pages = self.from().map(|from| PageSpan {
-            first: PageNumber::of(from),
-            last_touched: PageNumber::of(self.may_stop_from().unwrap_or(Day::LAST)),
-        });
-        let legs = match self.redo {
-            Some((from, Depth::Records)) => vec![from..=Day::LAST],
-            _ => self
-                .legs()
-                .filter(|leg| leg.is_count())
-                .map(|leg| leg.day)
-                .sorted()
-                .dedup()
-                .map(|day| day..=day)
-                .collect(),
-        };
-        Needs { pages, legs }
-    }
-
-    fn legs(&self) -> impl Iterator<Item = &Leg> {
+    pub fn edits(&self) -> impl Iterator<Item = &Edit> {
         self.removed.iter().chain(&self.added)
     }
 
-    /// The first day whose results may change.
-    pub(crate) fn from(&self) -> Option<Day> {
-        self.legs().map(|leg| leg.day).chain(self.settings_from).chain(self.redo.map(|(from, _)| from)).min()
+    pub fn days(&self) -> impl Iterator<Item = Day> {
+        self.edits().map(|edit| edit.leg.day)
     }
 
-    /// From this day on, a close that comes out as it was means that nothing later can differ.
-    pub(crate) fn may_stop_from(&self) -> Option<Day> {
-        let last_touched = self.legs().map(|leg| leg.day).max().unwrap_or(Day::FIRST);
-        (self.redo.is_none() && !self.thresholds_changed).then_some(last_touched)
+    /// The days on which a count comes or goes, in order. Their totals can only be derived again from their legs.
+    pub fn count_days(&self) -> Vec<Span> {
+        let counts = self.edits().filter(|edit| edit.leg.is_count());
+        counts.map(|edit| Span::of_day(edit.leg.day)).sorted().dedup().collect()
     }
 
-    pub(crate) fn next_state(&self, state: &KeyState) -> KeyState {
-        let lasting = state.conflicts.iter().filter(|id| !self.conflicts_ended.contains(id));
-        let conflicts: Vec<_> = lasting.merge(&self.conflicts_begun).dedup().cloned().collect();
-        let settings = self.settings.as_ref().unwrap_or(&state.settings).clone();
-        KeyState { settings, conflict_count: conflicts.len() as u64, conflicts }
+    /// The legs that stand after the commit, on the days for which `stored` has all that stood before it.
+    pub fn legs_after<'a>(&'a self, stored: Vec<&'a Leg>, is_within: impl Fn(Day) -> bool) -> Vec<&'a Leg> {
+        let removed: BTreeSet<_> = self.removed.iter().map(|edit| &edit.leg.id).collect();
+        let lasting = stored.into_iter().filter(|leg| !removed.contains(&leg.id));
+        let added = self.added.iter().map(|edit| &edit.leg).filter(|leg| is_within(leg.day));
+        lasting.chain(added).collect()
     }
 }
 
 /// Adds the work of one id's passing from `before` to `after`.
-pub(crate) fn movement_work(work: &mut HashMap<Key, Work>, before: &Revisions, after: &Revisions) {
-    let Some(cause) = after.top().last() else { return };
-    let id = &cause.id;
+pub(crate) fn add_movement_work(work: &mut HashMap<Key, Work>, before: Top, after: Top) {
+    let Some(Record { id, revision, .. }) = after.0.last().map(Arc::as_ref) else { return };
+    let revision = *revision;
+    let is_new_id = before.0.is_empty();
+
     if before.movement() != after.movement() {
         for (key, leg) in before.movement().into_iter().flat_map(|movement| Leg::all(id, movement)) {
-            Work::of(work, key, cause).removed.push(leg);
+            work.entry(key).or_default().removed.push(Edit { leg, revision, is_new_id });
         }
         for (key, leg) in after.movement().into_iter().flat_map(|movement| Leg::all(id, movement)) {
-            Work::of(work, key, cause).added.push(leg);
+            work.entry(key).or_default().added.push(Edit { leg, revision, is_new_id });
         }
     }
-    let [was_blocking, blocks] = [before, after].map(|revisions| revisions.blocked_keys().collect::<BTreeSet<_>>());
-    for key in was_blocking.difference(&blocks) {
-        // A blocked key's pages stood still, so if this was its last conflict it starts again from its records.
-        let work = Work::of(work, key.clone(), cause);
-        work.conflicts_ended.insert(id.clone());
-        work.redo = Some((Day::FIRST, Depth::Records));
+
+    let blocked_before = before.blocked_keys();
+    let blocked_after = after.blocked_keys();
+    for key in blocked_before.difference(&blocked_after) {
+        work.entry(key.clone()).or_default().conflicts_ended.insert(id.clone(), revision);
     }
-    for key in blocks.difference(&was_blocking) {
-        Work::of(work, key.clone(), cause).conflicts_begun.insert(id.clone());
+    for key in blocked_after.difference(&blocked_before) {
+        work.entry(key.clone()).or_default().conflicts_begun.insert(id.clone(), revision);
     }
 }
 
 /// The first day on which two sets of settings differ.
 pub(crate) fn first_day_changed(before: &Settings, after: &Settings) -> Option<Day> {
-    if (before.opening, before.threshold) != (after.opening, after.threshold) {
+    if before.opening != after.opening || before.threshold != after.threshold {
         return Some(Day::FIRST);
     }
     before.threshold_changes.iter().zip_longest(&after.threshold_changes).find_map(|pair| match pair {

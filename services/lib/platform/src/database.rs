@@ -182,7 +182,9 @@ fn is_transient_refusal(error: &PgDatabaseError) -> bool {
     // "Cached plan must not change result type", after a restore or a migration. It shares 0A000 with every feature
     // that is not supported, and its message may be translated, so it is known by the routine that raises it.
     let is_stale_plan = error.code() == "0A000" && error.routine() == Some("RevalidateCachedQuery");
-    is_stale_plan || SQLSTATES.iter().any(|prefix| error.code().starts_with(prefix))
+    // A restore also gives new numbers to the composite types that a connection has looked up.
+    let is_stale_type = error.code() == "XX000" && error.message().starts_with("cache lookup failed for type");
+    is_stale_plan || is_stale_type || SQLSTATES.iter().any(|prefix| error.code().starts_with(prefix))
 }
 
 /// All in one transaction, under a lock that ends with it, so that replicas can start at once.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use sqlx::{PgConnection, PgPool};
+use sqlx::{PgConnection, PgPool, query, query_file};
 
 use crate::problem::{Problem, Reply};
 
@@ -23,53 +23,72 @@ impl Claim {
     }
 }
 
-/// For each claim, what to answer in place of doing the write, if anything. The caller holds a lock that keeps
-/// other users of these keys out.
+fn column<'a, T>(claims: &[&'a Claim], field: fn(&'a Claim) -> T) -> Vec<T> {
+    claims.iter().copied().map(field).collect()
+}
+
+/// For each claim, what to answer in place of doing the write, if anything.
 pub async fn recall(db: &mut PgConnection, claims: &[&Claim]) -> sqlx::Result<Vec<Option<Result<Reply, Problem>>>> {
     let mut answers = vec![None; claims.len()];
     if claims.is_empty() {
         return Ok(answers);
     }
-    // As a join, or with the expiry inside, this could be planned as a walk through every reply.
-    let sql = "SELECT place, fingerprint, status, body
-               FROM unnest($1::text[], $2::text[], $3::text[]) WITH ORDINALITY AS c (ledger, sender, key, place),
-               LATERAL (SELECT * FROM ledger.replies WHERE (ledger, sender, key) = (c.ledger, c.sender, c.key)
-                        OFFSET 0) reply
-               WHERE expires_at > now()";
-    let column = |field: fn(&Claim) -> &str| claims.iter().map(|claim| field(claim)).collect::<Vec<_>>();
-    let query = sqlx::query_as(sql).bind(column(|c| &c.ledger)).bind(column(|c| &c.sender)).bind(column(|c| &c.key));
-    let found: Vec<(i64, Vec<u8>, i16, Vec<u8>)> = query.fetch_all(db).await?;
-    for (place, fingerprint, status, body) in found {
-        let place = place as usize - 1;
-        answers[place] = Some(if fingerprint == claims[place].fingerprint {
-            Ok(Reply { status: StatusCode::from_u16(status as u16).unwrap_or_default(), body: body.into() })
+    let replies = query_file!(
+        "sql/recall_replies.sql",
+        column(claims, |claim| claim.ledger.as_str()) as _,
+        column(claims, |claim| claim.sender.as_str()) as _,
+        column(claims, |claim| claim.key.as_str()) as _,
+    );
+    for first in replies.fetch_all(&mut *db).await? {
+        let place = first.place as usize - 1;
+        if first.has_expired {
+            forget_expired(db, claims[place]).await?;
+        } else if first.fingerprint == claims[place].fingerprint {
+            let status = StatusCode::from_u16(first.status as u16).unwrap_or_default();
+            answers[place] = Some(Ok(Reply { status, body: first.body.into() }));
         } else {
-            let detail = "this Idempotency-Key was first sent with another request";
-            Err(Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", detail))
-        });
+            answers[place] = Some(Err(key_reused()));
+        }
     }
     Ok(answers)
 }
 
-pub async fn remember(db: &mut PgConnection, replies: &[(&Claim, &Reply)]) -> sqlx::Result<()> {
-    if replies.is_empty() {
-        return Ok(());
-    }
-    let sql = "INSERT INTO ledger.replies (ledger, sender, key, fingerprint, status, body, expires_at)
-               SELECT *, now() + interval '24 hours'
-               FROM unnest($1::text[], $2::text[], $3::text[], $4::bytea[], $5::smallint[], $6::bytea[])
-               ON CONFLICT (ledger, sender, key) DO UPDATE SET fingerprint = excluded.fingerprint,
-                   status = excluded.status, body = excluded.body, expires_at = excluded.expires_at";
-    sqlx::query(sql)
-        .bind(replies.iter().map(|(claim, _)| claim.ledger.as_str()).collect::<Vec<_>>())
-        .bind(replies.iter().map(|(claim, _)| claim.sender.as_str()).collect::<Vec<_>>())
-        .bind(replies.iter().map(|(claim, _)| claim.key.as_str()).collect::<Vec<_>>())
-        .bind(replies.iter().map(|(claim, _)| claim.fingerprint.as_slice()).collect::<Vec<_>>())
-        .bind(replies.iter().map(|(_, reply)| reply.status.as_u16() as i16).collect::<Vec<_>>())
-        .bind(replies.iter().map(|(_, reply)| reply.body.as_ref()).collect::<Vec<_>>())
-        .execute(db)
-        .await?;
+fn key_reused() -> Problem {
+    let detail = "this Idempotency-Key was first sent with another request";
+    Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", detail)
+}
+
+async fn forget_expired(db: &mut PgConnection, claim: &Claim) -> sqlx::Result<()> {
+    query!(
+        "DELETE FROM ledger.replies WHERE ledger = $1 AND sender = $2 AND key = $3 AND expires_at <= now()",
+        claim.ledger,
+        claim.sender,
+        claim.key,
+    )
+    .execute(db)
+    .await?;
     Ok(())
+}
+
+/// False if another request has stored a reply to one of the keys since they were recalled. The caller must then roll
+/// back. The table's primary key decides such a race, whichever routes the two requests took.
+pub async fn remember(db: &mut PgConnection, replies: &[(&Claim, &Reply)]) -> sqlx::Result<bool> {
+    if replies.is_empty() {
+        return Ok(true);
+    }
+    let (claims, replies): (Vec<&Claim>, Vec<&Reply>) = replies.iter().copied().unzip();
+    let statuses: Vec<_> = replies.iter().map(|reply| reply.status.as_u16() as i16).collect();
+    let bodies: Vec<_> = replies.iter().map(|reply| reply.body.as_ref()).collect();
+    let insert = query_file!(
+        "sql/remember_replies.sql",
+        column(&claims, |claim| claim.ledger.as_str()) as _,
+        column(&claims, |claim| claim.sender.as_str()) as _,
+        column(&claims, |claim| claim.key.as_str()) as _,
+        column(&claims, |claim| claim.fingerprint.as_slice()) as _,
+        &statuses,
+        bodies as _,
+    );
+    Ok(insert.execute(db).await?.rows_affected() == claims.len() as u64)
 }
 
 /// Runs a write in a transaction of its own, unless its key has been answered before.
@@ -80,24 +99,26 @@ pub async fn once(
 ) -> Result<Reply, Problem> {
     let mut transaction = pool.begin().await?;
     if let Some(claim) = claim {
-        let lock = sqlx::query("SELECT pg_advisory_xact_lock(hashtext($1), hashtext($2))");
-        lock.bind(&claim.ledger).bind(&claim.key).execute(&mut *transaction).await?;
+        // A repeat waits here for the first, and so gets its reply.
+        let lock = query!("SELECT pg_advisory_xact_lock(hashtext($1), hashtext($2))", claim.ledger, claim.key);
+        lock.execute(&mut *transaction).await?;
         if let Some(answer) = recall(&mut transaction, &[claim]).await?.pop().flatten() {
             return answer;
         }
     }
     let reply = write(&mut transaction).await?;
-    remember(&mut transaction, claim.map(|claim| (claim, &reply)).as_slice()).await?;
+    if !remember(&mut transaction, claim.map(|claim| (claim, &reply)).as_slice()).await? {
+        return Err(key_reused());
+    }
     transaction.commit().await.map_err(|_| Problem::outcome_unknown())?;
     Ok(reply)
 }
 
 /// Deletes expired replies, a few at a time, for ever.
 pub async fn keep_tidy(pool: PgPool) {
-    let sql = "DELETE FROM ledger.replies WHERE ctid = ANY (ARRAY(
-                   SELECT ctid FROM ledger.replies WHERE expires_at < now() LIMIT 5000 FOR UPDATE SKIP LOCKED))";
     loop {
-        if !sqlx::query(sql).execute(&pool).await.is_ok_and(|deleted| deleted.rows_affected() > 0) {
+        let deleted = query_file!("sql/forget_replies.sql").execute(&pool).await;
+        if !deleted.is_ok_and(|deleted| deleted.rows_affected() > 0) {
             tokio::time::sleep(Duration::from_secs(60)).await;
         }
     }

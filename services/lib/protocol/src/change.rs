@@ -87,16 +87,11 @@ impl Figures {
 }
 
 /// A key's settings, and the movements whose conflicts block it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KeyState {
-    #[cfg_attr(feature = "postgres", sqlx(flatten))]
     pub settings: Settings,
     /// The first [`Self::MAX_LISTED`] of their sorted ids.
-    #[cfg_attr(feature = "postgres", sqlx(json))]
     pub conflicts: Vec<Name>,
-    #[cfg_attr(feature = "postgres", sqlx(skip))]
-    #[serde(default)]
     pub conflict_count: u64,
 }
 

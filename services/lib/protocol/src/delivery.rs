@@ -84,7 +84,6 @@ pub struct SingleEvent {
 
 /// How far a view has got.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 pub struct Position {
     /// 0 in a ledger's own snapshot.
     pub epoch: i64,

@@ -13,7 +13,6 @@ use crate::{
 
 /// What the events of one commit share.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 pub struct CommitMark {
     pub commit: Commit,
     pub commit_id: Uuid,

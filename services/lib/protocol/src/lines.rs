@@ -30,11 +30,15 @@ pub struct HistoryHeader {
     pub sequence: Sequence,
     pub records: i64,
     pub settings: i64,
+    /// How many of those an admin has accepted as lost.
+    #[serde(default)]
+    pub lost_records: i64,
+    #[serde(default)]
+    pub lost_settings: i64,
 }
 
 /// When something was stored, and by whom.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 #[schema(as = Receipt)]
 pub struct Provenance {
     #[schema(value_type = i64)]
@@ -44,7 +48,6 @@ pub struct Provenance {
     #[schema(required)]
     pub sender: Option<String>,
     /// The reason given for changing a locked period.
-    #[cfg_attr(feature = "postgres", sqlx(rename = "override"))]
     #[serde(rename = "override", skip_serializing_if = "Option::is_none")]
     pub override_reason: Option<String>,
 }
@@ -63,16 +66,12 @@ pub struct StoredRecord {
 
 /// A key's complete settings after one change, with when it came and from whom.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 pub struct StoredSettings {
     #[serde(flatten)]
-    #[cfg_attr(feature = "postgres", sqlx(flatten))]
     pub key: Key,
     #[serde(flatten)]
-    #[cfg_attr(feature = "postgres", sqlx(flatten))]
     pub settings: Settings,
     #[serde(flatten)]
-    #[cfg_attr(feature = "postgres", sqlx(flatten))]
     pub receipt: Provenance,
 }
 

@@ -76,7 +76,6 @@ impl Serialize for Name {
 
 /// An item at a location.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 pub struct Key {
     pub item: Name,
     pub location: Name,

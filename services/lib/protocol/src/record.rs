@@ -111,6 +111,11 @@ impl Record {
     }
 
     /// `None` for a cancel.
+    pub fn day(&self) -> Option<Day> {
+        self.movement.as_ref().map(|movement| movement.day)
+    }
+
+    /// `None` for a cancel.
     pub fn content(&self) -> Option<Content<'_>> {
         self.movement.as_ref().map(Movement::content)
     }

@@ -7,14 +7,12 @@ use crate::{Day, Invalid, Key, Quantity};
 
 /// A key's opening stock and its thresholds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 pub struct Settings {
     pub opening: Quantity,
     /// Holds until the first of `threshold_changes`. Null means none.
     #[schema(required)]
     pub threshold: Option<Quantity>,
     /// Sorted by day.
-    #[cfg_attr(feature = "postgres", sqlx(json))]
     pub threshold_changes: Vec<ThresholdChange>,
 }
 

@@ -92,6 +92,10 @@ pub struct Explanation {
     /// Each value that this close has had, oldest first: the last 1,000.
     pub history: Vec<Statement>,
     pub more_history: bool,
+    /// Commits whose events are accepted as lost. `history` lacks whatever they said.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<i64>)]
+    pub lost_commits: Vec<Commit>,
     /// The ledger's last commit.
     #[schema(value_type = i64)]
     pub commit: Commit,

@@ -23,7 +23,6 @@ pub struct PeriodLock {
 
 /// An isolated book, where it stands, and what in it needs attention.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 pub struct Ledger {
     pub name: LedgerName,
     pub time_zone: Zone,
@@ -49,7 +48,6 @@ pub struct Ledger {
 
 /// Where a ledger stood after a commit. Before the first, everything is 0 or null.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 pub struct Standing {
     #[schema(value_type = i64)]
     pub commit: Commit,

@@ -71,6 +71,9 @@ pub struct RerunInput {
     /// For `duplicate`: the id to cancel.
     pub movement: Option<Name>,
     pub reason: Option<String>,
+    /// For `duplicate`: cancel the movement even if its twins are all cancelled already.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub force: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -81,7 +84,6 @@ pub struct RerunDismissal {
 
 /// "Redo this key from this day, this deep."
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 pub struct Rerun {
     pub id: Serial,
     pub state: RerunState,
@@ -89,7 +91,6 @@ pub struct Rerun {
     pub item: Name,
     pub location: Name,
     /// Null means from the beginning.
-    #[cfg_attr(feature = "postgres", sqlx(rename = "from_day"))]
     pub from: Option<Day>,
     /// The movement that a `duplicate` cancelled.
     pub movement: Option<Name>,
@@ -98,7 +99,6 @@ pub struct Rerun {
     pub sender: Option<String>,
     pub requested_at: Instant,
     /// Later requests for the key that were merged into this one while it waited.
-    #[cfg_attr(feature = "postgres", sqlx(json))]
     pub merged: Vec<MergedRerun>,
     pub attempts: i32,
     /// Why the last attempt failed.
@@ -109,6 +109,8 @@ pub struct Rerun {
     pub commit: Option<Commit>,
     /// How many facts it changed: 0 when the data was sound.
     pub events: Option<i64>,
+    /// The first day of the locked period on which it changed a fact, if it did.
+    pub locked_day_changed: Option<Day>,
     pub dismissed_by: Option<String>,
     pub dismissed_reason: Option<String>,
 }
@@ -123,7 +125,7 @@ pub struct MergedRerun {
     pub requested_at: Instant,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct RerunsQueued {
     /// One for each key, up to 10,000.
     pub data: Vec<Rerun>,
@@ -133,13 +135,10 @@ pub struct RerunsQueued {
 
 /// An invalid record that was set aside. It counts for nothing: send it again, corrected, and dismiss this.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 pub struct Quarantined {
     pub id: Serial,
     /// The record as it was sent.
-    #[cfg_attr(feature = "postgres", sqlx(try_from = "Vec<u8>"))]
     pub raw: String,
-    #[cfg_attr(feature = "postgres", sqlx(json))]
     pub errors: Vec<FieldError>,
     #[schema(value_type = i64)]
     pub commit: Commit,

@@ -24,7 +24,7 @@ impl PageNumber {
         Day::from_number(i32::from(self.0) * DAYS)
     }
 
-    fn days(self) -> RangeInclusive<Day> {
+    pub(crate) fn days(self) -> RangeInclusive<Day> {
         self.first_day()..=self.first_day().plus(DAYS - 1)
     }
 
@@ -57,8 +57,6 @@ impl PageNumber {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Page {
     pub number: PageNumber,
-    /// A count ends a refold, so pages beyond this one need not be read.
-    pub has_count: bool,
     pub totals: Vec<u8>,
     pub results: Vec<u8>,
 }
@@ -73,7 +71,6 @@ pub struct DamagedPage {
 impl Page {
     /// `None` when the page would hold nothing.
     pub(crate) fn pack(number: PageNumber, totals: &Totals, timeline: &Timeline) -> Option<Self> {
-        let has_count = totals.within(number.days()).iter().any(|(_, total)| total.counted_at.is_some());
         let totals: v1::Totals = number.cut(totals, Into::into);
         let results = v1::Results {
             balances: number.cut(&timeline.balances, PackedQuantity),
@@ -86,7 +83,6 @@ impl Page {
         }
         Some(Self {
             number,
-            has_count,
             totals: packed::pack(v1::TOTALS_VERSION, &totals),
             results: packed::pack(v1::RESULTS_VERSION, &results),
         })
@@ -172,7 +168,7 @@ mod tests {
         {
             let totals = places.map(|place: u8| (place, v1::DayTotal::from(DayTotal::default())));
             let totals = packed::pack(v1::TOTALS_VERSION, &totals[..]);
-            let page = Page { number: PageNumber(0), has_count: false, totals, results: Vec::new() };
+            let page = Page { number: PageNumber(0), totals, results: Vec::new() };
             assert_eq!(Page::totals([&page]).is_ok(), is_sound, "{places:?}");
         }
     }

@@ -6,10 +6,10 @@ use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use refold_oracle::Oracle;
-use refold_protocol::{Change, Facts, Outcome, Record, Settings};
+use refold_protocol::{Change, Day, Facts, Incoming, Key, KeyChanges, Outcome, Record, Settings, SettingsPatch};
 
-use super::*;
-use crate::{Depth, Work};
+use super::harness::*;
+use crate::{Depth, Input, Memory, Rerun, Rules};
 
 /// Days that share a page, touch across pages, and lie pages apart.
 fn any_day() -> impl Strategy<Value = Day> {
@@ -79,6 +79,7 @@ impl Stored {
                 }
                 Vec::new()
             }
+            Input::Duplicate(_) | Input::Rerun(_) => unreachable!("histories have no repairs"),
         }
     }
 
@@ -114,14 +115,9 @@ fn comparable(mut keys: BTreeMap<Key, Facts>) -> BTreeMap<Key, Facts> {
 
 /// Applies a commit's events as a receiver would, and checks that each is news, rightly named, in the right order.
 fn receive(view: &mut BTreeMap<Key, Facts>, commit: Vec<KeyChanges>) {
-    assert!(commit.iter().map(|of| &of.key).is_sorted_by(|one, other| one < other));
+    let facts = commit.iter().flat_map(|of| of.changes.iter().map(|it| (&of.key, it.event_type().fact(), it.day())));
+    assert!(facts.is_sorted_by(|one, other| one < other));
     for KeyChanges { key, changes, .. } in commit {
-        assert!(
-            changes
-                .iter()
-                .map(|change| (change.event_type().fact(), change.day()))
-                .is_sorted_by(|one, other| one < other)
-        );
         let facts = view.entry(key).or_default();
         for change in changes {
             let before = facts.clone();
@@ -145,9 +141,12 @@ proptest! {
         ..ProptestConfig::default() })]
 
     #[test]
-    fn after_every_commit_the_pages_the_events_and_the_oracle_agree(history in any_history()) {
+    fn after_every_commit_the_pages_the_events_and_the_oracle_agree(history in any_history(), forget_every in 1..9usize) {
         let (mut ledger, mut stored, mut view) = (Memory::default(), Stored::default(), BTreeMap::new());
-        for group in history {
+        for (number, group) in history.into_iter().enumerate() {
+            if number % forget_every == 0 {
+                ledger.tails.clear();
+            }
             let before = ledger.facts();
             let (replies, changes) = ledger.write(&group, Rules::default());
             for (input, reply) in group.iter().zip(replies) {
@@ -155,6 +154,7 @@ proptest! {
             }
             receive(&mut view, changes);
             prop_assert_eq!(&view, &ledger.facts());
+            prop_assert_eq!(ledger.blocked_keys, view.values().filter(|facts| facts.is_blocked()).count() as i64);
             prop_assert_eq!(comparable(ledger.facts()), stored.facts());
             for (key, frozen) in view.iter().filter(|(_, facts)| facts.is_blocked()) {
                 let before = before.get(key).cloned().unwrap_or_default();
@@ -186,7 +186,9 @@ proptest! {
             prop_assert_eq!(commit(&mut ledger, repeat.clone()), []);
         }
         for (key, depth) in before.keys().cartesian_product([Depth::Totals, Depth::Records]) {
-            prop_assert_eq!(ledger.run(key.clone(), Work::rerun(1, Some(from), depth)), None);
+            let tried = attempt(&mut ledger, Input::Rerun(Rerun { id: 1, key: key.clone(), from, depth })).unwrap();
+            prop_assert!(tried.events.is_empty() && tried.prepared.rows.is_empty());
+            prop_assert!(!tried.reads.contains(&"census".into()), "sound data raises no doubt");
         }
         prop_assert_eq!(ledger.facts(), before);
     }

@@ -1,0 +1,178 @@
+-- A commit is stored by one call, which is one round trip, and which a distributed database can send to one node.
+-- These types and functions are private to ingest, and may change in any release.
+
+-- A key lists its first 50 conflicts, and counts them all. Null in older rows, whose lists are whole.
+ALTER TABLE ledger.keys ADD conflict_count bigint;
+
+-- Pages are read from the key's end, so nothing needs to know where a refold will stop.
+ALTER TABLE ledger.pages DROP has_count;
+
+CREATE TYPE ledger.new_record AS (
+    id          text,
+    revision    bigint,
+    variant     integer,
+    type        text,
+    item        text,
+    location    text,
+    to_location text,
+    occurred_at timestamptz,
+    day         date,
+    quantity    numeric,
+    source      text,
+    reference   text,
+    note        text,
+    sender      text,
+    override    text
+);
+
+CREATE TYPE ledger.new_settings AS (
+    request           integer,
+    item              text,
+    location          text,
+    opening           numeric,
+    threshold         numeric,
+    threshold_changes jsonb,
+    sender            text,
+    override          text
+);
+
+CREATE TYPE ledger.new_key AS (
+    item               text,
+    location           text,
+    opening            numeric,
+    threshold          numeric,
+    threshold_changes  jsonb,
+    conflicts          jsonb,
+    conflict_count     bigint,
+    shortage_close     numeric,
+    shortage_threshold numeric
+);
+
+CREATE TYPE ledger.new_page AS (item text, location text, page smallint, totals bytea, results bytea);
+
+CREATE TYPE ledger.emptied_page AS (item text, location text, page smallint);
+
+CREATE TYPE ledger.new_outbox_row AS (after bigint, through bigint, first_item text, last_item text, events bytea);
+
+-- Stores some of a commit's input and results. The caller holds the ledger's lock.
+CREATE FUNCTION ledger.store_rows(
+    ledger_id     integer,
+    commit_number bigint,
+    new_records   ledger.new_record[],
+    new_settings  ledger.new_settings[],
+    new_keys      ledger.new_key[],
+    new_pages     ledger.new_page[],
+    emptied_pages ledger.emptied_page[]
+) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    emptied ledger.emptied_page;
+BEGIN
+    IF cardinality(new_records) > 0 THEN
+        INSERT INTO ledger.records (ledger, commit, id, revision, variant, type, item, location, to_location,
+                                    occurred_at, day, quantity, source, reference, note, sender, override)
+        SELECT ledger_id, commit_number, r.id, r.revision, r.variant, r.type::ledger.movement_type,
+               r.item, r.location, r.to_location,
+               r.occurred_at, r.day, r.quantity, r.source, r.reference, r.note, r.sender, r.override
+        FROM unnest(new_records) r;
+    END IF;
+
+    IF cardinality(new_settings) > 0 THEN
+        INSERT INTO ledger.settings (ledger, commit, request, item, location,
+                                     opening, threshold, threshold_changes, sender, override)
+        SELECT ledger_id, commit_number, s.request, s.item, s.location,
+               s.opening, s.threshold, s.threshold_changes, s.sender, s.override
+        FROM unnest(new_settings) s;
+    END IF;
+
+    IF cardinality(new_keys) > 0 THEN
+        INSERT INTO ledger.keys (ledger, item, location, opening, threshold, threshold_changes,
+                                 conflicts, conflict_count, shortage_close, shortage_threshold)
+        SELECT ledger_id, k.item, k.location, k.opening, k.threshold, k.threshold_changes,
+               k.conflicts, k.conflict_count, k.shortage_close, k.shortage_threshold
+        FROM unnest(new_keys) k
+        ON CONFLICT (ledger, item, location) DO UPDATE
+        SET opening = excluded.opening,
+            threshold = excluded.threshold,
+            threshold_changes = excluded.threshold_changes,
+            conflicts = excluded.conflicts,
+            conflict_count = excluded.conflict_count,
+            shortage_close = excluded.shortage_close,
+            shortage_threshold = excluded.shortage_threshold;
+    END IF;
+
+    IF cardinality(new_pages) > 0 THEN
+        INSERT INTO ledger.pages (ledger, item, location, page, totals, results)
+        SELECT ledger_id, p.item, p.location, p.page, p.totals, p.results
+        FROM unnest(new_pages) p
+        ON CONFLICT (ledger, item, location, page) DO UPDATE
+        SET totals = excluded.totals, results = excluded.results;
+    END IF;
+
+    -- One at a time, so that each is a probe whatever the planner believes about the table's size.
+    FOREACH emptied IN ARRAY emptied_pages LOOP
+        DELETE FROM ledger.pages
+        WHERE ledger = ledger_id AND item = emptied.item AND location = emptied.location AND page = emptied.page;
+    END LOOP;
+END
+$$;
+
+-- What a commit does to the ledger's head.
+CREATE TYPE ledger.new_commit AS (
+    previous_stamp uuid,
+    commit_id      uuid, -- also the head's new stamp
+    commit         bigint,
+    after          bigint,
+    sequence       bigint,
+    records        bigint,
+    settings       bigint,
+    blocked_keys   bigint,
+    backfill       boolean
+);
+
+-- Takes the head's lock, stores a commit and gives its time. This is a compare-and-swap: if the head's stamp has
+-- changed, or an id that was assumed to be new is not, it stores nothing and gives null.
+CREATE FUNCTION ledger.store_commit(
+    ledger_id       integer,
+    head            ledger.new_commit,
+    assumed_new_ids text[],
+    new_outbox      ledger.new_outbox_row[],
+    new_records     ledger.new_record[],
+    new_settings    ledger.new_settings[],
+    new_keys        ledger.new_key[],
+    new_pages       ledger.new_page[],
+    emptied_pages   ledger.emptied_page[]
+) RETURNS timestamptz LANGUAGE plpgsql AS $$
+DECLARE
+    stored_at timestamptz := clock_timestamp();
+BEGIN
+    UPDATE ledger.ledgers
+    SET stamp = head.commit_id,
+        commit = head.commit,
+        sequence = head.sequence,
+        committed_at = greatest(committed_at, stored_at),
+        records = head.records,
+        settings = head.settings,
+        blocked_keys = head.blocked_keys
+    WHERE id = ledger_id
+      AND stamp = head.previous_stamp
+      AND NOT EXISTS (
+          SELECT FROM unnest(assumed_new_ids) AS assumed (id),
+          LATERAL (SELECT FROM ledger.records r WHERE r.ledger = ledger_id AND r.id = assumed.id LIMIT 1) stored
+      )
+    RETURNING committed_at INTO stored_at;
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+
+    PERFORM ledger.store_rows(ledger_id, head.commit, new_records, new_settings, new_keys, new_pages, emptied_pages);
+
+    INSERT INTO ledger.outbox (ledger, commit, after, through, first_item, last_item, events)
+    SELECT ledger_id, head.commit, o.after, o.through, o.first_item, o.last_item, o.events
+    FROM unnest(new_outbox) o;
+
+    INSERT INTO ledger.commits (ledger, commit, commit_id, committed_at, after, sequence, records, settings, backfill)
+    VALUES (ledger_id, head.commit, head.commit_id, stored_at, head.after, head.sequence,
+            head.records, head.settings, head.backfill);
+    RETURN stored_at;
+END
+$$;

@@ -1,0 +1,27 @@
+-- The ledgers after the name $2, or only $1, with what in them needs attention.
+SELECT
+    l.name AS "name: LedgerName",
+    l.time_zone AS "time_zone: Zone",
+    l.closed_through,
+    l.commit,
+    (SELECT commit_id FROM ledger.commits c WHERE c.ledger = l.id AND c.commit = l.commit) AS commit_id,
+    l.committed_at,
+    l.sequence,
+    l.records,
+    l.blocked_keys,
+    (SELECT count(*) FROM ledger.quarantine q WHERE q.ledger = l.id AND q.dismissed_at IS NULL) AS "quarantined!",
+    reruns.pending AS "pending_reruns!",
+    reruns.running AS "running_reruns!",
+    reruns.dead AS "dead_reruns!"
+FROM ledger.ledgers l
+CROSS JOIN LATERAL (
+    SELECT
+        count(*) FILTER (WHERE state = 'pending') AS pending,
+        count(*) FILTER (WHERE state = 'running') AS running,
+        count(*) FILTER (WHERE state = 'dead') AS dead
+    FROM ledger.reruns r
+    WHERE r.ledger = l.id AND r.state <> 'done'
+) reruns
+WHERE ($1::text IS NULL OR l.name = $1) AND l.name > $2
+ORDER BY l.name
+LIMIT $3

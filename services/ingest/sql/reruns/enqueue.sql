@@ -1,0 +1,13 @@
+-- Queues a rerun for each key, or merges the request, $9, into the one that waits unclaimed.
+INSERT INTO ledger.reruns AS waiting (ledger, item, location, action, from_day, movement, reason, sender)
+SELECT $1, key.item, key.location, $4::text::ledger.rerun_action, $5, $6, $7, $8
+FROM unnest($2::text[], $3::text[]) AS key (item, location)
+ON CONFLICT (ledger, item, location) WHERE state = 'pending' AND fence = 0 DO UPDATE
+SET action = greatest(waiting.action, excluded.action),
+    from_day = CASE
+        WHEN waiting.from_day IS NOT NULL AND excluded.from_day IS NOT NULL
+        THEN least(waiting.from_day, excluded.from_day)
+    END,
+    movement = coalesce(waiting.movement, excluded.movement),
+    merged = waiting.merged || $9
+RETURNING id

@@ -1,0 +1,26 @@
+//! The problems that both reads and writes can meet.
+
+use std::fmt::Display;
+
+use axum::http::StatusCode;
+use refold_engine::Damage;
+use refold_platform::Problem;
+use refold_protocol::{Key, Name};
+
+pub fn no_movement(id: &Name) -> Problem {
+    Problem::not_found("movement_not_found", format!("no record has the id {id:?}"))
+}
+
+/// What was derived for a key is damaged. The records can put that right.
+pub fn damaged_key(key: &Key, damage: &Damage) -> Problem {
+    let detail = format!("{key}: {damage}; a `rebuild` rerun of the key repairs it");
+    tracing::error!(%detail, "a key is damaged");
+    Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "damaged_page", detail)
+}
+
+/// Input or events are lost. Only a backup brings them back.
+pub fn damaged_history(damage: impl Display) -> Problem {
+    let detail = format!("{damage}; `refold verify` says what is lost, which an admin can restore or accept");
+    tracing::error!(%detail, "history is damaged");
+    Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "damaged_history", detail)
+}

@@ -1,0 +1,32 @@
+//! What the routes and the workers share.
+
+use std::sync::Arc;
+
+use refold_platform::Problem;
+use refold_platform::http::Streams;
+use refold_protocol::{LedgerName, Zone};
+use sqlx::PgPool;
+use tokio::sync::Notify;
+
+use crate::store::ledgers;
+use crate::writer::Writer;
+
+pub type Shared = axum::extract::State<Arc<Ingest>>;
+
+pub struct Ingest {
+    pub pool: PgPool,
+    pub streams: Streams,
+    pub writer: Arc<Writer>,
+    /// Spares this process's workers the wait for their next poll.
+    pub reruns_queued: Notify,
+}
+
+impl Ingest {
+    /// The zone in which to read a ledger's records. Once the ledger is in use, this costs no query.
+    pub async fn zone(&self, ledger: &LedgerName) -> Result<Zone, Problem> {
+        match self.writer.fixed_zone(ledger) {
+            Some(zone) => Ok(zone),
+            None => Ok(ledgers::head(&mut *self.pool.acquire().await?, ledger).await?.time_zone),
+        }
+    }
+}

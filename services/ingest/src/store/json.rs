@@ -1,0 +1,114 @@
+//! The `jsonb` columns. These types are frozen, apart from the domain's and the API's: a field may be added with a
+//! default, and none may be renamed or removed. A column's version is that of the last migration.
+
+use refold_api::ingest::MergedRerun;
+use refold_protocol::{Day, FieldError, Instant, Invalid, Name, Quantity, Settings, ThresholdChange};
+use serde::{Deserialize, Serialize};
+
+/// `threshold_changes`, of keys and of settings.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ThresholdChanges(Vec<DatedThreshold>);
+
+#[derive(Debug, Serialize, Deserialize)]
+struct DatedThreshold {
+    from: Day,
+    threshold: Option<Quantity>,
+}
+
+impl ThresholdChanges {
+    pub fn of(settings: &Settings) -> Self {
+        let frozen = |&ThresholdChange { from, threshold }| DatedThreshold { from, threshold };
+        Self(settings.threshold_changes.iter().map(frozen).collect())
+    }
+
+    /// With the two columns that stand beside it.
+    pub fn into_settings(self, opening: Quantity, threshold: Option<Quantity>) -> Settings {
+        let thawed = |DatedThreshold { from, threshold }| ThresholdChange { from, threshold };
+        Settings { opening, threshold, threshold_changes: self.0.into_iter().map(thawed).collect() }
+    }
+}
+
+/// `keys.conflicts`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Conflicts(Vec<String>);
+
+impl Conflicts {
+    pub fn of(ids: &[Name]) -> Self {
+        Self(ids.iter().map(Name::to_string).collect())
+    }
+
+    pub fn ids(&self) -> Vec<Name> {
+        self.0.iter().map(|id| Name::stored(id)).collect()
+    }
+}
+
+/// An element of `quarantine.errors`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Complaint {
+    index: usize,
+    field: String,
+    code: String,
+    detail: String,
+}
+
+impl From<&FieldError> for Complaint {
+    fn from(error: &FieldError) -> Self {
+        let FieldError { index, field, code, detail } = error.clone();
+        Self { index, field, code: code.into(), detail }
+    }
+}
+
+impl From<Complaint> for FieldError {
+    fn from(Complaint { index, field, code, detail }: Complaint) -> Self {
+        Self { index, field, code: code.into(), detail }
+    }
+}
+
+/// An element of `reruns.merged`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct MergedRequest {
+    pub action: String,
+    pub from: Option<Day>,
+    pub movement: Option<String>,
+    pub reason: Option<String>,
+    pub sender: Option<String>,
+    pub requested_at: Instant,
+}
+
+impl TryFrom<MergedRequest> for MergedRerun {
+    type Error = Invalid;
+
+    fn try_from(request: MergedRequest) -> Result<Self, Invalid> {
+        Ok(Self {
+            action: request.action.parse()?,
+            from: request.from,
+            movement: request.movement.as_deref().map(Name::stored),
+            reason: request.reason,
+            sender: request.sender,
+            requested_at: request.requested_at,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::de::DeserializeOwned;
+
+    use super::*;
+
+    fn keeps_its_text<T: Serialize + DeserializeOwned>(golden: &str) {
+        let value: T = serde_json::from_str(golden).unwrap();
+        assert_eq!(serde_json::to_string(&value).unwrap(), golden);
+    }
+
+    #[test]
+    fn each_column_keeps_its_text() {
+        keeps_its_text::<ThresholdChanges>(r#"[{"from":"2026-01-02","threshold":"0.5"}]"#);
+        keeps_its_text::<Conflicts>(r#"["a","b"]"#);
+        keeps_its_text::<Complaint>(r#"{"index":1,"field":"id","code":"empty","detail":"must not be empty"}"#);
+        keeps_its_text::<MergedRequest>(concat!(
+            r#"{"action":"rebuild","from":"2026-01-02","movement":"m","reason":"r","sender":null,"#,
+            r#""requested_at":"2026-01-02T03:04:05Z"}"#
+        ));
+    }
+}

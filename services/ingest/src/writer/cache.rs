@@ -1,0 +1,97 @@
+//! Where this process left each ledger's head, and the tails of the keys that it has written lately.
+//! While nobody else moves the head, most writes need read nothing.
+
+use std::collections::HashMap;
+
+use parking_lot::Mutex;
+use quick_cache::Weighter;
+use refold_engine::{Page, Tail};
+use refold_protocol::{Key, LedgerName, Name, ThresholdChange, Zone};
+use uuid::Uuid;
+
+use crate::store::LedgerId;
+use crate::store::ledgers::Head;
+
+/// For all ledgers together: some 20,000 keys that move every day.
+const BYTES: u64 = 24 << 20;
+
+/// An unbroken series of a ledger's commits, all made by this process. Whatever else changes the ledger ends it, and
+/// the tails kept under it are never asked for again.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Streak(Uuid);
+
+pub struct Cache {
+    heads: Mutex<HashMap<LedgerName, LastHead>>,
+    tails: quick_cache::sync::Cache<(Streak, Key), Tail, Bytes>,
+}
+
+struct LastHead {
+    head: Head,
+    streak: Streak,
+    /// The last group found the head as the one before had left it. Replicas that take turns would mostly guess
+    /// wrong, so they keep to the lock.
+    was_undisturbed: bool,
+}
+
+impl Cache {
+    pub fn new() -> Self {
+        let tails = quick_cache::sync::Cache::with_weighter(BYTES as usize / 1024, BYTES, Bytes);
+        Self { heads: Mutex::default(), tails }
+    }
+
+    /// Where the head probably is. There is one guess for each [`Self::keep`].
+    pub fn guess(&self, ledger: &LedgerName) -> Option<Head> {
+        let mut heads = self.heads.lock();
+        let last = heads.get_mut(ledger)?;
+        std::mem::take(&mut last.was_undisturbed).then(|| last.head.clone())
+    }
+
+    pub fn id(&self, ledger: &LedgerName) -> Option<LedgerId> {
+        self.heads.lock().get(ledger).map(|last| last.head.id)
+    }
+
+    /// A ledger's zone is fixed by its first commit.
+    pub fn fixed_zone(&self, ledger: &LedgerName) -> Option<Zone> {
+        let heads = self.heads.lock();
+        heads.get(ledger).filter(|last| last.head.commit > 0).map(|last| last.head.time_zone.clone())
+    }
+
+    /// The streak that a commit at `head` continues, or a new one.
+    pub fn streak(&self, ledger: &LedgerName, head: &Head) -> Streak {
+        match self.heads.lock().get(ledger) {
+            Some(last) if last.head.stamp == head.stamp => last.streak,
+            _ => Streak(Uuid::new_v4()),
+        }
+    }
+
+    pub fn tail(&self, streak: Streak, key: &Key) -> Option<Tail> {
+        self.tails.get(&(streak, key.clone()))
+    }
+
+    /// A group has left the ledger at `head`, with those tails. Call this once that is certain.
+    pub fn keep(&self, ledger: &LedgerName, streak: Streak, head: Head, tails: Vec<(Key, Tail)>) {
+        for (key, tail) in tails {
+            self.tails.insert((streak, key), tail);
+        }
+        let mut heads = self.heads.lock();
+        let was_undisturbed = heads.get(ledger).is_none_or(|last| last.streak == streak);
+        heads.insert(ledger.clone(), LastHead { head, streak, was_undisturbed });
+    }
+}
+
+#[derive(Clone)]
+struct Bytes;
+
+impl Weighter<(Streak, Key), Tail> for Bytes {
+    fn weight(&self, (_, key): &(Streak, Key), tail: &Tail) -> u64 {
+        let name = |name: &Name| size_of::<Name>() + name.as_str().len();
+        let page = |page: &Page| size_of::<Page>() + page.totals.len() + page.results.len();
+        let mut bytes = size_of::<(Streak, Key, Tail)>() + name(&key.item) + name(&key.location);
+        bytes += tail.pages.iter().map(page).sum::<usize>();
+        if let Some(row) = &tail.row {
+            bytes += row.state.conflicts.iter().map(name).sum::<usize>();
+            bytes += row.state.settings.threshold_changes.len() * size_of::<ThresholdChange>();
+        }
+        bytes as u64
+    }
+}

@@ -1,0 +1,61 @@
+//! A commit, in four steps. Movements, settings and reruns all take them, with or without the ledger's lock.
+
+use refold_engine::{Abort, Decision, Loaded, Prepared};
+
+use super::answer::answer;
+use super::failure::Failure;
+use super::load::load;
+use super::session::Session;
+use super::store::{Stored, store};
+use super::write::{Answer, Write};
+
+pub enum Outcome {
+    Answered(Box<Answered>),
+    /// The ledger was not as the session took it to be. Nothing was stored.
+    Stale,
+}
+
+pub struct Answered {
+    pub prepared: Prepared,
+    pub stored: Stored,
+    /// One for each write.
+    pub answers: Vec<Answer>,
+}
+
+pub async fn commit(session: &mut Session<'_>, writes: &[&Write]) -> Result<Outcome, Failure> {
+    let requests: Vec<_> = writes.iter().map(|write| write.request(&session.head)).collect();
+    let mut decision = Decision::new(&requests, session.context());
+
+    while let Some(needs) = decision.needs() {
+        // 1. Load what the engine asks for.
+        let loaded = load(session, needs).await?;
+        // 2. Decide. This is pure: it comes to a prepared commit, or to more that must be loaded.
+        decision = decide(decision, loaded, session.stores_in_pieces())?;
+        if session.stores_in_pieces() {
+            session.store_piece(decision.take_rows(), writes).await;
+        }
+    }
+    let prepared = decision.into_prepared();
+
+    // 3. Store it, if the head's stamp still holds. Without a transaction, it is now durable.
+    let Some(stored) = store(session, writes, &prepared).await? else { return Ok(Outcome::Stale) };
+
+    // 4. Answer. A transaction first keeps the replies to Idempotency-Keys, and commits.
+    let answers = answer(writes, &prepared, &stored);
+    if !session.finish(writes, &answers, &stored.head).await? {
+        return Ok(Outcome::Stale);
+    }
+    Ok(Outcome::Answered(Box::new(Answered { prepared, stored, answers })))
+}
+
+/// A long round leaves the writer's thread to the other ledgers, and to this commit's own pieces.
+fn decide(decision: Decision<'_>, loaded: Loaded, is_large: bool) -> Result<Decision<'_>, Abort> {
+    const LONG_ROUND: usize = 20_000;
+    let days: usize = loaded.tails.iter().map(|(_, tail)| tail.pages.len() * 64).sum();
+    let legs: usize = loaded.legs.iter().map(|(_, _, legs)| legs.len()).sum();
+    if is_large || loaded.revisions.len() + days + legs > LONG_ROUND {
+        tokio::task::block_in_place(|| decision.decide(loaded))
+    } else {
+        decision.decide(loaded)
+    }
+}

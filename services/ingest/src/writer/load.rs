@@ -1,0 +1,60 @@
+//! Step 1: load what the engine needs. An empty list costs no query.
+
+use itertools::Itertools;
+use refold_engine::{History, Loaded, Needs, Tail};
+use refold_protocol::{Key, KeyState};
+use sqlx::PgConnection;
+
+use super::failure::Failure;
+use super::session::Session;
+use crate::store::ledgers::Head;
+use crate::store::{keys, losses, published, quarantine, records, settings};
+
+pub async fn load(session: &mut Session<'_>, needs: &Needs<'_>) -> Result<Loaded, Failure> {
+    let mut loaded = Loaded { tails: tails(session, &needs.tails).await?, ..Loaded::default() };
+    let (db, head) = session.reader();
+
+    loaded.revisions = records::revisions(db, head.id, &needs.revisions).await?;
+    loaded.legs = records::legs(db, head.id, &needs.legs).await?;
+    loaded.mentions = records::mentions(db, head.id, &needs.mentions).await?;
+    loaded.quarantined = quarantine::known(db, head.id, &needs.quarantined).await?;
+    if let Some(id) = needs.neighbours {
+        loaded.neighbours = records::neighbours(db, head.id, id).await?;
+    }
+    for wanted in &needs.conflicts {
+        loaded.conflicts.push((wanted.key.clone(), records::next_conflicts(db, head.id, wanted).await?));
+    }
+    for key in &needs.histories {
+        loaded.histories.push((key.clone(), history(db, head, key).await?));
+    }
+    if needs.census {
+        loaded.census = losses::census(db, head.id).await?;
+    }
+    Ok(loaded)
+}
+
+/// From the cache where it serves, and otherwise from the database.
+async fn tails(session: &mut Session<'_>, wanted: &[(Key, usize)]) -> sqlx::Result<Vec<(Key, Tail)>> {
+    let mut tails = Vec::with_capacity(wanted.len());
+    let mut uncached = Vec::new();
+    for (key, pages) in wanted {
+        match session.cached_tail(key).filter(|tail| tail.serves(*pages)) {
+            Some(tail) => tails.push((key.clone(), tail)),
+            None => uncached.push((key.clone(), *pages)),
+        }
+    }
+    let (db, head) = session.reader();
+    tails.extend(keys::tails(db, head.id, &uncached).await?);
+    Ok(tails)
+}
+
+async fn history(db: &mut PgConnection, head: &Head, key: &Key) -> Result<History, Failure> {
+    let (published, gaps) = published::facts(db, head.id, key, head.commit).await?;
+    gaps.check()?;
+    let lacks_events = published::lacks_events(db, head.id, key, &gaps, head.commit).await?;
+
+    let settings = settings::latest(db, head.id, key).await?;
+    let contested = records::contested(db, head.id, key).await?;
+    let conflicts = contested.into_iter().map(|(id, _)| id).dedup().collect();
+    Ok(History { recorded: KeyState::new(settings, conflicts, None), published, lacks_events })
+}

@@ -1,0 +1,136 @@
+//! One queue for each ledger. Writes that arrive during one commit share the next; there is no timer.
+
+use std::collections::{HashMap, VecDeque};
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use refold_platform::{Problem, Service};
+use refold_protocol::{LedgerName, MAX_RECORDS, Zone};
+use sqlx::PgPool;
+use tokio::sync::oneshot;
+use tokio_util::task::TaskTracker;
+
+use super::announce::Announcer;
+use super::attempts::Committer;
+use super::cache::Cache;
+use super::connections::{Connections, THREADS};
+use super::session::Resources;
+use super::write::{Answer, Write};
+
+pub struct Writer {
+    committer: Committer,
+    tasks: TaskTracker,
+    max_queued_records: usize,
+    max_queued_requests: usize,
+    /// A ledger is here while a task is serving it.
+    queues: Mutex<HashMap<LedgerName, Queue>>,
+}
+
+#[derive(Default)]
+struct Queue {
+    waiting: VecDeque<(Write, oneshot::Sender<Answer>)>,
+    records: usize,
+}
+
+/// The writes of one commit, and where each one's answer goes.
+#[derive(Default)]
+struct Group {
+    writes: Vec<Write>,
+    callers: Vec<oneshot::Sender<Answer>>,
+    records: usize,
+}
+
+impl Writer {
+    pub fn start(service: &Service, max_queued_records: usize, max_facts: usize) -> Arc<Self> {
+        let resources = Resources { connections: Connections::new(service), cache: Cache::new(), max_facts };
+        Arc::new(Self {
+            committer: Committer { resources, announcer: Announcer::start(service) },
+            tasks: service.tasks.clone(),
+            max_queued_records,
+            // One busy ledger must leave room for the others.
+            max_queued_requests: service.options.max_requests.div_ceil(2) as usize,
+            queues: Mutex::default(),
+        })
+    }
+
+    /// Answers once the commit that holds the write is durable. The commit runs in a task of its own, so a client
+    /// that leaves cannot cancel it.
+    pub async fn submit(self: &Arc<Self>, ledger: LedgerName, write: Write) -> Answer {
+        let (caller, answer) = oneshot::channel();
+        self.enqueue(ledger, write, caller)?;
+        answer.await.unwrap_or_else(|_| Err(Problem::internal("a write's commit panicked")))
+    }
+
+    fn enqueue(
+        self: &Arc<Self>,
+        ledger: LedgerName,
+        write: Write,
+        caller: oneshot::Sender<Answer>,
+    ) -> Result<(), Problem> {
+        let mut queues = self.queues.lock();
+        let queue = queues.entry(ledger).or_insert_with_key(|ledger| {
+            self.tasks.spawn_on(self.clone().serve(ledger.clone()), THREADS.handle());
+            Queue::default()
+        });
+        let is_full =
+            queue.records + write.len() > self.max_queued_records || queue.waiting.len() >= self.max_queued_requests;
+        // Reruns are bounded by their workers, and would lose an attempt by a refusal.
+        if is_full && !queue.waiting.is_empty() && !write.is_rerun() {
+            let detail = "too many writes are waiting for this ledger; nothing was stored";
+            return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "ledger_busy", detail));
+        }
+        queue.records += write.len();
+        queue.waiting.push_back((write, caller));
+        Ok(())
+    }
+
+    async fn serve(self: Arc<Self>, ledger: LedgerName) {
+        while let Some(group) = self.next_group(&ledger) {
+            let answers = AssertUnwindSafe(self.committer.run(&ledger, &group.writes)).catch_unwind().await;
+            for (caller, answer) in group.callers.into_iter().zip(answers.unwrap_or_default()) {
+                let _ = caller.send(answer);
+            }
+        }
+    }
+
+    fn next_group(&self, ledger: &LedgerName) -> Option<Group> {
+        let mut queues = self.queues.lock();
+        let queue = queues.get_mut(ledger)?;
+        let mut group = Group::default();
+        while let Some((write, caller)) = queue.waiting.pop_front_if(|(next, _)| group.has_room_for(next)) {
+            group.records += write.len();
+            group.writes.push(write);
+            group.callers.push(caller);
+        }
+        queue.records -= group.records;
+        if group.writes.is_empty() {
+            queues.remove(ledger);
+            return None;
+        }
+        Some(group)
+    }
+
+    /// A ledger's zone, if this process knows that it is fixed.
+    pub fn fixed_zone(&self, ledger: &LedgerName) -> Option<Zone> {
+        self.committer.resources.cache.fixed_zone(ledger)
+    }
+
+    /// Hints to the relays that a ledger is new or has moved.
+    pub fn announce(&self, ledger: &LedgerName) {
+        self.committer.announcer.announce(ledger);
+    }
+
+    /// For use on [`THREADS`].
+    pub fn pool(&self) -> &PgPool {
+        &self.committer.resources.connections.pool
+    }
+}
+
+impl Group {
+    fn has_room_for(&self, next: &Write) -> bool {
+        self.writes.is_empty() || self.records + next.len() <= MAX_RECORDS && next.may_join(&self.writes)
+    }
+}

@@ -1,0 +1,177 @@
+//! One attempt's hold on the database. The two kinds differ only in who holds the ledger's lock, and for how long.
+//!
+//! - **Optimistic**: reads without the lock, and commits in one statement that is a compare-and-swap on the head's
+//!   stamp. If the stamp holds, every read saw what it would have seen under the lock.
+//! - **Locked**: a transaction takes the lock first. For a large group it stores pieces in the background, while a
+//!   second connection reads.
+
+use refold_engine::{Context, Rows, Tail};
+use refold_platform::idempotency;
+use refold_protocol::{Instant, Key, LedgerName};
+use sqlx::postgres::{PgDatabaseError, PgSeverity};
+use sqlx::{Executor, PgConnection};
+use tokio::time::timeout;
+
+use super::cache::{Cache, Streak};
+use super::connections::{Connections, Held};
+use super::failure::{Failure, timed_out};
+use super::pieces::{Piece, Pieces};
+use super::recover::recover;
+use super::write::{Answer, Write};
+use crate::store::commits::{self, NewCommit};
+use crate::store::ledgers::{self, Head};
+
+/// What every session of this process draws on.
+pub struct Resources {
+    pub connections: Connections,
+    pub cache: Cache,
+    pub max_facts: usize,
+}
+
+pub struct Session<'a> {
+    resources: &'a Resources,
+    /// As the session found it, or guesses it to be.
+    pub head: Head,
+    pub streak: Streak,
+    /// A rerun doubts what is stored, and so reads it.
+    pub uses_cache: bool,
+    held: Held,
+    in_transaction: bool,
+    /// While this has the transaction, `held` is the second connection.
+    pieces: Option<Pieces>,
+}
+
+impl<'a> Session<'a> {
+    pub async fn optimistic(resources: &'a Resources, ledger: &LedgerName, guess: Head) -> Result<Self, Failure> {
+        Ok(Self::new(resources, ledger, guess, resources.connections.writer().await?))
+    }
+
+    pub async fn locked(resources: &'a Resources, ledger: &LedgerName) -> Result<Self, Failure> {
+        let mut held = resources.connections.writer().await?;
+        held.db().execute("BEGIN").await?;
+        let head = ledgers::lock(held.db(), ledger, resources.cache.id(ledger)).await?;
+        let head = head.ok_or_else(|| Failure::NoLedger(ledger.clone()))?;
+        Ok(Self { in_transaction: true, ..Self::new(resources, ledger, head, held) })
+    }
+
+    fn new(resources: &'a Resources, ledger: &LedgerName, head: Head, held: Held) -> Self {
+        let streak = resources.cache.streak(ledger, &head);
+        Self { resources, head, streak, uses_cache: true, held, in_transaction: false, pieces: None }
+    }
+
+    /// The lock keeps the ledger still, so a second connection reads what the transaction would have.
+    pub async fn begin_pieces(&mut self) -> sqlx::Result<()> {
+        let reader = self.resources.connections.reader().await?;
+        let transaction = std::mem::replace(&mut self.held, reader);
+        self.pieces = Some(Pieces::start(transaction, self.head.clone()));
+        Ok(())
+    }
+
+    async fn end_pieces(&mut self) -> sqlx::Result<()> {
+        if let Some(pieces) = self.pieces.take() {
+            let transaction = pieces.finish().await?;
+            std::mem::replace(&mut self.held, transaction).release();
+        }
+        Ok(())
+    }
+
+    pub fn context(&self) -> Context {
+        Context {
+            sequence: self.head.sequence,
+            blocked_keys: self.head.blocked_keys,
+            max_facts: self.resources.max_facts,
+            may_assume_new_ids: !self.in_transaction,
+        }
+    }
+
+    /// A connection that sees the ledger as it stands at the head, without this commit's rows.
+    pub fn reader(&mut self) -> (&mut PgConnection, &Head) {
+        (self.held.db(), &self.head)
+    }
+
+    pub fn cached_tail(&self, key: &Key) -> Option<Tail> {
+        self.resources.cache.tail(self.streak, key).filter(|_| self.uses_cache)
+    }
+
+    /// Whether the head is what the session takes it to be.
+    pub async fn is_current(&mut self) -> sqlx::Result<bool> {
+        Ok(self.in_transaction || ledgers::is_current(self.held.db(), &self.head).await?)
+    }
+
+    pub fn stores_in_pieces(&self) -> bool {
+        self.pieces.is_some()
+    }
+
+    pub async fn store_piece(&self, rows: Rows, writes: &[&Write]) {
+        if let Some(pieces) = self.pieces.as_ref().filter(|_| !rows.is_empty()) {
+            let origins = writes.iter().map(|write| write.origin.clone()).collect();
+            pieces.push(Piece { rows, origins }).await;
+        }
+    }
+
+    /// Gives the commit's time, or `None` if the session is stale. In an optimistic session this is the commit itself.
+    pub async fn store_commit(&mut self, new: &NewCommit<'_>) -> Result<Option<Instant>, Failure> {
+        self.end_pieces().await?;
+        let storing = commits::store(self.held.db(), new);
+        if self.in_transaction {
+            return Ok(storing.await?);
+        }
+        // Longer than `lock_timeout`, so that the server gives up first.
+        let patience = self.resources.connections.stall_timeout * 4;
+        match timeout(patience, storing).await.unwrap_or(Err(timed_out())) {
+            Ok(committed_at) => Ok(committed_at),
+            Err(error) if was_rolled_back(&error) => Err(error.into()),
+            Err(lost) => self.recover(new.after, lost).await.map(Some),
+        }
+    }
+
+    /// For what goes with a commit, once that is stored. An optimistic session has none, and no need of one.
+    pub fn transaction(&mut self) -> Option<&mut PgConnection> {
+        self.in_transaction.then(|| self.held.db())
+    }
+
+    /// Keeps the replies to idempotency keys, and commits the transaction that leads to `head`. False if another
+    /// request has used one of the keys meanwhile: then nothing is stored.
+    pub async fn finish(&mut self, writes: &[&Write], answers: &[Answer], head: &Head) -> Result<bool, Failure> {
+        if !self.in_transaction || writes.iter().any(|write| write.dry_run) {
+            return Ok(true);
+        }
+        self.end_pieces().await?;
+        let keyed = writes.iter().zip(answers);
+        let keyed = keyed.filter_map(|(write, answer)| write.claim.as_ref().zip(answer.as_ref().ok()));
+        if !idempotency::remember(self.held.db(), &keyed.collect::<Vec<_>>()).await? {
+            return Ok(false);
+        }
+
+        self.in_transaction = false;
+        let patience = self.resources.connections.stall_timeout * 3;
+        match timeout(patience, self.held.db().execute("COMMIT")).await.unwrap_or(Err(timed_out())) {
+            Ok(_) => Ok(true),
+            // Without a commit of the ledger there is nothing to look for, and no harm in trying again.
+            Err(lost) if head.stamp == self.head.stamp => Err(Failure::NotCommitted(lost)),
+            Err(lost) => self.recover(head, lost).await.map(|_| true),
+        }
+    }
+
+    async fn recover(&mut self, head: &Head, lost: sqlx::Error) -> Result<Instant, Failure> {
+        self.held.close();
+        recover(&self.resources.connections, head, lost).await
+    }
+
+    /// Rolls back whatever is not committed, and keeps the connection for the next session.
+    pub async fn close(mut self) -> sqlx::Result<()> {
+        self.end_pieces().await?;
+        if self.in_transaction {
+            self.held.db().execute("ROLLBACK").await?;
+        }
+        self.resources.connections.give_back(self.held);
+        Ok(())
+    }
+}
+
+/// The server refused the statement and carried on. One that ends the session may have committed first, and so may one
+/// that reports a lost connection to another node.
+fn was_rolled_back(error: &sqlx::Error) -> bool {
+    let refusal = error.as_database_error().and_then(|error| error.try_downcast_ref::<PgDatabaseError>());
+    refusal.is_some_and(|refusal| refusal.severity() == PgSeverity::Error && !refusal.code().starts_with("08"))
+}

@@ -1,0 +1,43 @@
+//! The ways in which what is stored can fail to agree with itself. Nothing is published from such data.
+
+use refold_protocol::Day;
+
+use crate::page::DamagedPage;
+
+/// Damage to what is derived for one key. A rebuild repairs it.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Damage {
+    #[error(transparent)]
+    Unreadable(#[from] DamagedPage),
+    #[error("the key's row is missing")]
+    NoRow,
+    #[error("the stored results do not follow from the stored day totals, from {0} on")]
+    Results(Day),
+    #[error("the stored day totals do not follow from the records on {0}")]
+    Totals(Day),
+}
+
+impl Damage {
+    /// The first day on which it shows.
+    pub fn day(&self) -> Day {
+        match self {
+            Self::Unreadable(page) => page.from,
+            Self::NoRow => Day::FIRST,
+            Self::Results(day) | Self::Totals(day) => *day,
+        }
+    }
+}
+
+/// How much of the ledger's input is gone, beyond what an admin has accepted as lost. Negative if there is too much.
+#[derive(Clone, Copy, Debug, Default, PartialEq, thiserror::Error)]
+#[error("the ledger's history is missing or was altered (records short: {records}, settings short: {settings})")]
+pub struct Missing {
+    pub records: i64,
+    pub settings: i64,
+}
+
+impl Missing {
+    pub fn check(self) -> Result<(), Self> {
+        if self == Self::default() { Ok(()) } else { Err(self) }
+    }
+}

@@ -1,0 +1,184 @@
+//! A decision's middle rounds: the keys are refolded a slice at a time, and their updates join the commit in order.
+
+use std::collections::VecDeque;
+
+use refold_protocol::{Change, Key, KeyChanges, outbox};
+
+use super::prepared::{Abort, Prepared, Rebuild};
+use crate::cause::attribute;
+use crate::needs::{ConflictsWanted, Loaded, Needs};
+use crate::refold::{KeyNeed, Known, Step, Update, refold};
+use crate::work::Work;
+
+/// How many keys are loaded at once.
+const SLICE: usize = 512;
+/// A key that may be unblocked loads all its legs, and so takes the room of this many in a slice.
+const UNBLOCKING_WEIGHT: usize = 32;
+/// Changes are packed once there are this many, which bounds their memory.
+const UNPACKED_CHANGES: usize = 20_000;
+
+pub(super) struct Keys {
+    waiting: VecDeque<(Key, Work)>,
+    /// The slice at hand, less the keys at its start that have joined the commit.
+    open: VecDeque<OpenKey>,
+    max_facts: usize,
+    /// The facts that the requests have restated, and the legs and facts that unblocking has taken.
+    facts: usize,
+    unblocking: usize,
+    unpacked: Vec<KeyChanges>,
+    unpacked_changes: usize,
+    pub doubts_records: bool,
+}
+
+struct OpenKey {
+    key: Key,
+    work: Work,
+    known: Known,
+    /// Set while it waits for an earlier key to finish.
+    update: Option<Box<Update>>,
+}
+
+impl Keys {
+    pub fn new(max_facts: usize) -> Self {
+        Self {
+            waiting: VecDeque::new(),
+            open: VecDeque::new(),
+            max_facts,
+            facts: 0,
+            unblocking: 0,
+            unpacked: Vec::new(),
+            unpacked_changes: 0,
+            doubts_records: false,
+        }
+    }
+
+    pub fn add(&mut self, sorted: Vec<(Key, Work)>) {
+        self.waiting = sorted.into();
+    }
+
+    pub fn learn(&mut self, loaded: Loaded) {
+        for (key, tail) in loaded.tails {
+            self.known(&key).tail = Some(tail);
+        }
+        for (key, span, legs) in loaded.legs {
+            self.known(&key).legs.insert(span, legs);
+        }
+        for (key, ids) in loaded.conflicts {
+            self.known(&key).conflicts = Some(ids);
+        }
+        for (key, history) in loaded.histories {
+            self.known(&key).history = Some(history);
+        }
+    }
+
+    fn known(&mut self, key: &Key) -> &mut Known {
+        let place = self.open.partition_point(|open| open.key < *key);
+        &mut self.open[place].known
+    }
+
+    /// Refolds whatever can be refolded, and says what the rest need. `None` once all are done.
+    pub fn refold<'a>(&mut self, prepared: &mut Prepared) -> Result<Option<Needs<'a>>, Abort> {
+        loop {
+            let needs = self.refold_slice(prepared)?;
+            if !self.open.is_empty() {
+                return Ok(Some(needs));
+            }
+            if self.waiting.is_empty() {
+                self.pack(prepared);
+                return Ok(None);
+            }
+            self.open_slice();
+        }
+    }
+
+    fn open_slice(&mut self) {
+        let mut room = SLICE;
+        while room > 0
+            && let Some((key, work)) = self.waiting.pop_front()
+        {
+            room = room.saturating_sub(if work.conflicts_ended.is_empty() { 1 } else { UNBLOCKING_WEIGHT });
+            self.open.push_back(OpenKey { key, work, known: Known::default(), update: None });
+        }
+    }
+
+    fn refold_slice<'a>(&mut self, prepared: &mut Prepared) -> Result<Needs<'a>, Abort> {
+        let mut needs = Needs::default();
+        for mut open in std::mem::take(&mut self.open) {
+            if open.update.is_none() {
+                let may_unblock = self.unblocking < self.max_facts;
+                let step = refold(&open.work, &open.known, may_unblock);
+                match step.map_err(|damage| Abort::Damaged(open.key.clone(), damage))? {
+                    Step::Needs(need) => ask(&mut needs, &open.key, need),
+                    Step::Done(update) => {
+                        self.charge(&open, &update)?;
+                        open.update = Some(update);
+                    }
+                }
+            }
+            match open.update.take_if(|_| self.open.is_empty()) {
+                Some(update) => self.join(open, *update, prepared),
+                None => self.open.push_back(open),
+            }
+        }
+        Ok(needs)
+    }
+
+    /// A rerun is of one key, which is never too much.
+    fn charge(&mut self, open: &OpenKey, update: &Update) -> Result<(), Abort> {
+        if update.was_blocked {
+            if !update.row.state.is_blocked() {
+                self.unblocking += update.changes.len() + open.known.legs.values().map(Vec::len).sum::<usize>();
+            }
+        } else if open.work.rerun.is_none() {
+            self.facts += update.changes.len();
+        }
+        if self.facts > self.max_facts { Err(Abort::TooMuchWork(self.max_facts)) } else { Ok(()) }
+    }
+
+    /// Adds a finished key to the commit.
+    fn join(&mut self, open: OpenKey, update: Update, prepared: &mut Prepared) {
+        let OpenKey { key, work, known, .. } = open;
+        let mut tail = known.tail.expect("a key is refolded only once its tail is loaded");
+        let old_row = tail.row.take();
+
+        self.doubts_records |= update.doubts_records;
+        prepared.heals |= update.heals;
+        prepared.days_folded += update.days_folded;
+        prepared.blocked_keys += i64::from(update.row.state.is_blocked()) - i64::from(update.was_blocked);
+        let days = update.changes.iter().filter_map(Change::day);
+        prepared.first_day_changed = days.chain(prepared.first_day_changed).min();
+        if update.awaits_rebuild {
+            prepared.rebuilds.push(Rebuild::ToUnblock(key.clone()));
+        }
+        if old_row.as_ref() != Some(&update.row) {
+            prepared.rows.keys.push((key.clone(), update.row.clone()));
+        }
+
+        self.unpacked_changes += update.changes.len();
+        self.unpacked.extend(attribute(&key, &work, &old_row.unwrap_or_default().state, update.changes));
+        if self.unpacked_changes >= UNPACKED_CHANGES {
+            self.pack(prepared);
+        }
+
+        tail.is_checked |= update.is_checked;
+        prepared.tails.push((key.clone(), tail.updated(update.row, &update.pages, &update.emptied_pages)));
+        prepared.rows.pages.extend(update.pages.into_iter().map(|page| (key.clone(), page)));
+        prepared.rows.emptied_pages.extend(update.emptied_pages.into_iter().map(|number| (key.clone(), number)));
+    }
+
+    fn pack(&mut self, prepared: &mut Prepared) {
+        prepared.outbox.extend(outbox::rows(prepared.sequence, &self.unpacked));
+        prepared.sequence += std::mem::take(&mut self.unpacked_changes) as i64;
+        self.unpacked.clear();
+    }
+}
+
+fn ask(needs: &mut Needs, key: &Key, need: KeyNeed) {
+    let key = key.clone();
+    match need {
+        KeyNeed::Pages(count) => needs.tails.push((key, count)),
+        KeyNeed::Legs(spans) => needs.legs.extend(spans.into_iter().map(|span| (key.clone(), span))),
+        KeyNeed::Conflicts { from, limit } => needs.conflicts.push(ConflictsWanted { key, from, limit }),
+        KeyNeed::History => needs.histories.push(key),
+    }
+}

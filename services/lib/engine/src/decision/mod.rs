@@ -1,0 +1,110 @@
+//! Deciding a commit: requests and loaded state in, a [`Prepared`] commit out.
+//!
+//! It goes in rounds, because what must be loaded next depends on what was loaded before:
+//!
+//! ```text
+//! let mut decision = Decision::new(&requests, context);
+//! while let Some(needs) = decision.needs() {
+//!     let loaded = load(needs);
+//!     decision = decision.decide(loaded)?;
+//! }
+//! store(decision.into_prepared());
+//! ```
+
+mod admit;
+mod blocked;
+mod keys;
+mod prepared;
+
+use self::blocked::BlockedKeys;
+use self::keys::Keys;
+pub use self::prepared::{Abort, Accepted, Prepared, Rebuild, Rows};
+use crate::needs::{Loaded, Needs};
+use crate::request::Request;
+
+/// Where the ledger stands, and what this commit may do.
+#[derive(Clone, Copy, Debug)]
+pub struct Context {
+    pub sequence: refold_protocol::Sequence,
+    pub blocked_keys: i64,
+    /// The most facts that the requests may restate. Unblocking keys has as much room again.
+    pub max_facts: usize,
+    /// The store can check [`Prepared::assumed_new_ids`] as it commits, which spares an append its one read.
+    pub may_assume_new_ids: bool,
+}
+
+pub struct Decision<'a> {
+    requests: &'a [Request<'a>],
+    stage: Stage,
+    needs: Needs<'a>,
+    keys: Keys,
+    blocked: BlockedKeys,
+    prepared: Prepared,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Admit,
+    Refold,
+    Conclude,
+    Decided,
+}
+
+impl<'a> Decision<'a> {
+    pub fn new(requests: &'a [Request<'a>], context: Context) -> Self {
+        let mut prepared = Prepared::at(context.sequence, context.blocked_keys);
+        let mut needs = admit::needs(requests);
+        if context.may_assume_new_ids && admit::are_first_revisions(requests) {
+            prepared.assumed_new_ids = needs.revisions.drain(..).map(|(id, _)| id.clone()).collect();
+        }
+        let keys = Keys::new(context.max_facts);
+        Self { requests, stage: Stage::Admit, needs, keys, blocked: BlockedKeys::default(), prepared }
+    }
+
+    /// What to load for the next round. `None` once the commit is decided.
+    pub fn needs(&self) -> Option<&Needs<'a>> {
+        (self.stage != Stage::Decided).then_some(&self.needs)
+    }
+
+    /// Goes as far as it can with what has been loaded.
+    pub fn decide(mut self, loaded: Loaded) -> Result<Self, Abort> {
+        match self.stage {
+            Stage::Admit => {
+                self.blocked.note(&loaded.tails);
+                self.keys.add(admit::admit(self.requests, loaded, &mut self.prepared));
+                self.refold()?;
+            }
+            Stage::Refold => {
+                self.keys.learn(loaded);
+                self.refold()?;
+            }
+            Stage::Conclude | Stage::Decided => {
+                loaded.census.check()?;
+                self.blocked.list(self.requests, loaded.mentions, &mut self.prepared);
+                self.stage = Stage::Decided;
+            }
+        }
+        Ok(self)
+    }
+
+    fn refold(&mut self) -> Result<(), Abort> {
+        if let Some(needs) = self.keys.refold(&mut self.prepared)? {
+            self.stage = Stage::Refold;
+            self.needs = needs;
+        } else {
+            self.stage = Stage::Conclude;
+            let mentions = blocked::ids_to_look_up(self.requests, &self.prepared);
+            self.needs = Needs { mentions, census: self.keys.doubts_records, ..Needs::default() };
+        }
+        Ok(())
+    }
+
+    /// The rows that are final so far. A caller inside a transaction may store them while the rest is decided.
+    pub fn take_rows(&mut self) -> Rows {
+        std::mem::take(&mut self.prepared.rows)
+    }
+
+    pub fn into_prepared(self) -> Prepared {
+        self.prepared
+    }
+}

@@ -1,0 +1,90 @@
+//! What a decision comes to: a commit as a value, or the reason why there can be none.
+
+use refold_protocol::{Day, Key, Name, Sequence, outbox};
+
+use crate::admission::{NewRecord, NewSettings};
+use crate::damage::{Damage, Missing};
+use crate::page::{Page, PageNumber};
+use crate::request::{Judged, Refusal};
+use crate::tail::{KeyRow, Tail};
+
+#[derive(Debug, Default)]
+pub struct Prepared {
+    /// One for each request.
+    pub verdicts: Vec<Result<Accepted, Refusal>>,
+    /// False if the requests brought nothing new. Then there is nothing to store.
+    pub is_commit: bool,
+    /// Ids that were taken to be new without looking. If one is not, this commit is wrong and must not be stored.
+    pub assumed_new_ids: Vec<Name>,
+
+    pub rows: Rows,
+    pub outbox: Vec<outbox::Row>,
+    pub rebuilds: Vec<Rebuild>,
+
+    /// The ledger's last sequence and its blocked keys, after the commit.
+    pub sequence: Sequence,
+    pub blocked_keys: i64,
+    /// How many the commit adds.
+    pub records: usize,
+    pub settings: usize,
+
+    /// The tail of each key that the commit touched, as it leaves it. Sorted by key.
+    pub tails: Vec<(Key, Tail)>,
+    pub days_folded: usize,
+    /// The first day on which a fact changes.
+    pub first_day_changed: Option<Day>,
+    /// It restates what lost events had said.
+    pub heals: bool,
+}
+
+impl Prepared {
+    pub(super) fn at(sequence: Sequence, blocked_keys: i64) -> Self {
+        Self { sequence, blocked_keys, ..Self::default() }
+    }
+}
+
+/// A request that was taken.
+#[derive(Debug, Default, PartialEq)]
+pub struct Accepted {
+    /// One for each of its valid records.
+    pub judged: Vec<Judged>,
+    /// The blocked keys that it names, itself or by any revision of its ids. Sorted.
+    pub blocked: Vec<Key>,
+}
+
+/// A commit's input and results.
+#[derive(Debug, Default)]
+pub struct Rows {
+    pub records: Vec<NewRecord>,
+    pub settings: Vec<NewSettings>,
+    pub keys: Vec<(Key, KeyRow)>,
+    pub pages: Vec<(Key, Page)>,
+    pub emptied_pages: Vec<(Key, PageNumber)>,
+}
+
+impl Rows {
+    pub fn is_empty(&self) -> bool {
+        let Self { records, settings, keys, pages, emptied_pages } = self;
+        [records.len(), settings.len(), keys.len(), pages.len(), emptied_pages.len()] == [0; 5]
+    }
+}
+
+/// A rebuild to queue with the commit.
+#[derive(Debug, PartialEq)]
+pub enum Rebuild {
+    /// Of a key whose double entry the commit cancels.
+    AfterDuplicate { key: Key, from: Day },
+    /// Of a key whose conflicts the commit ends, and has no room to unblock.
+    ToUnblock(Key),
+}
+
+/// Why no request of a group can be committed.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Abort {
+    #[error("this would restate more than {0} facts; send it in smaller requests")]
+    TooMuchWork(usize),
+    #[error("{0}: {1}")]
+    Damaged(Key, Damage),
+    #[error(transparent)]
+    Missing(#[from] Missing),
+}

@@ -1,0 +1,72 @@
+//! What a decision asks its caller to load, and what it gets back. All of it is as it stood before the commit.
+
+use std::collections::BTreeSet;
+
+use refold_protocol::{Facts, Key, KeyState, Name, Record, Revision};
+
+use crate::damage::Missing;
+use crate::duplicate::Neighbour;
+use crate::tail::Tail;
+use crate::totals::{Leg, Span};
+
+/// Each field is answered by the field of the same name in [`Loaded`]. Most are empty most of the time.
+#[derive(Debug, Default, PartialEq)]
+pub struct Needs<'a> {
+    /// For each of these sorted ids, its highest revision and every one from the given revision up.
+    pub revisions: Vec<(&'a Name, Revision)>,
+    /// The records of other ids that may have the same content as this id's applying record.
+    pub neighbours: Option<&'a Name>,
+    /// Which of these raw texts quarantine holds already.
+    pub quarantined: Vec<&'a str>,
+    /// Each key's row and its last so many pages.
+    pub tails: Vec<(Key, usize)>,
+    /// The legs that apply on those days.
+    pub legs: Vec<(Key, Span)>,
+    pub conflicts: Vec<ConflictsWanted>,
+    pub histories: Vec<Key>,
+    /// The keys that any stored revision of these ids names.
+    pub mentions: Vec<&'a Name>,
+    /// Whether any of the ledger's records or settings are missing. This counts them all, so it is asked rarely.
+    pub census: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Loaded {
+    pub revisions: Vec<Record>,
+    pub neighbours: Vec<Neighbour>,
+    pub quarantined: BTreeSet<String>,
+    /// One for each key asked, new ones too.
+    pub tails: Vec<(Key, Tail)>,
+    /// One for each span asked.
+    pub legs: Vec<(Key, Span, Vec<Leg>)>,
+    pub conflicts: Vec<(Key, Vec<Name>)>,
+    pub histories: Vec<(Key, History)>,
+    pub mentions: Vec<Mention>,
+    pub census: Missing,
+}
+
+/// Up to `limit` of the sorted ids whose conflicts block a key, starting at `from`.
+#[derive(Debug, PartialEq)]
+pub struct ConflictsWanted {
+    pub key: Key,
+    pub from: Name,
+    pub limit: usize,
+}
+
+/// What the ledger knows of a key apart from its row and its pages.
+#[derive(Debug)]
+pub struct History {
+    /// Its state as the stored settings and records have it.
+    pub recorded: KeyState,
+    /// Its facts as its events have stated them.
+    pub published: Facts,
+    /// An admin has accepted the loss of some of those events, and no rerun has made up for them yet.
+    pub lacks_events: bool,
+}
+
+#[derive(Debug)]
+pub struct Mention {
+    pub id: Name,
+    pub key: Key,
+    pub is_blocked: bool,
+}
