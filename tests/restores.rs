@@ -102,37 +102,3 @@ async fn an_unsupported_statement_with_the_same_sqlstate_fails_for_good() {
     assert_eq!(error.as_database_error().unwrap().code().unwrap(), "0A000");
     assert!(!is_transient(&error));
 }
-
-/// The dump is never made again: every later release must open this very one.
-#[tokio::test]
-async fn what_format_1_stored_opens_whole_and_goes_on() {
-    let db = Database::new().await;
-    db.restore("ledger", include_str!("fixtures/format-1.sql")).await;
-    let mut stack = Stack::on(db.clone(), [&db.url; 3], [&[], &[]]).await;
-    let token = include_str!("fixtures/format-1.token").trim();
-    for service in [&mut stack.ingest, &mut stack.relay, &mut stack.view] {
-        service.api = service.with_token(token);
-    }
-    for target in ["view", "ledger"] {
-        let report = stack.verify(&["--token", token, "--target", target], "BLOCKED").await;
-        assert_eq!((pluck(&report["blocked"], "item"), &report["quarantined"]), (vec!["NUT".into()], &json!(1)));
-        stack.verify(&["--token", token, "--target", target, "--ledger", "berlin"], "PASS").await;
-    }
-    assert_eq!(stack.ingest.list("~/balances?item=BOLT&location=main&as_of=2", "close").await, ["50", "30", "80"]);
-    assert_eq!(
-        stack.view.list("~/alerts?item=BOLT&include=withdrawn", "day withdrawn").await,
-        ["2026-01-01 true", "2026-01-02 null"]
-    );
-    assert_eq!(stack.ingest.list("~/reruns", "state sender").await, ["done keeper"]);
-    assert_eq!(
-        stack.relay.list("~/subscriptions", "name state types resync_reason").await,
-        [r#"alerts paused ["alert.*"] null"#, "view active [] null"]
-    );
-    stack.ingest.post("~/movements", record("old 1 issue BOLT 2025-12-31 1")).await.refused(409, "period_closed");
-
-    stack.write(&["n 2 receipt NUT 2026-01-01 1", "I2 2 cancel"]).await;
-    stack.verify(&["--token", token], "QUALIFIED").await;
-    stack.relay.post("~/subscriptions/view/resync", json!({})).await.ok();
-    until("the whole outbox has been read again", async || db.count("view.ledgers WHERE pass = 2").await == 1).await;
-    stack.verify(&["--token", token], "QUALIFIED").await;
-}

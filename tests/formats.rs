@@ -1,0 +1,100 @@
+//! What a release stored opens, whole, in this build. A dump is never made again: every later build must open that one.
+
+use crate::support::*;
+
+const TOKEN: &str = include_str!("fixtures/format-1.token");
+
+async fn opened(dump: &str) -> Stack {
+    let db = Database::new().await;
+    db.restore("ledger", dump).await;
+    let mut stack = Stack::on(db.clone(), [&db.url; 3], [&[], &[]]).await;
+    for service in [&mut stack.ingest, &mut stack.relay, &mut stack.view] {
+        service.api = service.with_token(TOKEN.trim());
+    }
+    stack
+}
+
+async fn verify(stack: &Stack, ledger: &str, verdict: &str) -> Value {
+    stack.verify(&["--token", TOKEN.trim(), "--ledger", ledger, "--target", "ledger"], verdict).await;
+    stack.verify(&["--token", TOKEN.trim(), "--ledger", ledger], verdict).await
+}
+
+/// Has the view read a ledger's whole outbox again.
+async fn resync(stack: &Stack, ledger: &str) {
+    let epoch = stack.relay.on(ledger).post("~/subscriptions/view/resync", json!({})).await.ok()["epoch"].take();
+    until("the new epoch is served", async || stack.view.on(ledger).get("~/position").await.ok()["epoch"] == epoch)
+        .await;
+}
+
+#[tokio::test]
+async fn what_format_1_stored_opens_whole_and_goes_on() {
+    let stack = opened(include_str!("fixtures/format-1.sql")).await;
+    let report = verify(&stack, "default", "BLOCKED").await;
+    assert_eq!(pluck(&report["blocked"], "item"), ["NUT"]);
+    assert_eq!(report["quarantined"], 1);
+    verify(&stack, "berlin", "PASS").await;
+    assert_eq!(stack.ingest.list("~/balances?item=BOLT&location=main&as_of=2", "close").await, ["50", "30", "80"]);
+    assert_eq!(
+        stack.view.list("~/alerts?item=BOLT&include=withdrawn", "day withdrawn").await,
+        ["2026-01-01 true", "2026-01-02 null"]
+    );
+    assert_eq!(stack.ingest.list("~/reruns", "state sender").await, ["done keeper"]);
+    assert_eq!(
+        stack.relay.list("~/subscriptions", "name state types resync_reason").await,
+        [r#"alerts paused ["alert.*"] null"#, "view active [] null"]
+    );
+    stack.ingest.post("~/movements", record("old 1 issue BOLT 2025-12-31 1")).await.refused(409, "period_closed");
+
+    stack.write(&["n 2 receipt NUT 2026-01-01 1", "I2 2 cancel"]).await;
+    verify(&stack, "default", "QUALIFIED").await;
+    resync(&stack, "default").await;
+    verify(&stack, "default", "QUALIFIED").await;
+}
+
+/// Format 1 left a blocked key's totals as they stood, where later ones keep them up.
+#[tokio::test]
+async fn a_key_that_was_blocked_under_format_1_is_unblocked_with_all_that_it_held_back() {
+    let stack = Stack::start().await;
+    stack.three_receipts().await;
+    stack.db.execute("CREATE TABLE frozen AS TABLE ledger.pages").await;
+    stack.write(&["m2 1 cancel", "held 1 receipt BOLT 2026-01-04 1", "gone 1 receipt BOLT 2026-06-01 1"]).await;
+    stack.db.tamper("DELETE FROM ledger.pages; INSERT INTO ledger.pages TABLE frozen").await;
+
+    stack.write(&["gone 2 cancel"]).await;
+    stack.write(&["c 1 count BOLT 2026-01-04T12:00:00 5"]).await;
+    stack.write(&["m2 2 cancel"]).await;
+    assert_eq!(stack.viewed("~/balances", "close").await, ["10", "20", "5"]);
+    stack.passes().await;
+}
+
+/// It is format 1's dump, upgraded, with a ledger for each kind of data that is new.
+#[tokio::test]
+async fn what_format_2_stored_opens_whole_and_goes_on() {
+    let stack = opened(include_str!("fixtures/format-2.sql")).await;
+    verify(&stack, "berlin", "PASS").await;
+
+    let contested = stack.ingest.on("contested");
+    assert_eq!(contested.list("~/keys", "item conflict_count").await, ["BOLT 60"]);
+    assert_eq!(contested.list("~/conflicts?include=resolved", "id").await.len(), 61);
+    assert_eq!(stack.db.rows("SELECT override FROM ledger.period_locks WHERE override IS NOT NULL").await, ["audit"]);
+    verify(&stack, "contested", "BLOCKED").await;
+    let cancels = (100..160).map(|id| record(&format!("c{id} 2 cancel"))).collect();
+    contested.post("~/movements", cancels).await.ok();
+    assert_eq!(contested.list("~/balances?item=BOLT&location=main", "close").await, ["10", "5"]);
+
+    let damaged = stack.ingest.on("damaged");
+    let accepted = verify(&stack, "damaged", "PASS").await["accepted_losses"].take();
+    assert_eq!(pluck(&accepted, "commit records events sender"), ["3 1 0 keeper", "2 0 1 keeper"]);
+    assert_eq!(damaged.list("~/reruns", "state locked_day_changed").await, ["done 2026-01-02"]);
+    damaged.get("~/balances?item=BOLT&location=main&as_of=2").await.refused(500, "damaged_history");
+    let causes = stack.relay.on("berlin").get("~/events?after=19").await.ok()["data"].take();
+    assert_eq!(
+        causes.as_array().unwrap().iter().map(|event| &event["cause"]["id"]).collect::<Vec<_>>(),
+        ["x", "y", "y"]
+    );
+
+    for ledger in ["berlin", "contested", "damaged"] {
+        resync(&stack, ledger).await;
+        verify(&stack, ledger, "PASS").await;
+    }
+}
