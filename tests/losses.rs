@@ -95,7 +95,15 @@ async fn the_past_between_a_loss_and_its_healing_stays_an_error() {
     stack.ingest.get("~/snapshot?as_of=3").await.refused(500, "damaged_history");
     assert_eq!(pluck(&as_of(&stack, 4).await.ok()["data"], "close"), ["10", "20", "30"]);
     assert_eq!(stack.ingest.lines("~/snapshot?as_of=4").await.len(), 5);
-    assert_eq!(explain(&stack).await.ok()["lost_commits"], json!([2]));
+}
+
+#[tokio::test]
+async fn explain_invents_no_close_for_the_commits_between_a_loss_and_its_healing() {
+    let stack = three_after(LOSE_EVENTS_OF_2).await;
+    stack.verify(&ACCEPT, "PASS").await;
+    let explained = explain(&stack).await.ok();
+    assert_eq!(explained["lost_commits"], json!([2]));
+    assert_eq!(pluck(&explained["history"], "commit before close"), ["4 null 20"]);
 }
 
 #[tokio::test]

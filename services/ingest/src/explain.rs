@@ -1,13 +1,16 @@
 //! Why a day's close is what it is, and what it was before.
 
 use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
 
 use futures_util::TryStreamExt;
 use itertools::Itertools;
 use refold_engine::{Effect, Leg, Span};
 use refold_platform::Problem;
 use refold_platform::http::{DayFilter, KeyFilter};
-use refold_protocol::{Change, Day, EventCause, FactKind, Facts, Figures, Key, KeyChanges, Quantity, StoredRecord};
+use refold_protocol::{
+    Change, Commit, Day, EventCause, FactKind, Facts, Figures, Key, KeyChanges, Quantity, StoredRecord,
+};
 use sqlx::PgConnection;
 
 use crate::past;
@@ -45,7 +48,8 @@ pub async fn explain(db: &mut PgConnection, head: &Head, key: Key, day: Day) -> 
 
     // A day without movements shares its story with the day whose close it carries.
     let carried_from = facts.timeline.balances.within(..=day).last().map(|(day, _)| *day);
-    let (mut history, more_history) = statements(db, head, &key, day, carried_from).await?;
+    let untrue = published::untrue_commits(db, head.id, &key, &gaps).await?;
+    let (mut history, more_history) = statements(db, head, &key, day, carried_from, untrue).await?;
     add_causes(db, head, &key, day, &mut history).await?;
 
     Ok(Explanation {
@@ -91,26 +95,32 @@ fn walk(
 }
 
 /// Each commit that changed the day's close, from the one with which the key's history first reached that far.
+/// The `untrue` commits are left out, since lost events falsify what they seem to have said.
 async fn statements(
     db: &mut PgConnection,
     head: &Head,
     key: &Key,
     day: Day,
     carried_from: Option<Day>,
+    untrue: Range<Commit>,
 ) -> sqlx::Result<(Vec<Statement>, bool)> {
     let mut facts = Facts::default();
     let mut has_reached_day = carried_from.is_none();
     let mut history = VecDeque::<Statement>::new();
     let mut has_more = false;
+    let mut last_close = None;
     let visit = |Said { commit, committed_at, changes }| {
         let cause = cause_of_close(&changes, day);
         let changes = changes.into_iter().flat_map(|run| run.changes);
         facts.apply_all(changes.inspect(|change| {
             has_reached_day |= matches!(change, Change::BalanceStated(stated, _) if Some(*stated) >= carried_from);
         }));
-        let before = history.back().map(|last| last.close);
+        if !has_reached_day {
+            return;
+        }
         let close = facts.close_on(day);
-        if has_reached_day && before != Some(close) {
+        let before = last_close.replace(close).filter(|_| commit != untrue.end);
+        if before != Some(close) && !untrue.contains(&commit) {
             let statement =
                 Statement { commit, committed_at, before, close, cause, records: Vec::new(), settings: Vec::new() };
             history.push_back(statement);

@@ -29,8 +29,9 @@ pub async fn require_events(
     commit: Commit,
 ) -> Result<(), Problem> {
     gaps.check().map_err(damaged_history)?;
-    if published::lacks_events(db, head.id, key, gaps, commit).await? {
-        let lost = gaps.lost_commits[0];
+    let untrue = published::untrue_commits(db, head.id, key, gaps).await?;
+    if untrue.contains(&commit) {
+        let lost = untrue.start;
         return Err(damaged_history(format!(
             "events of commit {lost} are lost, and no rebuild had restated {key} by commit {commit}"
         )));

@@ -3,6 +3,8 @@
 //! The outbox has no index by key, which every write would pay for. None is needed: only a commit that holds one of
 //! the key's records, settings or reruns can have changed it, and those are indexed.
 
+use std::ops::Range;
+
 use futures_util::TryStreamExt;
 use refold_protocol::outbox::{self, Contents};
 use refold_protocol::{Commit, Facts, Instant, Key, KeyChanges};
@@ -89,24 +91,21 @@ pub async fn facts(db: &mut PgConnection, ledger: LedgerId, key: &Key, through: 
     Ok((facts, gaps))
 }
 
-/// Whether, by the commit `through`, the key's events still lack what its lost ones said.
-pub async fn lacks_events(
+/// The commits after which a replay of the key is not true: from its first lost events up to the rerun that made up
+/// for them, or for ever.
+pub async fn untrue_commits(
     db: &mut PgConnection,
     ledger: LedgerId,
     key: &Key,
     gaps: &Gaps,
-    through: Commit,
-) -> sqlx::Result<bool> {
-    if gaps.lost_commits.is_empty() {
-        return Ok(false);
-    }
-    let is_healed = query_file_scalar!(
-        "sql/published/is_healed.sql",
+) -> sqlx::Result<Range<Commit>> {
+    let Some(&first_lost) = gaps.lost_commits.first() else { return Ok(Range::default()) };
+    let healed_at = query_file_scalar!(
+        "sql/published/healed_at.sql",
         ledger,
         key.item.as_str(),
         key.location.as_str(),
         &gaps.lost_commits,
-        through,
     );
-    Ok(!is_healed.fetch_one(db).await?)
+    Ok(first_lost..healed_at.fetch_one(db).await?.unwrap_or(Commit::MAX))
 }

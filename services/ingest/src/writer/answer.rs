@@ -92,8 +92,9 @@ fn refused(write: &Write, refusal: &Refusal) -> Problem {
         Refusal::NoMovement(id) => problems::no_movement(id),
         Refusal::NotApplying(_) => Problem::conflict("not_applying", refusal.to_string()),
         Refusal::OtherKey => Problem::field("movement", Invalid::new("other_key", refusal.to_string())),
-        Refusal::LastTwin { .. } => {
-            Problem::conflict("last_twin", format!("{refusal}; if none of them happened, say so with `force`"))
-        }
+        Refusal::LastTwin { .. } => Problem::conflict(
+            "last_twin",
+            format!("{refusal}; if none of them happened, say so with `force`, or --force"),
+        ),
     }
 }

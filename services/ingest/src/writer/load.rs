@@ -51,7 +51,7 @@ async fn tails(session: &mut Session<'_>, wanted: &[(Key, usize)]) -> sqlx::Resu
 async fn history(db: &mut PgConnection, head: &Head, key: &Key) -> Result<History, Failure> {
     let (published, gaps) = published::facts(db, head.id, key, head.commit).await?;
     gaps.check()?;
-    let lacks_events = published::lacks_events(db, head.id, key, &gaps, head.commit).await?;
+    let lacks_events = published::untrue_commits(db, head.id, key, &gaps).await?.contains(&head.commit);
 
     let settings = settings::latest(db, head.id, key).await?;
     let contested = records::contested(db, head.id, key).await?;

@@ -92,7 +92,7 @@ pub struct Explanation {
     /// Each value that this close has had, oldest first: the last 1,000.
     pub history: Vec<Statement>,
     pub more_history: bool,
-    /// Commits whose events are accepted as lost. `history` lacks whatever they said.
+    /// Commits whose events are accepted as lost. `history` skips from there to the rebuild that followed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schema(value_type = Vec<i64>)]
     pub lost_commits: Vec<Commit>,
@@ -127,7 +127,7 @@ pub struct Statement {
     #[schema(value_type = i64)]
     pub commit: Commit,
     pub committed_at: Instant,
-    /// Null in the first.
+    /// Null in the first, and in one that follows lost events.
     #[schema(required)]
     pub before: Option<Quantity>,
     pub close: Quantity,
