@@ -2,6 +2,7 @@
 
 mod access;
 mod audit;
+mod backup;
 mod cases;
 mod client;
 mod conflict_counts;

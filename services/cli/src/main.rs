@@ -1,11 +1,14 @@
 //! The `refold` binary: the three services, and clients of their HTTP API.
 
+mod backup;
 mod client;
 mod demo;
 mod export;
 mod import;
 mod listen;
 mod logging;
+mod migrate;
+mod place;
 mod replay;
 mod rerun;
 mod serve;
@@ -60,6 +63,12 @@ enum Command {
     Rerun(rerun::Rerun),
     /// Feed a ledger's history into a fresh ledger, and compare the two
     Replay(replay::Replay),
+    /// Copy the database to a file, while the services run
+    Backup(backup::Backup),
+    /// Put a backup in place, all or nothing
+    Restore(backup::Restore),
+    /// Bring the database's schemas up to date, and exit
+    Migrate(migrate::Migrate),
     /// Show where a ledger, its view and its subscriptions stand
     Status(status::Status),
     /// Subscribe, and print events as they arrive
@@ -99,6 +108,9 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Verify(verify) => return verify.run().await,
         Command::Rerun(rerun) => rerun.run().await?,
         Command::Replay(replay) => return replay.run().await,
+        Command::Backup(backup) => backup.run().await?,
+        Command::Restore(restore) => restore.run().await?,
+        Command::Migrate(migrate) => migrate.run().await?,
         Command::Status(status) => status.run().await?,
         Command::Listen(listen) => listen.run().await?,
         Command::Openapi { service: ServiceName::Ingest } => show::json(&refold_ingest::openapi())?,

@@ -7,13 +7,14 @@ use anyhow::ensure;
 use itertools::Itertools;
 use refold_migrations::{LEDGER, Schema, VIEW};
 use refold_platform::access::REFRESH;
-use refold_platform::cluster::{Cluster, default_folder};
+use refold_platform::cluster::default_folder;
 use refold_platform::database::{Database, DatabaseUrl, Workload};
 use refold_platform::tokens::{self, Grant, Role, Token};
 use refold_protocol::LedgerName;
 use serde_json::json;
 use sqlx::{Postgres, Transaction};
 
+use crate::place::{self, Reached};
 use crate::show::{self, or_blank, say};
 
 #[derive(clap::Args)]
@@ -60,7 +61,7 @@ type Stores = Vec<(Schema, Transaction<'static, Postgres>)>;
 
 impl Tokens {
     pub async fn run(self) -> anyhow::Result<()> {
-        let (ledger, _cluster) = self.ledger_database()?;
+        let (ledger, _private) = self.ledger_database()?;
         let mut stores = Stores::new();
         let view = self.view_database_url.as_ref().or(ledger.as_ref());
         for (schema, url) in [(LEDGER, ledger.as_ref()), (VIEW, view)] {
@@ -77,17 +78,13 @@ impl Tokens {
         }
     }
 
-    /// Starts the private server for the moment, if `refold up` is not running it.
-    fn ledger_database(&self) -> anyhow::Result<(Option<DatabaseUrl>, Option<Cluster>)> {
+    fn ledger_database(&self) -> anyhow::Result<(Option<DatabaseUrl>, Option<Reached>)> {
         if self.database_url.is_some() || self.view_database_url.is_some() {
             return Ok((self.database_url.clone(), None));
         }
-        if let Some(url) = Cluster::url_under(&self.data_dir) {
-            return Ok((Some(url.as_str().into()), None));
-        }
         let binaries = std::env::var_os("REFOLD_POSTGRES_BIN").map(PathBuf::from);
-        let cluster = Cluster::start(&self.data_dir, binaries.as_deref())?;
-        Ok((Some(cluster.url("postgres").as_str().into()), Some(cluster)))
+        let private = place::private(&self.data_dir, binaries.as_deref())?;
+        Ok((Some(private.url.clone()), Some(private)))
     }
 
     async fn create(&self, mut stores: Stores, grant: Grant) -> anyhow::Result<()> {

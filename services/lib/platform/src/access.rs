@@ -61,7 +61,8 @@ type Known = Vec<(Vec<u8>, Arc<Grant>)>;
 pub struct Access {
     pool: PgPool,
     schema: Schema,
-    on_loopback: bool,
+    /// Whether it is open for as long as there are no tokens.
+    may_be_open: bool,
     admin: Known,
     /// `None` while the service is open.
     known: watch::Sender<Option<Known>>,
@@ -73,6 +74,7 @@ impl Access {
         schema: Schema,
         address: SocketAddr,
         admin: Option<&Token>,
+        require_token: bool,
     ) -> Result<Self, StartError> {
         if admin.is_some_and(|token| token.reveal().len() < 24) {
             return Err(StartError::Option("--admin-token must have 24 characters or more".into()));
@@ -81,16 +83,17 @@ impl Access {
         let admin = Known::from_iter(admin.map(|token| (token.hash().to_vec(), Arc::new(grant))));
         let stored = tokens::list(&pool, schema).await?;
         let on_loopback = address.ip().to_canonical().is_loopback();
-        if !on_loopback && stored.is_empty() && admin.is_empty() {
+        if !on_loopback && !require_token && stored.is_empty() && admin.is_empty() {
             return Err(StartError::OpenBeyondLoopback(address));
         }
-        let access = Self { pool, schema, on_loopback, admin, known: watch::Sender::new(None) };
+        let may_be_open = on_loopback && !require_token && admin.is_empty();
+        let access = Self { pool, schema, may_be_open, admin, known: watch::Sender::new(None) };
         access.learn(stored);
         Ok(access)
     }
 
     fn learn(&self, stored: Vec<StoredToken>) {
-        let open = self.on_loopback && stored.is_empty() && self.admin.is_empty();
+        let open = self.may_be_open && stored.is_empty();
         let live = stored.into_iter().filter(|token| token.revoked_at.is_none());
         let known = live.map(|token| (token.hash, Arc::new(token.grant))).chain(self.admin.iter().cloned());
         self.known.send_replace((!open).then(|| known.collect()));

@@ -26,6 +26,12 @@ pub struct ServeOptions {
     /// An admin token that needs no database row, for a first start beyond loopback (24 characters or more)
     #[arg(long, value_name = "TOKEN")]
     pub admin_token: Option<Token>,
+    /// Never be open, even while the database has no tokens, as after a restore
+    #[arg(long)]
+    pub require_token: bool,
+    /// Leave the schema alone, and refuse to start unless `refold migrate` has brought it up to date
+    #[arg(long)]
+    pub no_migrate: bool,
     /// Database connections for reads. Writers have as many again, or twice as many for large requests
     #[arg(long, default_value_t = 8, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=1000))]
     pub connections: u32,
@@ -88,9 +94,13 @@ impl Service {
             return Err(StartError::Option("--docs-links takes three URLs: ingest, relay, consumer".into()));
         }
         let address = listener.local_addr().map_err(|error| StartError::Option(error.to_string()))?;
-        let database = Database::open(url, schema, name.as_str(), options.stall_timeout).await?;
+        let database = match options.no_migrate {
+            true => Database::open_migrated(url, schema, name.as_str(), options.stall_timeout).await?,
+            false => Database::open(url, schema, name.as_str(), options.stall_timeout).await?,
+        };
         let token_pool = database.pool(1, Workload::Mixed);
-        let access = Access::load(token_pool, schema, address, options.admin_token.as_ref()).await?;
+        let access =
+            Access::load(token_pool, schema, address, options.admin_token.as_ref(), options.require_token).await?;
         let service = Self {
             name,
             address,

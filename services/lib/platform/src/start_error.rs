@@ -12,6 +12,8 @@ pub enum StartError {
     Encoding(String),
     #[error("the {schema} schema has migration {found}, newer than this binary's {known}; upgrade refold")]
     NewerSchema { schema: &'static str, found: i64, known: usize },
+    #[error("the {schema} schema is at migration {found}, and this binary needs {known}; run `refold migrate`")]
+    OlderSchema { schema: &'static str, found: i64, known: usize },
     #[error("cannot migrate the {0} schema: {1}")]
     Migration(&'static str, sqlx::migrate::MigrateError),
     #[error("refusing to listen on {0} with no tokens set up; run `refold token create` or give --admin-token")]

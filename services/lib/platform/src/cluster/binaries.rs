@@ -1,4 +1,4 @@
-//! Finds PostgreSQL's server binaries, or installs them.
+//! Finds PostgreSQL's programs, or installs them.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -42,15 +42,26 @@ pub(super) fn find(given: Option<&Path>, major: Option<u32>) -> Result<PathBuf, 
     }
 }
 
-fn candidates() -> impl Iterator<Item = PathBuf> {
-    on_path().into_iter().chain(std::iter::once_with(from_pg_config).flatten()).chain(installed())
+/// The folder of `pg_dump`, `pg_restore` and `psql` for a server. A later version serves if its own is not there.
+pub fn client_programs(given: Option<&Path>, major: u32) -> Result<PathBuf, ClusterError> {
+    let folders: Vec<_> = match given {
+        Some(given) => vec![given.to_owned()],
+        None => on_path("pg_dump").into_iter().chain(candidates()).collect(),
+    };
+    let versions = folders.into_iter().filter_map(|folder| Some((version_of(&folder.join("pg_dump"))?, folder)));
+    let nearest = versions.filter(|(found, _)| *found >= major).min_by_key(|(found, _)| *found);
+    nearest.map(|(_, folder)| folder).ok_or(ClusterError::NoClient(major))
 }
 
-fn on_path() -> Vec<PathBuf> {
+fn candidates() -> impl Iterator<Item = PathBuf> {
+    on_path("postgres").into_iter().chain(std::iter::once_with(from_pg_config).flatten()).chain(installed())
+}
+
+fn on_path(program: &str) -> Vec<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     // Following a link leads to the folder that has the other programs too.
     let real_folder = |folder: PathBuf| {
-        let program = folder.join("postgres").canonicalize().ok()?;
+        let program = folder.join(program).canonicalize().ok()?;
         program.parent().map(Path::to_owned)
     };
     env::split_paths(&path).filter_map(real_folder).collect()
@@ -78,7 +89,11 @@ fn installed() -> impl Iterator<Item = PathBuf> {
 }
 
 fn version(folder: &Path) -> Option<u32> {
-    let output = Command::new(folder.join("postgres")).arg("--version").output().ok()?;
-    let text = String::from_utf8(output.stdout).ok().filter(|_| folder.join("initdb").exists())?;
+    version_of(&folder.join("postgres")).filter(|_| folder.join("initdb").exists())
+}
+
+fn version_of(program: &Path) -> Option<u32> {
+    let output = Command::new(program).arg("--version").output().ok()?;
+    let text = String::from_utf8(output.stdout).ok()?;
     text.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()
 }

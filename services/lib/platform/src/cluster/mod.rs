@@ -18,7 +18,7 @@ use nix::unistd::Pid;
 use ring::digest::{SHA256, digest};
 use tempfile::TempDir;
 
-pub use binaries::default_folder;
+pub use binaries::{client_programs, default_folder};
 pub use error::ClusterError;
 use error::{at, last_lines};
 use owner::Owner;
@@ -86,6 +86,10 @@ impl Cluster {
     /// For libpq and for Refold alike. The database `postgres` always exists.
     pub fn url(&self, database: &str) -> String {
         url(&self.sockets, database)
+    }
+
+    pub fn exists_under(folder: &Path) -> bool {
+        folder.join("postgres").is_dir()
     }
 
     /// The URL of the cluster that another process is running under `folder`.

@@ -1,47 +1,20 @@
-//! Connection pools and migrations.
+//! Connection pools.
 
-use std::fmt;
-use std::str::FromStr;
+mod migrations;
+mod url;
+
 use std::time::{Duration, Instant};
 
 use refold_migrations::Schema;
-use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::postgres::{PgConnectOptions, PgDatabaseError, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, PgConnection, PgPool, Postgres, SqlSafeStr, Transaction};
+use sqlx::{ConnectOptions, Connection, PgConnection, PgPool, Postgres, Transaction};
 use tokio::sync::watch;
 
+pub use self::url::DatabaseUrl;
 use crate::StartError;
 
 /// Where ingest hints that a ledger has moved. The payload is its name.
 pub const COMMITS_CHANNEL: &str = "refold_commits";
-
-/// A connection string. It is shown without its password.
-#[derive(Clone)]
-pub struct DatabaseUrl(String);
-
-impl From<&str> for DatabaseUrl {
-    fn from(url: &str) -> Self {
-        Self(url.to_owned())
-    }
-}
-
-impl fmt::Display for DatabaseUrl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let has_password =
-            |url: &url::Url| url.password().is_some() || url.query_pairs().any(|(name, _)| name == "password");
-        match url::Url::parse(&self.0) {
-            Ok(url) if !has_password(&url) => f.write_str(&self.0),
-            Ok(url) => write!(
-                f,
-                "postgres://{}:…@{}{}",
-                url.username(),
-                url.authority().rsplit('@').next().unwrap_or_default(),
-                url.path()
-            ),
-            Err(_) => f.write_str("(as given)"),
-        }
-    }
-}
 
 /// How to reach a database whose schema is up to date.
 #[derive(Clone)]
@@ -91,14 +64,29 @@ impl Database {
         client: &str,
         stall_timeout: Duration,
     ) -> Result<Self, StartError> {
-        let is_postgres = ["postgres://", "postgresql://"].iter().any(|scheme| url.0.starts_with(scheme));
-        let options = PgConnectOptions::from_str(&url.0).ok().filter(|_| is_postgres).ok_or(StartError::DatabaseUrl)?;
-        let options = options.application_name(&format!("refold {client}")).disable_statement_logging();
-        let connecting = tokio::time::timeout(Duration::from_secs(15), options.connect());
-        let mut connection = connecting.await.unwrap_or(Err(sqlx::Error::PoolTimedOut))?;
-        migrate(&mut connection, schema).await?;
+        let options = url.options(client)?;
+        let mut connection = connect(&options).await?;
+        migrations::migrate(&mut connection, schema).await?;
         connection.close().await?;
-        Ok(Self { options, stall_timeout, replaced_at: watch::Sender::new(Instant::now()) })
+        Ok(Self::new(options, stall_timeout))
+    }
+
+    /// The same for a role that may not migrate: the schema must be this binary's already.
+    pub async fn open_migrated(
+        url: &DatabaseUrl,
+        schema: Schema,
+        client: &str,
+        stall_timeout: Duration,
+    ) -> Result<Self, StartError> {
+        let options = url.options(client)?;
+        let mut connection = connect(&options).await?;
+        migrations::require_current(&mut connection, schema).await?;
+        connection.close().await?;
+        Ok(Self::new(options, stall_timeout))
+    }
+
+    fn new(options: PgConnectOptions, stall_timeout: Duration) -> Self {
+        Self { options, stall_timeout, replaced_at: watch::Sender::new(Instant::now()) }
     }
 
     /// Notices when a restore has replaced the schema under a running service.
@@ -132,6 +120,18 @@ impl Database {
             .after_connect(move |connection, _| Box::pin(configure(connection, stall_timeout, workload)))
             .connect_lazy_with(self.options.clone())
     }
+}
+
+async fn connect(options: &PgConnectOptions) -> sqlx::Result<PgConnection> {
+    let connecting = tokio::time::timeout(Duration::from_secs(15), options.connect());
+    connecting.await.unwrap_or(Err(sqlx::Error::PoolTimedOut))
+}
+
+pub async fn server_major(url: &DatabaseUrl) -> Result<u32, StartError> {
+    let connection = connect(&url.options("backup")?).await?;
+    let version = connection.server_version_num().unwrap_or_default();
+    connection.close().await?;
+    Ok(version / 10_000)
 }
 
 /// Gives a new session its timeouts, its durability and its planner's settings.
@@ -185,37 +185,4 @@ fn is_transient_refusal(error: &PgDatabaseError) -> bool {
     // A restore also gives new numbers to the composite types that a connection has looked up.
     let is_stale_type = error.code() == "XX000" && error.message().starts_with("cache lookup failed for type");
     is_stale_plan || is_stale_type || SQLSTATES.iter().any(|prefix| error.code().starts_with(prefix))
-}
-
-/// All in one transaction, under a lock that ends with it, so that replicas can start at once.
-async fn migrate(connection: &mut PgConnection, schema: Schema) -> Result<(), StartError> {
-    let encoding = sqlx::query_scalar!(r#"SELECT current_setting('server_encoding') AS "encoding!""#);
-    let encoding = encoding.fetch_one(&mut *connection).await?;
-    if encoding != "UTF8" {
-        return Err(StartError::Encoding(encoding));
-    }
-    let migrations = schema.migrations.iter().zip(1..).map(|(&(name, sql), version)| {
-        Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
-    });
-    let mut migrator = Migrator::with_migrations(migrations.collect());
-    migrator.set_locking(false);
-    migrator.dangerous_set_table_name(format!("{}.migrations", schema.name));
-
-    let mut transaction = connection.begin().await?;
-    let lock = sqlx::query_scalar!(
-        r#"SELECT to_regnamespace($1) IS NULL AS "is_new!"
-           FROM pg_advisory_xact_lock(hashtextextended('refold ' || $1, 0))"#,
-        schema.name,
-    );
-    let is_new = lock.fetch_one(&mut *transaction).await?;
-    if is_new {
-        migrator.create_schema(schema.name);
-    }
-    migrator.run_direct(None, &mut *transaction, false).await.map_err(|error| match error {
-        MigrateError::VersionMissing(found) => {
-            StartError::NewerSchema { schema: schema.name, found, known: schema.migrations.len() }
-        }
-        error => StartError::Migration(schema.name, error),
-    })?;
-    Ok(transaction.commit().await?)
 }

@@ -1,0 +1,48 @@
+-- Clears the place for a restore, inside its transaction. It runs against any release's schema, or against none.
+-- `refold.schemas` names the schemas in the backup, and `refold.replace` says whether data may be thrown away.
+SET client_min_messages = warning;
+SET lock_timeout = 0;
+SET statement_timeout = 0;
+
+DO $$
+DECLARE
+    name text;
+    last_epoch bigint := 0;
+    last_fence bigint := 0;
+BEGIN
+    FOR name IN SELECT jsonb_object_keys(current_setting('refold.schemas')::jsonb) LOOP
+        IF to_regclass(name || '.migrations') IS NULL
+            AND EXISTS (SELECT FROM pg_class WHERE relnamespace = to_regnamespace(name))
+        THEN
+            RAISE 'the database has a schema % that is not Refold''s', name;
+        END IF;
+    END LOOP;
+
+    -- Running services lock tables in an order of their own, so this may lose a deadlock, and then tries again.
+    LOOP
+        BEGIN
+            IF to_regclass('ledger.ledgers') IS NOT NULL THEN
+                LOCK ledger.ledgers, ledger.subscriptions, ledger.tokens;
+                IF NOT current_setting('refold.replace')::boolean AND (
+                    EXISTS (SELECT FROM ledger.ledgers l WHERE l.commit > 0 OR l.name <> 'default')
+                    OR EXISTS (SELECT FROM ledger.subscriptions s WHERE s.name <> 'view')
+                    OR EXISTS (SELECT FROM ledger.tokens)
+                ) THEN
+                    RAISE 'the database holds data; give --replace to throw that away';
+                END IF;
+                SELECT coalesce(max(epoch), 0), nextval('ledger.fences') INTO last_epoch, last_fence
+                FROM ledger.subscriptions;
+            END IF;
+            FOR name IN SELECT jsonb_object_keys(current_setting('refold.schemas')::jsonb) LOOP
+                EXECUTE format('DROP SCHEMA IF EXISTS %1$I CASCADE; CREATE SCHEMA %1$I', name);
+            END LOOP;
+            EXIT;
+        EXCEPTION WHEN deadlock_detected THEN
+        END;
+    END LOOP;
+
+    -- Receivers and relays may still hold these numbers.
+    PERFORM set_config('refold.last_epoch', last_epoch::text, true);
+    PERFORM set_config('refold.last_fence', last_fence::text, true);
+END
+$$;

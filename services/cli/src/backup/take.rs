@@ -1,0 +1,37 @@
+//! `refold backup`: one consistent copy of both schemas, while the services run.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use indicatif::HumanBytes;
+use tempfile::NamedTempFile;
+
+use super::programs::{Programs, succeeded};
+use crate::place::Place;
+use crate::show::say;
+
+#[derive(clap::Args)]
+pub struct Backup {
+    /// The file to write. It holds secrets, so only its owner can read it
+    file: PathBuf,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl Backup {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let source = self.place.reach_existing()?;
+        let programs = Programs::find(&source.url, self.place.postgres_bin.as_deref()).await?;
+
+        // It gets its name once it is whole, so a failure leaves an earlier backup of that name as it was.
+        let cannot_write = || format!("cannot write {}", self.file.display());
+        let folder = self.file.parent().unwrap_or(Path::new(""));
+        let draft = NamedTempFile::new_in(folder).with_context(cannot_write)?;
+        let mut dump = programs.connected("pg_dump");
+        dump.args(["--format=custom", "--schema=ledger", "--schema=view", "--file"]).arg(draft.path());
+        succeeded(dump.output().await).context("pg_dump failed")?;
+
+        let bytes = draft.persist(&self.file).with_context(cannot_write)?.metadata()?.len();
+        Ok(say!("Backed up to {} ({}).", self.file.display(), HumanBytes(bytes))?)
+    }
+}

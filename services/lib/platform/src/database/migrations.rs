@@ -1,0 +1,63 @@
+//! Brings a schema up to date, or checks that it is.
+
+use std::cmp::Ordering;
+
+use refold_migrations::Schema;
+use sqlx::migrate::{Migrate, MigrateError, Migration, MigrationType, Migrator};
+use sqlx::{Connection, PgConnection, SqlSafeStr};
+
+use crate::StartError;
+
+/// All in one transaction, under a lock that ends with it, so that replicas can start at once.
+pub(super) async fn migrate(connection: &mut PgConnection, schema: Schema) -> Result<(), StartError> {
+    let encoding = sqlx::query_scalar!(r#"SELECT current_setting('server_encoding') AS "encoding!""#);
+    let encoding = encoding.fetch_one(&mut *connection).await?;
+    if encoding != "UTF8" {
+        return Err(StartError::Encoding(encoding));
+    }
+    let migrations = schema.migrations.iter().zip(1..).map(|(&(name, sql), version)| {
+        Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
+    });
+    let mut migrator = Migrator::with_migrations(migrations.collect());
+    migrator.set_locking(false);
+    migrator.dangerous_set_table_name(table_of(schema));
+
+    let mut transaction = connection.begin().await?;
+    let lock = sqlx::query_scalar!(
+        r#"SELECT to_regnamespace($1) IS NULL AS "is_new!"
+           FROM pg_advisory_xact_lock(hashtextextended('refold ' || $1, 0))"#,
+        schema.name,
+    );
+    let is_new = lock.fetch_one(&mut *transaction).await?;
+    if is_new {
+        migrator.create_schema(schema.name);
+    }
+    migrator.run_direct(None, &mut *transaction, false).await.map_err(|error| match error {
+        MigrateError::VersionMissing(found) => {
+            StartError::NewerSchema { schema: schema.name, found, known: schema.migrations.len() }
+        }
+        error => StartError::Migration(schema.name, error),
+    })?;
+    Ok(transaction.commit().await?)
+}
+
+pub(super) async fn require_current(connection: &mut PgConnection, schema: Schema) -> Result<(), StartError> {
+    let table = table_of(schema);
+    let lookup = sqlx::query_scalar!(r#"SELECT to_regclass($1) IS NOT NULL AS "exists!""#, table);
+    let mut found = 0;
+    if lookup.fetch_one(&mut *connection).await? {
+        let applied = connection.list_applied_migrations(&table).await;
+        let applied = applied.map_err(|error| StartError::Migration(schema.name, error))?;
+        found = applied.iter().map(|migration| migration.version).max().unwrap_or(0);
+    }
+    let known = schema.migrations.len();
+    match found.cmp(&(known as i64)) {
+        Ordering::Less => Err(StartError::OlderSchema { schema: schema.name, found, known }),
+        Ordering::Equal => Ok(()),
+        Ordering::Greater => Err(StartError::NewerSchema { schema: schema.name, found, known }),
+    }
+}
+
+fn table_of(schema: Schema) -> String {
+    format!("{}.migrations", schema.name)
+}
