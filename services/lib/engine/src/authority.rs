@@ -158,3 +158,24 @@ impl Hash for ByContent {
         self.0.content().hash(state);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::hash::{BuildHasher, RandomState};
+
+    use refold_protocol::{Draft, MissingRevision, Zone};
+
+    use super::*;
+
+    /// Equal hashes would still give the right answers, in quadratic time.
+    #[test]
+    fn different_contents_hash_apart() {
+        let state = RandomState::new();
+        let hash = |json| {
+            let incoming = Draft::from_json(json).unwrap().into_record(&Zone::UTC, MissingRevision::First).unwrap();
+            state.hash_one(ByContent(Arc::new(incoming.record)))
+        };
+        let issue = r#"{"id":"a","type":"issue","item":"A","location":"m","occurred_at":"2026-01-01","quantity":1}"#;
+        assert_ne!(hash(issue), hash(r#"{"id":"a","type":"cancel"}"#));
+    }
+}

@@ -159,14 +159,11 @@ impl Adjustment {
     #[must_use]
     pub fn remove(&mut self, leg: &Leg) -> bool {
         let total = self.total(leg.day);
-        match total.movements {
-            0 => return false,
-            1 => *total = DayTotal::default(),
-            _ => {
-                total.movements -= 1;
-                total.sum = total.sum - total.share(leg);
-            }
+        if total.movements == 0 {
+            return false;
         }
+        total.movements -= 1;
+        total.sum = total.sum - total.share(leg);
         true
     }
 

@@ -14,6 +14,8 @@ use crate::work::Work;
 const SLICE: usize = 512;
 /// A key that may be unblocked loads all its legs, and so takes the room of this many in a slice.
 const UNBLOCKING_WEIGHT: usize = 32;
+/// More than any refold takes. Past it, the engine and its store disagree, and must not do so for ever.
+const MAX_ROUNDS: usize = 16;
 /// Changes are packed once there are this many, which bounds their memory.
 const UNPACKED_CHANGES: usize = 20_000;
 
@@ -34,6 +36,7 @@ struct OpenKey {
     key: Key,
     work: Work,
     known: Known,
+    rounds: usize,
     /// Set while it waits for an earlier key to finish.
     update: Option<Box<Update>>,
 }
@@ -97,7 +100,7 @@ impl Keys {
             && let Some((key, work)) = self.waiting.pop_front()
         {
             room = room.saturating_sub(if work.conflicts_ended.is_empty() { 1 } else { UNBLOCKING_WEIGHT });
-            self.open.push_back(OpenKey { key, work, known: Known::default(), update: None });
+            self.open.push_back(OpenKey { key, work, known: Known::default(), rounds: 0, update: None });
         }
     }
 
@@ -105,6 +108,8 @@ impl Keys {
         let mut needs = Needs::default();
         for mut open in std::mem::take(&mut self.open) {
             if open.update.is_none() {
+                open.rounds += 1;
+                assert!(open.rounds <= MAX_ROUNDS, "what was loaded of {} is never enough", open.key);
                 let may_unblock = self.unblocking < self.max_facts;
                 let step = refold(&open.work, &open.known, may_unblock);
                 match step.map_err(|damage| Abort::Damaged(open.key.clone(), damage))? {

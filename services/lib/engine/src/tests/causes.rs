@@ -62,6 +62,12 @@ fn a_crossing_names_the_settings_where_a_threshold_changed_on_its_day_or_the_day
 }
 
 #[test]
+fn a_balance_does_not_name_a_threshold() {
+    let group = [settings(r#","threshold":1"#), records(&["m3 2 cancel"])];
+    assert_eq!(causes(&mut ledger(&THREE), &group)[0], "balance.withdrawn 01-03 m3/2");
+}
+
+#[test]
 fn a_crossing_and_a_shortage_name_the_movement_where_the_threshold_stayed() {
     let mut ledger = ledger(&THREE);
     commit(&mut ledger, settings(r#","threshold":0"#));

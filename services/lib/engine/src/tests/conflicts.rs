@@ -112,6 +112,12 @@ fn keys_that_a_commit_has_no_room_to_unblock_are_left_to_rebuilds() {
 }
 
 #[test]
+fn a_key_is_unblocked_while_any_room_is_left() {
+    let tried = Trial { max_facts: 11, ..Trial::default() }.run(&mut many_blocked_keys(), records(&["c 2 cancel"]));
+    assert_eq!(tried.unwrap().prepared.rebuilds.len(), 37);
+}
+
+#[test]
 fn a_key_that_waits_for_its_rebuild_still_takes_its_settings() {
     let ledger = many_blocked_keys();
     let inputs = [records(&["c 2 cancel"]), Input::Settings(vec![patch("k39", r#","opening":7"#)])];

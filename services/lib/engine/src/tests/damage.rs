@@ -113,6 +113,15 @@ fn last_pages_that_hold_only_crossings_say_nothing_of_earlier_records() {
 }
 
 #[test]
+fn a_first_page_that_holds_only_a_crossing_does_not_hide_a_lost_one_before_it() {
+    let mut ledger = ledger(&SPREAD[..1]);
+    commit(&mut ledger, settings(r#","threshold":9,"threshold_from":"2026-04-01""#));
+    ledger.tails.clear();
+    lose_page(&mut ledger, "2026-01-01");
+    assert_eq!(damage_met(&mut ledger, append()), Some(Damage::Totals(day("2026-01-01"))));
+}
+
+#[test]
 fn an_audit_stops_at_the_day_given() {
     let mut ledger = ledger(&SPREAD);
     lose_page(&mut ledger, "2026-04-01");

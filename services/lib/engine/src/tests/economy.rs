@@ -5,7 +5,8 @@ use refold_protocol::outbox::{self, Contents};
 
 use super::damage::{SPREAD, restarted};
 use super::harness::*;
-use crate::{Decision, Memory, PageNumber, Tail};
+use crate::memory::decide;
+use crate::{Decision, Loaded, Memory, PageNumber, Tail};
 
 fn reads(ledger: &mut Memory, line: &str) -> Vec<String> {
     attempt(ledger, records(&[line])).unwrap().reads
@@ -45,6 +46,12 @@ fn a_stale_record_folds_nothing() {
     let mut ledger = ledger(&["a 2 issue main 2026-01-01 5"]);
     let prepared = attempt(&mut ledger, records(&["a 1 issue main 2020-01-01 5"])).unwrap().prepared;
     assert_eq!((prepared.days_folded, prepared.rows.pages.len(), prepared.rows.keys.len()), (0, 0, 0));
+}
+
+#[test]
+fn a_commits_events_follow_the_last_ones() {
+    let prepared = attempt(&mut ledger(&SPREAD[..1]), records(&SPREAD[1..2])).unwrap().prepared;
+    assert_eq!((prepared.outbox[0].after, prepared.sequence), (2, 3));
 }
 
 #[test]
@@ -129,4 +136,15 @@ fn a_long_commit_packs_its_events_as_it_goes() {
     let last = prepared.outbox.last().unwrap();
     assert_eq!((last.after, last.through, prepared.sequence), (20_001, 20_003, 20_003));
     assert!(matches!(outbox::read(&last.events), Ok(Contents::Events(runs)) if runs[0].key == key("north")));
+}
+
+#[test]
+#[should_panic = "what was loaded of BOLT at main is never enough"]
+fn a_store_that_does_not_answer_is_not_asked_for_ever() {
+    let input = records(&SPREAD);
+    let mut rounds = 0..100;
+    let _ = decide(&[request(&input)], Memory::default().context(), |_| {
+        rounds.next().expect("it asks for ever");
+        Loaded::default()
+    });
 }
