@@ -72,7 +72,8 @@ async fn a_backup_taken_under_writes_restores_into_an_empty_database_and_verifie
 #[tokio::test]
 async fn a_place_that_holds_data_is_replaced_only_when_told() {
     let (stack, backup) = example_and_its_backup().await;
-    backup.restore(&["--database-url", &stack.db.url]).await.failed(&["holds data", "--replace"]);
+    let mut restore = refold(&["restore", &backup.path, "--database-url", &stack.db.url]);
+    run(restore.env("REFOLD_REPLACE", "true"), b"").await.failed(&["holds data", "--replace"]);
     assert_is_still_corrected(&stack).await;
 
     backup.replace(&stack.db).await.ok();
@@ -158,10 +159,11 @@ async fn the_data_of_up_moves_to_another_folder_and_major_version_whether_or_not
     let mut first = Process::start(up(&old).env_remove("REFOLD_POSTGRES_BIN"), "curl").await;
     let ingest = || Api::new(&format!("http://127.0.0.1:{port}"));
     ingest().post("~/movements", record("a 1 receipt BOLT 2026-01-01 5")).await.ok();
-    let backup = Backup::with(&["--data-dir", &old]).await;
+    let file = format!("{old}.dump");
+    run(refold(&["backup", &file, "--data-dir", &old]).env_remove("REFOLD_POSTGRES_BIN"), b"").await.ok();
     first.end(Signal::SIGINT).await;
 
-    backup.restore(&["--data-dir", &new]).await.ok();
+    run(&mut refold(&["restore", &file, "--data-dir", &new]), b"").await.ok();
     Backup::with(&["--data-dir", &new]).await;
     let mut second = Process::start(&mut up(&new), "curl").await;
     ingest().post("~/movements", record("b 1 receipt BOLT 2026-01-02 5")).await.ok();

@@ -38,7 +38,9 @@ impl Restore {
         self.restore(&programs, &schemas).await.context("nothing was restored")?;
         // Services that are running would not migrate an older backup.
         for schema in schemas {
-            migrate(&target.url, schema).await?;
+            migrate(&target.url, schema)
+                .await
+                .context("the backup is in place, but not migrated; run `refold migrate`")?;
         }
         Ok(say!(
             "Restored {}. Its subscriptions start new epochs. Have the sources send everything since the backup.",

@@ -1,6 +1,7 @@
 //! `refold backup`: one consistent copy of both schemas, while the services run.
 
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::PathBuf;
 
 use anyhow::Context;
 use indicatif::HumanBytes;
@@ -25,13 +26,16 @@ impl Backup {
 
         // It gets its name once it is whole, so a failure leaves an earlier backup of that name as it was.
         let cannot_write = || format!("cannot write {}", self.file.display());
-        let folder = self.file.parent().unwrap_or(Path::new(""));
+        let file = std::path::absolute(&self.file)?;
+        let folder = file.parent().with_context(cannot_write)?;
+        let directory = File::open(folder).with_context(cannot_write)?;
         let draft = NamedTempFile::new_in(folder).with_context(cannot_write)?;
         let mut dump = programs.connected("pg_dump");
         dump.args(["--format=custom", "--schema=ledger", "--schema=view", "--file"]).arg(draft.path());
         succeeded(dump.output().await).context("pg_dump failed")?;
 
         let bytes = draft.persist(&self.file).with_context(cannot_write)?.metadata()?.len();
+        directory.sync_all()?;
         Ok(say!("Backed up to {} ({}).", self.file.display(), HumanBytes(bytes))?)
     }
 }

@@ -42,15 +42,15 @@ pub(super) fn find(given: Option<&Path>, major: Option<u32>) -> Result<PathBuf, 
     }
 }
 
-/// The folder of `pg_dump`, `pg_restore` and `psql` for a server. A later version serves if its own is not there.
+/// The folder of `pg_dump`, `pg_restore` and `psql` of a server's own version. What a later one writes, that server
+/// could not take back.
 pub fn client_programs(given: Option<&Path>, major: u32) -> Result<PathBuf, ClusterError> {
     let folders: Vec<_> = match given {
         Some(given) => vec![given.to_owned()],
         None => on_path("pg_dump").into_iter().chain(candidates()).collect(),
     };
-    let versions = folders.into_iter().filter_map(|folder| Some((version_of(&folder.join("pg_dump"))?, folder)));
-    let nearest = versions.filter(|(found, _)| *found >= major).min_by_key(|(found, _)| *found);
-    nearest.map(|(_, folder)| folder).ok_or(ClusterError::NoClient(major))
+    let fits = |folder: &PathBuf| version_of(&folder.join("pg_dump")) == Some(major);
+    folders.into_iter().find(fits).ok_or(ClusterError::NoClient(major))
 }
 
 fn candidates() -> impl Iterator<Item = PathBuf> {

@@ -11,7 +11,7 @@ pub enum ClusterError {
         "no PostgreSQL {0} was found; install it (`apt install postgresql`, `brew install postgresql`) or give --database-url"
     )]
     NotInstalled(String),
-    #[error("no pg_dump of version {0} or later was found; install PostgreSQL's client, or give --postgres-bin")]
+    #[error("no pg_dump of version {0} was found; install PostgreSQL's client, or give --postgres-bin")]
     NoClient(u32),
     #[error("cannot use {}: {cause}", path.display())]
     Folder { path: PathBuf, cause: io::Error },
