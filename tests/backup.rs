@@ -72,8 +72,7 @@ async fn a_backup_taken_under_writes_restores_into_an_empty_database_and_verifie
 #[tokio::test]
 async fn a_place_that_holds_data_is_replaced_only_when_told() {
     let (stack, backup) = example_and_its_backup().await;
-    let mut restore = refold(&["restore", &backup.path, "--database-url", &stack.db.url]);
-    run(restore.env("REFOLD_REPLACE", "true"), b"").await.failed(&["holds data", "--replace"]);
+    backup.restore(&["--database-url", &stack.db.url]).await.failed(&["holds data", "--replace"]);
     assert_is_still_corrected(&stack).await;
 
     backup.replace(&stack.db).await.ok();

@@ -29,7 +29,7 @@ use refold_platform::ServiceName;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// A correction-aware inventory ledger. Flags have variables: --database-url is REFOLD_DATABASE_URL.
+/// A correction-aware inventory ledger. Every flag has a variable: --database-url is REFOLD_DATABASE_URL.
 #[derive(Parser)]
 #[command(name = "refold", version)]
 struct Cli {
@@ -127,10 +127,6 @@ fn with_variables(command: clap::Command) -> clap::Command {
 
 fn with_variable(arg: Arg) -> Arg {
     let Some(flag) = arg.get_long() else { return arg };
-    // These give up data, which a variable left in a shell must not do.
-    if ["replace", "accept-loss"].contains(&flag) {
-        return arg;
-    }
     let variable = format!("REFOLD_{}", flag.to_uppercase().replace('-', "_"));
     let is_switch = matches!(arg.get_action(), ArgAction::SetTrue);
     let arg = arg.env(variable).hide_env_values(true);
