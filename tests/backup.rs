@@ -3,6 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use itertools::Itertools;
 use nix::sys::signal::Signal;
 use support::receiver::{Behaviour, Receiver};
 use support::workload::Workload;
@@ -145,6 +146,73 @@ async fn a_backup_of_an_older_release_is_migrated() {
     Service::start("ingest", &empty.url, &["--no-migrate"]).await;
 }
 
+#[tokio::test]
+async fn a_backup_that_cannot_be_migrated_changes_nothing() {
+    let old = Database::new().await;
+    old.restore("ledger", include_str!("fixtures/format-1.sql")).await;
+    old.execute("CREATE TABLE ledger.losses ()").await;
+    let (stack, _) = example_and_its_backup().await;
+    Backup::of(&old).await.replace(&stack.db).await.failed(&["nothing was restored", "losses"]);
+    assert_is_still_corrected(&stack).await;
+}
+
+/// Every right that has been granted in the two schemas.
+async fn rights(db: &Database) -> Vec<String> {
+    let dump = db.tool("pg_dump", &["--schema-only", "--schema=ledger", "--schema=view"], b"").await.stdout;
+    let is_right = |line: &&str| ["GRANT", "REVOKE", "ALTER DEFAULT"].iter().any(|start| line.starts_with(start));
+    dump.lines().filter(is_right).map(String::from).sorted().collect()
+}
+
+async fn migrated_with_rights_for(role: &str) -> Database {
+    let db = Database::new().await;
+    run(&mut refold(&["migrate", "--database-url", &db.url]), b"").await.ok();
+    let grants = format!(
+        "CREATE ROLE {role};
+         GRANT USAGE ON SCHEMA ledger, view TO {role};
+         GRANT SELECT, INSERT ON ALL TABLES IN SCHEMA ledger TO {role};
+         GRANT SELECT ON view.balances TO {role} WITH GRANT OPTION;
+         GRANT SELECT (item) ON view.keys TO {role};
+         GRANT USAGE ON SEQUENCE ledger.fences TO {role};
+         REVOKE EXECUTE ON FUNCTION view.stock_on FROM PUBLIC;
+         GRANT EXECUTE ON FUNCTION view.stock_on TO {role};
+         ALTER DEFAULT PRIVILEGES IN SCHEMA view GRANT SELECT ON TABLES TO {role}"
+    );
+    db.execute(&grants).await;
+    db
+}
+
+#[tokio::test]
+async fn a_restore_keeps_the_rights_of_the_place_that_it_replaces() {
+    let backup = Backup::of(&migrated_with_rights_for("revoked_since").await).await;
+    let place = migrated_with_rights_for(r#""it's: the BI tool""#).await;
+    let before = rights(&place).await;
+    backup.replace(&place).await.ok();
+    assert!(before.len() > 20);
+    assert_eq!(rights(&place).await, before);
+}
+
+#[tokio::test]
+async fn an_empty_place_gets_the_backups_rights_for_the_roles_that_it_has() {
+    let source = migrated_with_rights_for(r#""it's still here""#).await;
+    let expected = rights(&source).await;
+    source.execute("CREATE ROLE gone; GRANT SELECT ON view.alerts TO gone").await;
+    let backup = Backup::of(&source).await;
+    source.execute("DROP OWNED BY gone; DROP ROLE gone").await;
+    let empty = Database::new().await;
+    backup.restore(&["--database-url", &empty.url]).await.ok();
+    assert_eq!(rights(&empty).await, expected);
+}
+
+#[tokio::test]
+async fn neither_migrate_nor_a_failed_restore_leaves_a_mistyped_folder_behind() {
+    let parent = tempfile::tempdir().unwrap();
+    let mistyped = parent.path().join("no/such").to_str().unwrap().to_owned();
+    run(&mut refold(&["migrate", "--data-dir", &mistyped]), b"").await.failed(&["holds no database"]);
+    let foreign = repository("README.md");
+    run(refold(&["restore", "--data-dir", &mistyped]).arg(foreign), b"").await.failed(&["not a Refold backup"]);
+    assert_eq!(parent.path().read_dir().unwrap().count(), 0);
+}
+
 /// CI runs this with `REFOLD_POSTGRES_BIN` at version 18 too, which then is a move from the system's 15.
 #[tokio::test]
 async fn the_data_of_up_moves_to_another_folder_and_major_version_whether_or_not_it_runs() {
@@ -178,7 +246,7 @@ async fn a_service_that_may_not_migrate_says_what_to_run() {
 }
 
 #[tokio::test]
-async fn after_migrate_the_services_run_under_the_manuals_role_without_ddl_rights() {
+async fn the_manuals_role_without_ddl_rights_is_enough_after_migrate_and_after_a_restore() {
     let db = Database::new().await;
     run(&mut refold(&["migrate", "--database-url", &db.url]), b"").await.ok();
     let manual = std::fs::read_to_string(repository("docs/operations.md")).unwrap();
@@ -195,6 +263,10 @@ async fn after_migrate_the_services_run_under_the_manuals_role_without_ddl_right
     stack.correct().await;
     assert_is_still_corrected(&stack).await;
     assert_eq!(stack.db.sessions("usename <> 'refold_service'").await, 0);
+
+    Backup::of(&stack.db).await.replace(&stack.db).await.ok();
+    stack.write(&["I1 3 issue BOLT 2026-01-01 31"]).await;
+    assert_eq!(stack.viewed("~/balances", "close").await, ["69", "49", "99"]);
 }
 
 #[tokio::test]

@@ -1,16 +1,15 @@
-
--- Ends a restore, inside its transaction. It runs against the backup's schema, which may be any release's.
+-- Ends a restore, inside its transaction, once the backup is migrated.
 DO $$
 DECLARE
-    name text;
-    known bigint;
-    last bigint;
+    statement text;
 BEGIN
-    FOR name, known IN SELECT key, value FROM jsonb_each_text(current_setting('refold.schemas')::jsonb) LOOP
-        EXECUTE format('SELECT max(version) FROM %I.migrations', name) INTO last;
-        IF last > known THEN
-            RAISE 'the backup is of a newer release: its % schema has migration %; upgrade refold', name, last;
-        END IF;
+    FOR statement IN SELECT jsonb_array_elements_text(current_setting('refold.grants')::jsonb) LOOP
+        BEGIN
+            EXECUTE statement;
+        -- The role or the object is not here, or the default privileges are another owner's.
+        EXCEPTION WHEN undefined_object OR undefined_table OR undefined_column OR undefined_function
+            OR insufficient_privilege THEN
+        END;
     END LOOP;
 END
 $$;

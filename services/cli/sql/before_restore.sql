@@ -1,8 +1,5 @@
 -- Clears the place for a restore, inside its transaction. It runs against any release's schema, or against none.
 -- `refold.schemas` names the schemas in the backup, and `refold.replace` says whether data may be thrown away.
-SET client_min_messages = warning;
-SET lock_timeout = 0;
-SET statement_timeout = 0;
 
 DO $$
 DECLARE
@@ -10,6 +7,9 @@ DECLARE
     last_epoch bigint := 0;
     last_fence bigint := 0;
 BEGIN
+    IF current_setting('server_encoding') <> 'UTF8' THEN
+        RAISE 'the database''s encoding is %; create it with the encoding UTF8', current_setting('server_encoding');
+    END IF;
     FOR name IN SELECT jsonb_object_keys(current_setting('refold.schemas')::jsonb) LOOP
         IF to_regclass(name || '.migrations') IS NULL
             AND EXISTS (SELECT FROM pg_class WHERE relnamespace = to_regnamespace(name))

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use refold_migrations::{LEDGER, Schema, VIEW};
+use refold_migrations::{LEDGER, VIEW};
 use refold_platform::database::{Database, DatabaseUrl};
 
 use crate::place::Place;
@@ -22,14 +22,9 @@ impl Migrate {
         let ledger = self.place.reach()?;
         let view = self.view_database_url.as_ref().unwrap_or(&ledger.url);
         for (schema, url) in [(LEDGER, &ledger.url), (VIEW, view)] {
-            migrate(url, schema).await?;
+            Database::open(url, schema, "migrate", Duration::from_secs(60)).await?;
             say!("The schema {} is at migration {}.", schema.name, schema.migrations.len())?;
         }
         Ok(())
     }
-}
-
-pub async fn migrate(url: &DatabaseUrl, schema: Schema) -> anyhow::Result<()> {
-    Database::open(url, schema, "migrate", Duration::from_secs(60)).await?;
-    Ok(())
 }

@@ -1,10 +1,12 @@
 //! Where a command that works on the database finds it: at a URL, or in the folder of `refold up`.
 
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use refold_platform::cluster::{Cluster, default_folder};
 use refold_platform::database::DatabaseUrl;
+use tempfile::TempDir;
 
 #[derive(clap::Args)]
 pub struct Place {
@@ -26,18 +28,37 @@ pub struct Reached {
 }
 
 impl Place {
-    /// Makes the private server's folder if there is none.
+    /// Refuses a folder that holds no database, which is most likely mistyped.
     pub fn reach(&self) -> anyhow::Result<Reached> {
+        ensure!(self.exists(), "{} holds no database; give --data-dir or --database-url", self.data_dir.display());
         match &self.database_url {
             Some(url) => Ok(Reached { url: url.clone(), _started: None }),
             None => private(&self.data_dir, self.postgres_bin.as_deref()),
         }
     }
 
-    pub fn reach_existing(&self) -> anyhow::Result<Reached> {
-        let exists = self.database_url.is_some() || Cluster::exists_under(&self.data_dir);
-        ensure!(exists, "{} holds no database; give --data-dir or --database-url", self.data_dir.display());
-        self.reach()
+    /// Does some work on the database. If the folder has none, one is made aside, and moved in once the work is done.
+    pub async fn fill(&self, work: impl AsyncFnOnce(&DatabaseUrl) -> anyhow::Result<()>) -> anyhow::Result<()> {
+        if self.exists() {
+            let reached = self.reach()?;
+            return work(&reached.url).await;
+        }
+        let cannot_write = || format!("cannot write {}", self.data_dir.display());
+        let folder = std::path::absolute(&self.data_dir)?;
+        let nearest = folder.ancestors().find(|ancestor| ancestor.exists()).with_context(cannot_write)?;
+        let aside = TempDir::with_prefix_in("refold-restore-", nearest).with_context(cannot_write)?;
+        let cluster = Cluster::start(aside.path(), self.postgres_bin.as_deref())?;
+        work(&cluster.url("postgres").as_str().into()).await?;
+
+        let data = cluster.data();
+        drop(cluster);
+        fs::create_dir_all(&folder).with_context(cannot_write)?;
+        fs::rename(&data, folder.join("postgres")).with_context(cannot_write)?;
+        Ok(File::open(&folder)?.sync_all()?)
+    }
+
+    fn exists(&self) -> bool {
+        self.database_url.is_some() || Cluster::exists_under(&self.data_dir)
     }
 }
 

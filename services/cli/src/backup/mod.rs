@@ -2,6 +2,7 @@
 
 mod programs;
 mod restore;
+mod script;
 mod take;
 
 pub use restore::Restore;

@@ -4,18 +4,17 @@ use std::io;
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use refold_migrations::{LEDGER, Schema, VIEW};
+use refold_platform::database::DatabaseUrl;
 use tokio::io::AsyncWriteExt;
 use tokio::process::ChildStdin;
 
 use super::programs::{Programs, succeeded};
-use crate::migrate::migrate;
+use super::script;
 use crate::place::Place;
+use crate::serve::stop_signal;
 use crate::show::say;
-
-const BEFORE: &str = include_str!("../../sql/before_restore.sql");
-const AFTER: &str = include_str!("../../sql/after_restore.sql");
 
 #[derive(clap::Args)]
 pub struct Restore {
@@ -31,21 +30,22 @@ pub struct Restore {
 impl Restore {
     pub async fn run(self) -> anyhow::Result<()> {
         std::fs::File::open(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?;
-        let target = self.place.reach()?;
-        let programs = Programs::find(&target.url, self.place.postgres_bin.as_deref()).await?;
-
-        let schemas = self.schemas(&programs).await?;
-        self.restore(&programs, &schemas).await.context("nothing was restored")?;
-        // Services that are running would not migrate an older backup.
-        for schema in schemas {
-            migrate(&target.url, schema)
-                .await
-                .context("the backup is in place, but not migrated; run `refold migrate`")?;
+        let stopped = stop_signal()?;
+        tokio::select! {
+            restored = self.place.fill(async |url| self.restore(url).await) => restored?,
+            // Ending in this way stops a private server, and removes one that was made for the restore.
+            () = stopped => bail!("interrupted"),
         }
         Ok(say!(
             "Restored {}. Its subscriptions start new epochs. Have the sources send everything since the backup.",
             self.file.display()
         )?)
+    }
+
+    async fn restore(&self, url: &DatabaseUrl) -> anyhow::Result<()> {
+        let programs = Programs::find(url, self.place.postgres_bin.as_deref()).await?;
+        let schemas = self.schemas(&programs).await?;
+        self.run_script(&programs, &schemas).await.context("nothing was restored")
     }
 
     /// The view is not in the backup if it has a database of its own.
@@ -59,13 +59,15 @@ impl Restore {
     }
 
     /// `psql` runs one transaction, and is sent its `COMMIT` only once `pg_restore` has read the whole file.
-    async fn restore(&self, programs: &Programs, schemas: &[Schema]) -> anyhow::Result<()> {
+    async fn run_script(&self, programs: &Programs, schemas: &[Schema]) -> anyhow::Result<()> {
         let mut psql = programs.connected("psql");
+        // Of several hosts it takes the primary, unless the URL says otherwise.
+        psql.env("PGTARGETSESSIONATTRS", "read-write");
         psql.args(["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse"]);
         let mut psql = psql.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().context("cannot run psql")?;
-        let script = psql.stdin.take().context("psql has no input")?;
+        let input = psql.stdin.take().context("psql has no input")?;
 
-        let (sent, ran) = tokio::join!(self.send_script(programs, schemas, script), psql.wait_with_output());
+        let (sent, ran) = tokio::join!(self.send_script(programs, schemas, input), psql.wait_with_output());
         match sent {
             // The input closes early when psql has failed, and then psql knows why.
             Err(error) if !error.is::<io::Error>() => Err(error),
@@ -73,21 +75,20 @@ impl Restore {
         }
     }
 
-    async fn send_script(&self, programs: &Programs, schemas: &[Schema], mut script: ChildStdin) -> anyhow::Result<()> {
-        let known: serde_json::Map<_, _> =
-            schemas.iter().map(|schema| (schema.name.to_owned(), schema.migrations.len().into())).collect();
-        let known = serde_json::Value::Object(known);
-        let begin = format!("BEGIN; SET refold.replace = {}; SET refold.schemas = '{known}';\n{BEFORE}", self.replace);
-        script.write_all(begin.as_bytes()).await?;
+    async fn send_script(&self, programs: &Programs, schemas: &[Schema], mut input: ChildStdin) -> anyhow::Result<()> {
+        let damaged = || format!("{} is damaged or cut short", self.file.display());
+        let mut definitions = programs.command("pg_restore");
+        definitions.args(["--schema-only", "--file=-", "--"]).arg(&self.file);
+        let definitions = succeeded(definitions.output().await).with_context(damaged)?;
+        input.write_all(script::opening(schemas, &definitions, self.replace).as_bytes()).await?;
 
         let mut reader = programs.command("pg_restore");
         reader.args(["--no-owner", "--no-privileges", "--schema=ledger", "--schema=view", "--file=-", "--"]);
         let mut reader = reader.arg(&self.file).stdout(Stdio::piped()).spawn()?;
-        tokio::io::copy(&mut reader.stdout.take().context("pg_restore has no output")?, &mut script).await?;
-        let read = succeeded(reader.wait_with_output().await);
-        read.with_context(|| format!("{} is damaged or cut short", self.file.display()))?;
+        tokio::io::copy(&mut reader.stdout.take().context("pg_restore has no output")?, &mut input).await?;
+        succeeded(reader.wait_with_output().await).with_context(damaged)?;
 
-        script.write_all(format!("{AFTER}COMMIT;\n").as_bytes()).await?;
-        Ok(script.shutdown().await?)
+        input.write_all(script::closing(schemas).as_bytes()).await?;
+        Ok(input.shutdown().await?)
     }
 }

@@ -21,7 +21,7 @@ pub struct Backup {
 
 impl Backup {
     pub async fn run(self) -> anyhow::Result<()> {
-        let source = self.place.reach_existing()?;
+        let source = self.place.reach()?;
         let programs = Programs::find(&source.url, self.place.postgres_bin.as_deref()).await?;
 
         // It gets its name once it is whole, so a failure leaves an earlier backup of that name as it was.
