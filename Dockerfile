@@ -3,6 +3,13 @@ WORKDIR /source
 COPY . .
 RUN cargo build --release --locked --bin refold
 
+# For backup and restore, which need PostgreSQL's programs of the server's own version. Keep it as in compose.yaml.
+FROM postgres:18 AS tools
+COPY --from=build /source/target/release/refold /usr/local/bin/refold
+USER postgres
+WORKDIR /backups
+ENTRYPOINT ["refold"]
+
 FROM debian:bookworm-slim
 # The roots are for TLS to receivers and to PostgreSQL, and curl is for health checks.
 RUN apt-get update \

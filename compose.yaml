@@ -66,5 +66,14 @@ services:
       <<: *health
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:7072/readyz"]
 
+  # Not started by `up`. docs/runbook.md shows how to run backup and restore in it.
+  tools:
+    <<: *service
+    profiles: [tools]
+    build: { context: ., target: tools }
+    restart: "no"
+    environment: *environment
+    volumes: [./backups:/backups]
+
 volumes:
   data:

@@ -51,7 +51,7 @@ def postgres():
 
 
 def compose_config(secrets):
-    command = ["docker-compose", "--env-file", os.devnull, "config", "--format", "json"]
+    command = ["docker-compose", "--env-file", os.devnull, "--profile", "tools", "config", "--format", "json"]
     return subprocess.run(
         command, cwd=ROOT, env={"PATH": os.environ["PATH"], **secrets}, capture_output=True, check=False
     )
@@ -63,7 +63,7 @@ def test_compose_has_no_default_secret(missing):
     assert result.returncode != 0 and missing.encode() in result.stderr
 
 
-def test_each_service_runs_with_the_compose_files_command_and_environment(postgres):
+def test_each_service_runs_with_the_compose_files_command_and_environment(postgres, tmp_path):
     services = json.loads(compose_config(SECRETS).stdout)["services"]
     assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {"127.0.0.1"}
     stack = Stack(free_ports(), SECRETS["REFOLD_ADMIN_TOKEN"])
@@ -85,6 +85,18 @@ def test_each_service_runs_with_the_compose_files_command_and_environment(postgr
         stack.correct()
         urls = ["--ingest-url", stack.url("ingest"), "--view-url", stack.url("consumer")]
         subprocess.run([REFOLD, "verify", "--token", stack.token, *urls], check=True)
+
+        tools = {"PATH": os.environ["PATH"]} | {
+            name: here(value) for name, value in services["tools"]["environment"].items()
+        }
+        for command in (["backup", "refold.dump"], ["restore", "refold.dump", "--replace"]):
+            subprocess.run([REFOLD, *command], env=tools, cwd=tmp_path, check=True)
+
+
+def test_the_tools_image_has_the_servers_version_of_postgresql():
+    services = json.loads(compose_config(SECRETS).stdout)["services"]
+    stage = f"FROM {services['postgres']['image']} AS {services['tools']['build']['target']}"
+    assert stage in (ROOT / "Dockerfile").read_text().splitlines()
 
 
 def test_tls_to_postgresql_and_to_receivers_checks_certificates(postgres):
