@@ -15,8 +15,8 @@ macro_rules! schema {
 
 /// Shared by ingest and the relay.
 pub const LEDGER: Schema = schema!("ledger": "0001_ledger", "0002_repairs", "0003_subscriptions", "0004_access", "0005_conflicts",
-        "0006_commits", "0007_losses");
+        "0006_commits", "0007_losses", "0008_rollbacks", "0009_deletions");
 
 /// The consumer's. It may live on another server.
 pub const VIEW: Schema =
-    schema!("view": "0001_view", "0002_access", "0003_reports", "0004_stock", "0005_conflict_count");
+    schema!("view": "0001_view", "0002_access", "0003_reports", "0004_stock", "0005_conflict_count", "0006_deletions");

@@ -46,6 +46,9 @@ def confine(case, receiver, existing):
     if existing:
         known = {"ledger": "default", "name": "alerts", "id": "I1" if "movements" in case.path else "1"}
         case.path_parameters = {name: known[name] for name in case.path_parameters or {}}
+    # The other operations need the ledger that is filled.
+    if case.operation.label == "DELETE /v1/ledgers/{ledger}" and (case.query or {}).get("confirm") == "default":
+        case.query["confirm"] = "another"
 
 
 @pytest.mark.parametrize("service, operation", OPERATIONS)

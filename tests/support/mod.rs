@@ -5,6 +5,7 @@ mod http;
 mod process;
 pub mod proxy;
 pub mod receiver;
+pub mod replication;
 mod stack;
 pub mod workload;
 

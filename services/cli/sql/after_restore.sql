@@ -23,6 +23,11 @@ UPDATE ledger.subscriptions
 SET epoch = greatest(extract(epoch FROM now()) * 1000, epoch + 1, current_setting('refold.last_epoch')::bigint + 1),
     sequence = 0,
     resync_reason = 'the ledger was restored from a backup',
+    needs_resync = NULL,
     batch_key = NULL, batch_through = NULL, batch_head = NULL, batch_cut_at = NULL,
     failures = 0, failing_since = NULL, next_attempt_at = NULL
 WHERE name <> 'view';
+
+-- That deals with this rollback, so neither another timeline nor a view that is ahead is a sign of a further one.
+UPDATE ledger.subscriptions SET in_doubt = (name = 'view');
+UPDATE ledger.server SET timeline = NULL, roll_call_since = NULL, roll_call_awaits = '{}';

@@ -41,11 +41,22 @@ impl Status {
             rows.extend(subscriptions.iter().flatten().map(subscription_row));
             rows.extend(errors.iter().map(error_row));
             say!("{}", show::table(["part", "state", "sequence", "lag", "notes"], rows))?;
+            for subscription in subscriptions.iter().flatten() {
+                self.explain_resync(subscription)?;
+            }
         }
         // Subscriptions need an admin. Without one, the rest is still a status.
         errors.retain(|(service, error)| !(*service == Relay && error.code() == Some("forbidden")));
         ensure!(errors.is_empty(), "{} gave no status", count(errors.len(), "service"));
         Ok(())
+    }
+
+    fn explain_resync(&self, Subscription { ledger, name, needs_resync, .. }: &Subscription) -> std::io::Result<()> {
+        let Some(reason) = needs_resync else { return Ok(()) };
+        let relay = self.connection.relay_url.as_str().trim_end_matches('/');
+        let token = if self.connection.token.is_some() { r#" -H "Authorization: Bearer $REFOLD_TOKEN""# } else { "" };
+        say!("\nThe subscription {name} needs a resync: {}.", show::plain(reason))?;
+        say!("  curl -X POST{token} {relay}/v1/ledgers/{ledger}/subscriptions/{name}/resync")
     }
 }
 
@@ -93,5 +104,6 @@ fn subscription_row(subscription: &Subscription) -> Row {
     let Subscription { name, state, sequence, lag, failures, last_error, .. } = subscription;
     let failures = count(*failures, "failure");
     let notes = or_blank(last_error.as_ref().map(|error| format!("{failures}: {error}")));
-    [format!("subscription {name}"), state.to_string(), sequence.to_string(), lag.to_string(), notes]
+    let state = if subscription.needs_resync.is_some() { format!("{state}, needs resync") } else { state.to_string() };
+    [format!("subscription {name}"), state, sequence.to_string(), lag.to_string(), notes]
 }

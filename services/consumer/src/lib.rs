@@ -4,6 +4,7 @@
 //! [`progress`] how far the view has got; both are pure.
 
 mod dashboard;
+mod delete;
 mod gate;
 mod gauges;
 mod progress;
@@ -22,7 +23,7 @@ use refold_platform::http::Streams;
 use refold_platform::signing::Secret;
 use refold_platform::{Api, Running, ServeOptions, Service, ServiceName, StartError};
 use tokio::net::TcpListener;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use crate::state::Consumer;
 
@@ -39,8 +40,9 @@ pub async fn start(
         service: service.clone(),
         secret,
         reached: watch::Sender::default(),
+        sweep_due: Notify::new(),
     });
-    service.background(sweeper::run(consumer.writes.clone()));
+    service.background(sweeper::run(consumer.clone()));
 
     let (routes, document) = routes::all();
     let pages = dashboard::pages().with_state(consumer.clone());

@@ -8,13 +8,21 @@ use sqlx::PgConnection;
 use crate::gate::{Fact, FactId, NO_DAY};
 use crate::state::Consumer;
 use crate::store::facts::{self, Scope};
-use crate::store::{ledgers, runs};
+use crate::store::ledgers::{self, Found};
+use crate::store::runs;
 
 /// Gives the position of the highest epoch.
 pub async fn receive(consumer: &Consumer, mut batch: Batch) -> Result<Position, Problem> {
     let incoming = read_events(&mut batch)?;
     let mut transaction = consumer.writes.begin().await?;
-    let mut ledger = ledgers::lock(&mut transaction, &batch).await?;
+    let mut ledger = match ledgers::lock_or_create(&mut transaction, &batch).await? {
+        Found::Locked(ledger) => *ledger,
+        Found::Tombstone { next_epoch } => {
+            transaction.rollback().await?;
+            // If a restore has brought the ledger back, the higher epoch makes the relay resync.
+            return Ok(Position { epoch: next_epoch, settled: true, ..Position::default() });
+        }
+    };
     let Some(pass) = ledger.progress.receive(&batch) else {
         transaction.rollback().await?;
         return Ok(ledger.progress.highest());
@@ -37,7 +45,9 @@ pub async fn receive(consumer: &Consumer, mut batch: Batch) -> Result<Position, 
 async fn note_fault(consumer: &Consumer, batch: &Batch, fault: &str) -> sqlx::Result<()> {
     tracing::error!(ledger = %batch.ledger, fault, "the view has a fault");
     let mut transaction = consumer.writes.begin().await?;
-    let mut ledger = ledgers::lock(&mut transaction, batch).await?;
+    let Found::Locked(mut ledger) = ledgers::lock_or_create(&mut transaction, batch).await? else {
+        return transaction.rollback().await;
+    };
     ledger.progress.note_fault(batch.epoch, fault.to_owned());
     ledgers::save(&mut transaction, &ledger, &batch.time_zone).await?;
     transaction.commit().await

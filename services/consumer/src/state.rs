@@ -8,7 +8,7 @@ use refold_platform::http::Streams;
 use refold_platform::signing::Secret;
 use refold_protocol::{LedgerName, Sequence};
 use sqlx::PgPool;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 pub type Shared = axum::extract::State<Arc<Consumer>>;
 
@@ -20,4 +20,6 @@ pub struct Consumer {
     pub secret: Secret,
     /// How far this process has taken each ledger. It wakes waiting readers, who also poll for other replicas' work.
     pub reached: watch::Sender<HashMap<LedgerName, Sequence>>,
+    /// Spares the sweeper the wait for its next poll.
+    pub sweep_due: Notify,
 }

@@ -1,22 +1,32 @@
-//! Deletes the facts of epochs that are no longer served or being built, a few at a time.
+//! Deletes the facts of deleted ledgers, and of epochs that are no longer served or being built, a few at a time.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use sqlx::PgPool;
+use tokio::time::timeout;
 
-use crate::store::{facts, ledgers};
+use crate::progress::PassId;
+use crate::state::Consumer;
+use crate::store::{deletions, facts, ledgers};
 
-pub async fn run(pool: PgPool) {
+const POLL: Duration = Duration::from_secs(5);
+
+pub async fn run(consumer: Arc<Consumer>) {
     loop {
-        if let Err(error) = sweep(&pool).await {
-            tracing::debug!(%error, "old epochs were not swept this time");
+        if let Err(error) = sweep(&consumer.writes).await {
+            tracing::debug!(%error, "old facts were not swept this time");
         }
-        tokio::time::sleep(Duration::from_secs(5)).await;
+        let _ = timeout(POLL, consumer.sweep_due.notified()).await;
     }
 }
 
 async fn sweep(pool: &PgPool) -> sqlx::Result<()> {
     let mut db = pool.acquire().await?;
+    for ledger in deletions::unswept(&mut db).await? {
+        while facts::delete_some(&mut db, ledger, &(1..PassId::MAX)).await? {}
+        deletions::forget_if_swept(&mut db, ledger).await?;
+    }
     for ledger in ledgers::list(&mut db, None, None, i64::MAX).await? {
         for passes in ledger.progress.retired_passes() {
             while facts::delete_some(&mut db, ledger.id, &passes).await? {}

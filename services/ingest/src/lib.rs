@@ -9,6 +9,7 @@ mod past;
 mod period;
 mod present;
 mod problems;
+mod purger;
 mod routes;
 mod state;
 mod store;
@@ -64,6 +65,7 @@ pub async fn start(
         service.tasks.spawn_on(worker, writer::THREADS.handle());
     }
     service.background(idempotency::keep_tidy(service.pool.clone()));
+    service.background(purger::run(service.pool.clone()));
 
     let (routes, document) = routes::all();
     let gauges = gauges::of(service.pool.clone());

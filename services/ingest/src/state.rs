@@ -22,7 +22,7 @@ pub struct Ingest {
 }
 
 impl Ingest {
-    /// The zone in which to read a ledger's records. Once the ledger is in use, this costs no query.
+    /// The zone in which to read a ledger's records. While the ledger is busy, this costs no query.
     pub async fn zone(&self, ledger: &LedgerName) -> Result<Zone, Problem> {
         match self.writer.fixed_zone(ledger) {
             Some(zone) => Ok(zone),

@@ -1,11 +1,12 @@
--- Gives each of the ledgers $1 its `view` subscription, if it lacks one.
+-- Gives each of the ledgers $1 its `view` subscription, if it lacks one. Its epoch is above any deleted namesake's.
 INSERT INTO ledger.subscriptions (ledger, name, format, max_events, filter, epoch, sequence)
-SELECT wanted.ledger, 'view', 'batch', 10000, $2, extract(epoch FROM now()) * 1000, 0
-FROM unnest($1::integer[]) AS wanted (ledger)
-WHERE NOT EXISTS (
+SELECT head.id, 'view', 'batch', 10000, $2, greatest(extract(epoch FROM now()) * 1000, namesake.next_epoch), 0
+FROM ledger.ledgers head
+LEFT JOIN ledger.deletions namesake ON namesake.name = head.name
+WHERE head.id = ANY ($1) AND head.name IS NOT NULL AND NOT EXISTS (
     SELECT FROM ledger.subscriptions s
-    WHERE s.ledger = wanted.ledger AND s.name = 'view'
+    WHERE s.ledger = head.id AND s.name = 'view'
     OFFSET 0 -- keeps this a probe for each ledger, whatever the planner believes about the table's size
 )
-ORDER BY wanted.ledger
+ORDER BY head.id
 ON CONFLICT DO NOTHING

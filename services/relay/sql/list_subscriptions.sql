@@ -1,7 +1,7 @@
 -- A page of a ledger's subscriptions: only the one named $2 if that is given, and after the name $3.
 SELECT
     name, url, format, max_events, filter,
-    state, epoch, sequence, resync_reason,
+    state, epoch, sequence, resync_reason, needs_resync,
     failures, last_error, next_attempt_at, delivered_at,
     coalesce(batch_key IS NOT NULL AND next_attempt_at IS NULL AND lease_until > now(), false) AS "in_flight!"
 FROM ledger.subscriptions

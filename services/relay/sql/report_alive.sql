@@ -1,13 +1,8 @@
--- Says that relay $1 lives for $2 more seconds, forgets the dead ones, and counts what there is to share.
+-- Says that relay $1 lives for $2 more seconds, and counts what there is to share.
 WITH alive AS (
     INSERT INTO ledger.relays (id, alive_until)
     VALUES ($1, now() + make_interval(secs => $2))
     ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until
-), dead AS (
-    DELETE FROM ledger.relays
-    WHERE id IN (
-        SELECT id FROM ledger.relays WHERE id <> $1 AND alive_until < now() FOR UPDATE SKIP LOCKED
-    )
 )
 SELECT
     (SELECT count(*) FROM ledger.subscriptions WHERE state = 'active') AS "subscriptions!",

@@ -13,6 +13,7 @@ use uuid::Uuid;
 
 use crate::backoff::Failed;
 use crate::batch::{self, Cut, End, Wanted};
+use crate::deleted;
 use crate::envelope::Envelope;
 use crate::heal::{Healer, Outcome, Taken};
 use crate::hints::POLL;
@@ -21,6 +22,7 @@ use crate::state::Relay;
 use crate::store::leases::{Held, Pending, Settlement};
 use crate::store::ledgers::{self, Head};
 use crate::store::outbox::{Damage, ReadError};
+use crate::store::{deletions, marks};
 
 const PROBE_WHEN_IDLE: Duration = Duration::from_secs(60);
 /// When a few events have come during each delivery, a short wait makes for fewer, fuller ones.
@@ -131,6 +133,9 @@ impl Courier {
             || Pending { key: Uuid::new_v4(), through: end.through, head: head.sequence, cut_at: Instant::now() };
         let pending = self.held.pending.filter(|pending| pending.through == end.through).unwrap_or_else(fresh);
         let destination = self.held.begin(&self.relay.pool, pending).await?.ok_or(Ended::NoLongerOurs)?;
+        if let Some(mark) = end.mark.filter(|_| !self.held.is_view()) {
+            self.relay.memory.note(&self.held, mark);
+        }
         let body = self.envelope(head, pending.head, pending.cut_at).seal(&cut);
         // The body is a copy, and a slow receiver should cost only one.
         drop(cut);
@@ -178,6 +183,13 @@ impl Courier {
     /// Sends the view an empty batch, to learn where it stands.
     async fn probe(&mut self, head: &Head) -> Result<(), Ended> {
         let through = self.held.sequence;
+        // A deleted namesake goes first, so that its tokens never read this ledger.
+        for deletion in deletions::undelivered(&self.relay.pool, Some(&head.name)).await? {
+            let sent = deleted::deliver(&self.relay, &deletion).await?;
+            if sent.error.is_some() {
+                return self.fail(sent, through).await;
+            }
+        }
         let mark = ledgers::commit_of(&mut *self.relay.pool.acquire().await?, self.held.ledger, through).await?;
         let nothing = Cut::empty(through, mark);
         let body = self.envelope(head, head.sequence, Instant::now()).seal(&nothing);
@@ -187,6 +199,7 @@ impl Courier {
         if sent.error.is_some() {
             return self.fail(sent, through).await;
         }
+        marks::clear_doubt(&mut *self.relay.pool.acquire().await?, &self.held).await?;
         // No delivery follows that would clear the earlier failures.
         if self.held.failures > 0 && head.sequence == through {
             self.settle(Settlement::delivered(sent.into_attempt(through, through))).await?;

@@ -23,13 +23,14 @@ async fn read(pool: PgPool) -> sqlx::Result<Vec<Gauge>> {
     Ok(gauges)
 }
 
-fn of_subscription(subscription: &Subscription) -> [Gauge; 3] {
+fn of_subscription(subscription: &Subscription) -> [Gauge; 4] {
     let labels = vec![("ledger", subscription.ledger.to_string()), ("subscription", subscription.name.to_string())];
     let age_micros = subscription.oldest_undelivered_at.map_or(0, |oldest| Instant::now().micros() - oldest.micros());
     let figures = [
         ("refold_subscription_lag_events", subscription.lag as f64),
         ("refold_subscription_oldest_undelivered_seconds", age_micros.max(0) as f64 / 1e6),
         ("refold_subscription_active", f64::from(subscription.state == SubscriptionState::Active)),
+        ("refold_subscription_needs_resync", f64::from(subscription.needs_resync.is_some())),
     ];
     figures.map(|(name, value)| Gauge { name, labels: labels.clone(), value })
 }

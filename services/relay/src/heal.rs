@@ -8,7 +8,7 @@ use crate::hints;
 use crate::store::leases::Held;
 use crate::store::ledgers::{self, Head};
 use crate::store::outbox::{self, Damage};
-use crate::store::subscriptions;
+use crate::store::{deletions, marks, server, subscriptions};
 
 /// The end of the batch that the view has just taken.
 #[derive(Clone, Copy)]
@@ -50,9 +50,17 @@ impl Healer {
         let Ok(view) = serde_json::from_slice::<Position>(reply) else {
             return Ok(Outcome::Stuck("the reply holds no position; is this the consumer?".into()));
         };
-        let Some(Parting { reason, is_only_behind }) = parting(pool, held, taken, &view).await? else {
+        let is_disowned = view.commit_id != taken.commit_id
+            && ledgers::disowns(&mut *pool.acquire().await?, held.ledger, view.commit, view.commit_id).await?;
+        let Some(Parting { reason, is_only_behind }) = parting(held, taken, &view, is_disowned) else {
             return Ok(Outcome::Sound);
         };
+        // Healing the view wipes out the evidence, so whatever else follows from it comes first.
+        if is_disowned {
+            report_rollback(&mut *pool.acquire().await?, held).await?;
+        } else if is_only_behind {
+            deletions::deliver_all_again(pool).await?;
+        }
 
         // A new epoch that met damage would never be served, and would keep every later event from the old one.
         let damage = self.find_obstacle(&mut *pool.acquire().await?, head).await?;
@@ -84,20 +92,29 @@ impl Healer {
     }
 }
 
-async fn parting(pool: &PgPool, held: &Held, taken: Taken, view: &Position) -> sqlx::Result<Option<Parting>> {
+/// A rollback takes the whole database back, and any subscriber may have been ahead of its own ledger's view.
+async fn report_rollback(db: &mut PgConnection, view: &Held) -> sqlx::Result<()> {
+    // If it was a failover, the roll call can tell more exactly.
+    server::observe(db).await?;
+    let reason = "the database has gone back in time: the view was sent commits that it has lost";
+    if marks::mark_all(db, view, reason).await? {
+        tracing::warn!(ledger = %view.ledger_name, reason, "every subscriber needs a resync");
+    }
+    Ok(())
+}
+
+fn parting(held: &Held, taken: Taken, view: &Position, is_disowned: bool) -> Option<Parting> {
     if view.epoch > held.epoch {
         let reason = format!("the view has epoch {}, above the subscription's {}", view.epoch, held.epoch);
-        return Ok(Some(Parting { reason, is_only_behind: false }));
+        return Some(Parting { reason, is_only_behind: false });
     }
-    if view.commit_id != taken.commit_id
-        && ledgers::disowns(&mut *pool.acquire().await?, held.ledger, view.commit, view.commit_id).await?
-    {
+    if is_disowned {
         let reason = format!("the view holds a commit {} that is not the ledger's", view.commit);
-        return Ok(Some(Parting { reason, is_only_behind: false }));
+        return Some(Parting { reason, is_only_behind: false });
     }
     if view.sequence < taken.through {
         let reason = format!("the view is at sequence {}, behind the subscription's {}", view.sequence, taken.through);
-        return Ok(Some(Parting { reason, is_only_behind: true }));
+        return Some(Parting { reason, is_only_behind: true });
     }
-    Ok(None)
+    None
 }

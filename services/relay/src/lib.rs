@@ -1,15 +1,18 @@
 //! The relay: turns the outbox into signed webhooks.
 //!
 //! [`supervisor`] leases this process's share of the subscriptions and gives each a [`courier`], which has [`batch`]
-//! cut the next events and [`sender`] post them. [`heal`] keeps the consumer's view honest after a restore.
+//! cut the next events and [`sender`] post them. [`heal`] keeps the consumer's view honest after a restore, and
+//! [`witness`] finds the subscribers that need a resync after a failover.
 
 mod backoff;
 mod batch;
 mod courier;
+mod deleted;
 mod envelope;
 mod gauges;
 mod heal;
 mod hints;
+mod memory;
 mod options;
 mod routes;
 mod sender;
@@ -18,6 +21,7 @@ mod store;
 mod stored;
 mod supervisor;
 mod targets;
+mod witness;
 
 use std::sync::Arc;
 
@@ -26,7 +30,9 @@ use refold_migrations::LEDGER;
 use refold_platform::database::{DatabaseUrl, Workload};
 use refold_platform::{Api, Running, ServeOptions, Service, ServiceName, StartError};
 use tokio::net::TcpListener;
+use uuid::Uuid;
 
+use crate::memory::Memory;
 pub use crate::options::{RelayOptions, View};
 use crate::sender::Sender;
 use crate::state::Relay;
@@ -42,14 +48,18 @@ pub async fn start(
     let service = Service::open(ServiceName::Relay, LEDGER, &listener, database, serve).await?;
     let targets = Targets::new(&options.allow_target, service.address.ip());
     let relay = Arc::new(Relay {
+        id: Uuid::new_v4(),
         pool: service.database.pool(service.options.connections, Workload::Keyed),
         sender: Sender::new(targets, &options).map_err(StartError::Option)?,
         hints: Arc::default(),
+        memory: Memory::default(),
         service: service.clone(),
         options,
         view,
     });
     service.background(hints::listen(service.database.pool(1, Workload::Keyed), relay.hints.clone()));
+    service.background(witness::run(relay.clone()));
+    service.background(deleted::run(relay.clone()));
     service.tasks.spawn(supervisor::run(relay.clone()));
 
     let (routes, document) = routes::all();

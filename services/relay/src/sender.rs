@@ -6,7 +6,7 @@ use bytes::Bytes;
 use refold_api::relay::Attempt;
 use refold_platform::http::{client, error_chain};
 use refold_platform::signing::Secret;
-use refold_protocol::{Instant, Sequence};
+use refold_protocol::{Deletion, Instant, Sequence};
 use reqwest::{Certificate, Client, Response, header};
 use tokio::time::timeout;
 use url::Url;
@@ -79,11 +79,21 @@ impl Sender {
     }
 
     pub async fn send(&self, view: &View, to: &Destination, key: Uuid, body: Bytes) -> Sent {
+        self.exchange(&view.webhooks(), &view.secret, to, key, body).await
+    }
+
+    pub async fn send_deletion(&self, view: &View, deletion: &Deletion) -> Sent {
+        let url = format!("{}/deletions", view.webhooks());
+        let body = serde_json::to_vec(deletion).expect("a deletion is plain data");
+        self.exchange(&url, &view.secret, &Destination::default(), Uuid::new_v4(), body.into()).await
+    }
+
+    async fn exchange(&self, view_url: &str, view_secret: &Secret, to: &Destination, key: Uuid, body: Bytes) -> Sent {
         let at = Instant::now();
         let started = std::time::Instant::now();
         let mut sent =
             Sent { key, at, took: Duration::ZERO, status: None, retry_after: None, reply: Vec::new(), error: None };
-        match self.post(view, to, key, at, body).await {
+        match self.post(view_url, view_secret, to, key, at, body).await {
             Ok(mut response) => {
                 let status = response.status();
                 sent.status = Some(status.as_u16());
@@ -102,14 +112,15 @@ impl Sender {
 
     async fn post(
         &self,
-        view: &View,
+        view_url: &str,
+        view_secret: &Secret,
         to: &Destination,
         key: Uuid,
         at: Instant,
         body: Bytes,
     ) -> Result<Response, String> {
         let (request, secrets) = match &to.url {
-            None => (self.trusting.post(view.webhooks()), [Some(&view.secret), None]),
+            None => (self.trusting.post(view_url), [Some(view_secret), None]),
             Some(url) => {
                 let url = Url::parse(url).map_err(|error| error.to_string())?;
                 self.targets.check_url(&url)?;

@@ -4,14 +4,18 @@ use std::sync::Arc;
 
 use refold_platform::Service;
 use sqlx::PgPool;
+use uuid::Uuid;
 
 use crate::hints::Hints;
+use crate::memory::Memory;
 use crate::options::{RelayOptions, View};
 use crate::sender::Sender;
 
 pub type Shared = axum::extract::State<Arc<Relay>>;
 
 pub struct Relay {
+    /// This process, among the relays.
+    pub id: Uuid,
     pub service: Service,
     /// The couriers' own connections, so that requests and deliveries cannot starve each other.
     pub pool: PgPool,
@@ -19,4 +23,5 @@ pub struct Relay {
     pub view: View,
     pub sender: Sender,
     pub hints: Arc<Hints>,
+    pub memory: Memory,
 }

@@ -11,13 +11,13 @@ use uuid::Uuid;
 use crate::courier::Courier;
 use crate::hints::{self, POLL};
 use crate::state::Relay;
-use crate::store::{leases, ledgers, subscriptions};
+use crate::store::{leases, ledgers, server, subscriptions};
 
 /// The running couriers, by the fence of their lease.
 type Couriers = HashMap<i64, (CancellationToken, JoinHandle<()>)>;
 
 pub async fn run(relay: Arc<Relay>) {
-    let id = Uuid::new_v4();
+    let id = relay.id;
     let stopping = &relay.service.stopping;
     let mut couriers = Couriers::new();
     while let Some(tended) = stopping.run_until_cancelled(tend(&relay, id, &mut couriers)).await {
@@ -32,6 +32,7 @@ pub async fn run(relay: Arc<Relay>) {
     }
     let resigning = async {
         let mut db = relay.service.pool.acquire().await?;
+        server::observe(&mut db).await?;
         leases::resign(&mut db, id).await?;
         hints::subscriptions_changed(&mut db).await
     };

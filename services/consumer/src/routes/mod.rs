@@ -42,6 +42,7 @@ pub(crate) fn all() -> (Router<Arc<Consumer>>, serde_json::Value) {
         .routes(routes!(ledgers::get_snapshot))
         .routes(routes!(ledgers::list_ledgers))
         .routes(routes!(webhooks::receive_batch))
+        .routes(routes!(webhooks::receive_deletion))
         .split_for_parts();
     (router, openapi::complete(document))
 }

@@ -3,8 +3,9 @@
 use axum::extract::State;
 use refold_platform::Problem;
 use refold_platform::http::{Reply, Submission};
-use refold_protocol::{Delivery, Invalid, Position};
+use refold_protocol::{Deletion, Delivery, Invalid, Position};
 
+use crate::delete::delete;
 use crate::receive::receive;
 use crate::state::Shared;
 
@@ -27,4 +28,21 @@ pub async fn receive_batch(State(consumer): Shared, submission: Submission) -> R
         false => Submission::malformed(error),
     })?;
     Ok(Reply::ok(&receive(&consumer, delivery.data).await?))
+}
+
+/// Receive a deletion
+///
+/// It is signed as a batch is. To delete a ledger, send `DELETE /v1/ledgers/{ledger}` to ingest.
+#[utoipa::path(post, path = "/v1/webhooks/deletions", tag = "webhooks", security(()),
+    params(
+        ("webhook-id" = String, Header),
+        ("webhook-timestamp" = String, Header, description = "At most 5 minutes off"),
+        ("webhook-signature" = String, Header),
+    ),
+    request_body = Deletion,
+    responses((status = NO_CONTENT, description = "The view no longer has that ledger")))]
+pub async fn receive_deletion(State(consumer): Shared, submission: Submission) -> Result<Reply, Problem> {
+    consumer.secret.verify(&submission.headers, &submission.body)?;
+    delete(&consumer, &submission.json()?).await?;
+    Ok(Reply::no_content())
 }

@@ -4,6 +4,7 @@ use refold_protocol::{Batch, LedgerName, Zone};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
+use super::deletions;
 use super::facts::Scope;
 use crate::progress::Progress;
 use crate::stored::ProgressV1;
@@ -30,19 +31,38 @@ impl From<Json<ProgressV1>> for Progress {
     }
 }
 
+/// What a batch finds under its ledger's name.
+pub enum Found {
+    Locked(Box<Ledger>),
+    /// The batch is of a ledger that has been deleted.
+    Tombstone {
+        next_epoch: i64,
+    },
+}
+
 /// Locks the batch's ledger, and makes it first if this is its first batch.
-pub async fn lock(db: &mut PgConnection, batch: &Batch) -> sqlx::Result<Ledger> {
-    let id = match id_of(db, &batch.ledger).await? {
-        Some(id) => id,
-        None => create(db, batch).await?,
-    };
+pub async fn lock_or_create(db: &mut PgConnection, batch: &Batch) -> sqlx::Result<Found> {
+    if let Some(ledger) = lock(db, &batch.ledger).await? {
+        return Ok(Found::Locked(ledger.into()));
+    }
+    deletions::lock_name(db, &batch.ledger).await?;
+    if let Some(next_epoch) = deletions::next_epoch(db, &batch.ledger).await?.filter(|next| batch.epoch < *next) {
+        return Ok(Found::Tombstone { next_epoch });
+    }
+    create(db, batch).await?;
+    let ledger = lock(db, &batch.ledger).await?.ok_or(sqlx::Error::RowNotFound)?;
+    Ok(Found::Locked(ledger.into()))
+}
+
+pub async fn lock(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Option<Ledger>> {
+    let Some(id) = id_of(db, name).await? else { return Ok(None) };
     // By id, so that Citus can route it, and as an update, because only that makes a shard's move wait.
     sqlx::query_as!(
         Ledger,
         "UPDATE view.ledgers SET time_zone = time_zone WHERE id = $1 RETURNING id, name, time_zone, progress",
         id,
     )
-    .fetch_one(db)
+    .fetch_optional(db)
     .await
 }
 
@@ -50,17 +70,17 @@ async fn id_of(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Option<
     sqlx::query_scalar!("SELECT id FROM view.ledgers WHERE name = $1", name.as_str()).fetch_optional(db).await
 }
 
-/// Gives the id, also if another batch has made the ledger meanwhile.
-async fn create(db: &mut PgConnection, batch: &Batch) -> sqlx::Result<i32> {
+/// Does nothing if another batch has made the ledger meanwhile.
+async fn create(db: &mut PgConnection, batch: &Batch) -> sqlx::Result<()> {
     sqlx::query!(
         "INSERT INTO view.ledgers (name, time_zone, progress) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
         batch.ledger.as_str(),
         batch.time_zone.name(),
         Json(ProgressV1::from(Progress::first(batch))) as _,
     )
-    .execute(&mut *db)
+    .execute(db)
     .await?;
-    id_of(db, &batch.ledger).await?.ok_or(sqlx::Error::RowNotFound)
+    Ok(())
 }
 
 pub async fn save(db: &mut PgConnection, ledger: &Ledger, zone: &Zone) -> sqlx::Result<()> {

@@ -1,6 +1,7 @@
-//! The SQL: [`ledgers`], [`facts`] and [`runs`] for batches, [`lists`] for readers, and [`overview`] for the
-//! dashboard. The long statements are in `sql/`, and `sqlx.toml` gives the columns their types.
+//! The SQL: [`ledgers`], [`facts`] and [`runs`] for batches, [`deletions`] for their end, [`lists`] for readers,
+//! and [`overview`] for the dashboard. The long statements are in `sql/`, and `sqlx.toml` gives the columns their types.
 
+pub mod deletions;
 pub mod facts;
 pub mod ledgers;
 pub mod lists;

@@ -1,6 +1,6 @@
 -- The ledgers after the name $2, or only $1, with what in them needs attention.
 SELECT
-    l.name AS "name: LedgerName",
+    l.name AS "name!: LedgerName",
     l.time_zone AS "time_zone: Zone",
     l.closed_through,
     l.commit,

@@ -5,6 +5,7 @@ mod balances;
 mod body;
 mod conflicts;
 mod damage;
+mod deletion;
 mod duplicates;
 mod keys;
 mod ledgers;
@@ -56,7 +57,7 @@ pub(crate) fn all() -> (Router<Arc<Ingest>>, serde_json::Value) {
         .routes(routes!(streams::get_history))
         .routes(routes!(streams::get_snapshot))
         .routes(routes!(ledgers::list_ledgers))
-        .routes(routes!(ledgers::put_ledger, ledgers::get_ledger, ledgers::lock_period))
+        .routes(routes!(ledgers::put_ledger, ledgers::get_ledger, ledgers::lock_period, deletion::delete_ledger))
         .routes(routes!(ledgers::get_commit))
         .routes(routes!(reruns::queue_reruns, reruns::list_reruns))
         .routes(routes!(reruns::get_rerun))

@@ -22,7 +22,7 @@ pub struct Job {
 /// Whatever a worker writes counts only while `fence` is still its rerun's.
 #[derive(Clone, Copy, Debug)]
 pub struct Lease {
-    ledger: LedgerId,
+    pub ledger: LedgerId,
     pub id: i64,
     fence: i64,
 }

@@ -6,6 +6,7 @@
 
 pub mod commits;
 pub mod conflicts;
+pub mod deletions;
 pub mod duplicates;
 pub mod jobs;
 mod json;

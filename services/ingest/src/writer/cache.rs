@@ -2,10 +2,12 @@
 //! While nobody else moves the head, most writes need read nothing.
 
 use std::collections::HashMap;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use quick_cache::Weighter;
 use refold_engine::{Page, Tail};
+use refold_platform::access::REFRESH;
 use refold_protocol::{Key, LedgerName, Name, ThresholdChange, Zone};
 use uuid::Uuid;
 
@@ -31,6 +33,7 @@ struct LastHead {
     /// The last group found the head as the one before had left it. Replicas that take turns would mostly guess
     /// wrong, so they keep to the lock.
     was_undisturbed: bool,
+    kept_at: Instant,
 }
 
 impl Cache {
@@ -50,10 +53,12 @@ impl Cache {
         self.heads.lock().get(ledger).map(|last| last.head.id)
     }
 
-    /// A ledger's zone is fixed by its first commit.
+    /// A ledger's zone is fixed by its first commit. Its name may pass to a new ledger, so the head must be recent:
+    /// a deletion waits longer than this before it answers.
     pub fn fixed_zone(&self, ledger: &LedgerName) -> Option<Zone> {
         let heads = self.heads.lock();
-        heads.get(ledger).filter(|last| last.head.commit > 0).map(|last| last.head.time_zone.clone())
+        let last = heads.get(ledger).filter(|last| last.head.commit > 0 && last.kept_at.elapsed() < REFRESH)?;
+        Some(last.head.time_zone.clone())
     }
 
     /// The streak that a commit at `head` continues, or a new one.
@@ -75,7 +80,7 @@ impl Cache {
         }
         let mut heads = self.heads.lock();
         let was_undisturbed = heads.get(ledger).is_none_or(|last| last.streak == streak);
-        heads.insert(ledger.clone(), LastHead { head, streak, was_undisturbed });
+        heads.insert(ledger.clone(), LastHead { head, streak, was_undisturbed, kept_at: Instant::now() });
     }
 }
 

@@ -6,7 +6,8 @@ use refold_platform::idempotency::{self, Claim};
 use super::session::Session;
 use super::write::{Answer, Write};
 
-/// For each write: the first answer to its Idempotency-Key, or a refusal if its times were read in another zone.
+/// For each write: the first answer to its Idempotency-Key, or a refusal if it was made for another zone or for an
+/// earlier ledger of this name.
 pub async fn screen(session: &mut Session<'_>, group: &[Write]) -> sqlx::Result<Vec<Option<Answer>>> {
     let (db, head) = session.reader();
     let claims: Vec<&Claim> = group.iter().flat_map(|write| &write.claim).collect();
@@ -18,6 +19,9 @@ pub async fn screen(session: &mut Session<'_>, group: &[Write]) -> sqlx::Result<
         if answer.is_none() && write.zone.as_ref().is_some_and(|zone| *zone != head.time_zone) {
             let detail = "the ledger's zone has just changed; send this again";
             answer = Some(Err(Problem::unavailable("time_zone_changed", detail)));
+        }
+        if write.lease.is_some_and(|lease| lease.ledger != head.id) {
+            answer = Some(Err(Problem::not_found("ledger_not_found", "the rerun's ledger has been deleted")));
         }
         answers.push(answer);
     }

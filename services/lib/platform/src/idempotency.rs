@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use axum::http::StatusCode;
+use refold_protocol::LedgerName;
 use sqlx::{PgConnection, PgPool, query, query_file};
 
 use crate::problem::{Problem, Reply};
@@ -99,8 +100,13 @@ pub async fn once(
 ) -> Result<Reply, Problem> {
     let mut transaction = pool.begin().await?;
     if let Some(claim) = claim {
-        // A repeat waits here for the first, and so gets its reply.
-        let lock = query!("SELECT pg_advisory_xact_lock(hashtext($1), hashtext($2))", claim.ledger, claim.key);
+        // A repeat waits here for the first, and so gets its reply. The shared lock is for `hold_off`.
+        let lock = query!(
+            "SELECT FROM pg_advisory_xact_lock(hashtext($1), hashtext($2)),
+                         pg_advisory_xact_lock_shared(hashtextextended('refold replies ' || $1, 0))",
+            claim.ledger,
+            claim.key,
+        );
         lock.execute(&mut *transaction).await?;
         if let Some(answer) = recall(&mut transaction, &[claim]).await?.pop().flatten() {
             return answer;
@@ -112,6 +118,19 @@ pub async fn once(
     }
     transaction.commit().await.map_err(|_| Problem::outcome_unknown())?;
     Ok(reply)
+}
+
+/// Waits for a ledger's keyed requests in [`once`] to end, and keeps others out until the caller's transaction ends.
+pub async fn hold_off(db: &mut PgConnection, ledger: &LedgerName) -> sqlx::Result<()> {
+    query!("SELECT FROM pg_advisory_xact_lock(hashtextextended('refold replies ' || $1, 0))", ledger.as_str())
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+pub async fn forget_all(db: &mut PgConnection, ledger: &LedgerName) -> sqlx::Result<()> {
+    query!("DELETE FROM ledger.replies WHERE ledger = $1", ledger.as_str()).execute(db).await?;
+    Ok(())
 }
 
 /// Deletes expired replies, a few at a time, for ever.

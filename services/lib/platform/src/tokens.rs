@@ -144,3 +144,27 @@ pub async fn revoke(db: impl PgExecutor<'_>, schema: Schema, name: &LedgerName) 
     };
     Ok(update.execute(db).await?.rows_affected() > 0)
 }
+
+/// Revokes the tokens that are confined to a ledger and were made by the time that it was deleted.
+pub async fn revoke_confined(
+    db: impl PgExecutor<'_>,
+    schema: Schema,
+    ledger: &LedgerName,
+    deleted_at: Instant,
+) -> sqlx::Result<()> {
+    let update = if schema.name == VIEW.name {
+        sqlx::query!(
+            "UPDATE view.tokens SET revoked_at = now() WHERE ledger = $1 AND created_at <= $2 AND revoked_at IS NULL",
+            ledger.as_str(),
+            deleted_at,
+        )
+    } else {
+        sqlx::query!(
+            "UPDATE ledger.tokens SET revoked_at = now() WHERE ledger = $1 AND created_at <= $2 AND revoked_at IS NULL",
+            ledger.as_str(),
+            deleted_at,
+        )
+    };
+    update.execute(db).await?;
+    Ok(())
+}

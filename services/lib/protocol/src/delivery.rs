@@ -82,6 +82,16 @@ pub struct SingleEvent {
     pub epoch: i64,
 }
 
+/// Tells the view that a ledger has been deleted. No other subscriber is sent this.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Deletion {
+    pub ledger: LedgerName,
+    /// The ledger's tokens are those made up to this time.
+    pub deleted_at: Instant,
+    /// Every epoch of the deleted ledger is lower than this, and none of a later ledger of its name.
+    pub next_epoch: i64,
+}
+
 /// How far a view has got.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Position {

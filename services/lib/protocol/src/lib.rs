@@ -26,7 +26,7 @@ mod words;
 pub use by_day::ByDay;
 pub use change::{Cause, Change, EventType, FactKind, Figures, KeyChanges, KeyState, KeySummary, Status};
 pub use day::Day;
-pub use delivery::{Batch, Delivery, Position, SingleDelivery, SingleEvent};
+pub use delivery::{Batch, Deletion, Delivery, Position, SingleDelivery, SingleEvent};
 pub use draft::{Draft, Incoming, MissingRevision, RecordInput, SettingsInput, remark};
 pub use event::{CommitMark, Event, EventCause, FactFields};
 pub use facts::{Facts, Timeline};

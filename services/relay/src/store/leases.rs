@@ -29,13 +29,14 @@ pub async fn claim(db: &mut PgConnection, relay: Uuid, most: usize, lease: Durat
     let claim = sqlx::query_file!("sql/claim_leases.sql", relay, most as i64, lease.as_secs_f64());
     let mut claimed = Vec::new();
     for row in claim.fetch_all(&mut *db).await? {
+        let Some(ledger_name) = ledgers::name_of(db, row.ledger).await? else { continue };
         let pending = match (row.batch_key, row.batch_through, row.batch_head, row.batch_cut_at) {
             (Some(key), Some(through), Some(head), Some(cut_at)) => Some(Pending { key, through, head, cut_at }),
             _ => None,
         };
         claimed.push(Held {
             ledger: row.ledger,
-            ledger_name: ledgers::name_of(db, row.ledger).await?,
+            ledger_name,
             name: row.name,
             fence: row.fence,
             format: row.format,
@@ -50,6 +51,16 @@ pub async fn claim(db: &mut PgConnection, relay: Uuid, most: usize, lease: Durat
         });
     }
     Ok(claimed)
+}
+
+pub async fn forget_dead_relays(db: &mut PgConnection) -> sqlx::Result<()> {
+    sqlx::query!(
+        "DELETE FROM ledger.relays
+         WHERE id IN (SELECT id FROM ledger.relays WHERE alive_until < now() FOR UPDATE SKIP LOCKED)"
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 /// Lets the other relays take over at once.

@@ -17,18 +17,24 @@ pub struct Head {
 }
 
 pub async fn head(db: &mut PgConnection, name: &LedgerName) -> Result<Head, Problem> {
-    sqlx::query_as!(Head, "SELECT id, name, time_zone, sequence FROM ledger.ledgers WHERE name = $1", name.as_str())
-        .fetch_optional(db)
-        .await?
-        .ok_or_else(|| Problem::no_ledger(name))
+    sqlx::query_as!(
+        Head,
+        r#"SELECT id, name AS "name!", time_zone, sequence FROM ledger.ledgers WHERE name = $1"#,
+        name.as_str()
+    )
+    .fetch_optional(db)
+    .await?
+    .ok_or_else(|| Problem::no_ledger(name))
 }
 
 pub async fn ids(db: &mut PgConnection) -> sqlx::Result<Vec<LedgerId>> {
-    sqlx::query_scalar!("SELECT id FROM ledger.ledgers ORDER BY id").fetch_all(db).await
+    sqlx::query_scalar!("SELECT id FROM ledger.ledgers WHERE name IS NOT NULL ORDER BY id").fetch_all(db).await
 }
 
-pub async fn name_of(db: &mut PgConnection, ledger: LedgerId) -> sqlx::Result<LedgerName> {
-    sqlx::query_scalar!("SELECT name FROM ledger.ledgers WHERE id = $1", ledger).fetch_one(db).await
+/// A deleted ledger has none.
+pub async fn name_of(db: &mut PgConnection, ledger: LedgerId) -> sqlx::Result<Option<LedgerName>> {
+    let name = sqlx::query_scalar!("SELECT name FROM ledger.ledgers WHERE id = $1", ledger);
+    Ok(name.fetch_optional(db).await?.flatten())
 }
 
 /// The commit of one event, even if its outbox row is missing. Sequence 0 has none.
@@ -44,5 +50,6 @@ pub async fn disowns(
     commit: Commit,
     commit_id: Option<Uuid>,
 ) -> sqlx::Result<bool> {
-    sqlx::query_file_scalar!("sql/disowns_commit.sql", ledger, commit, commit_id).fetch_one(db).await
+    let disowns = sqlx::query_file_scalar!("sql/disowns_commit.sql", ledger, commit, commit_id);
+    Ok(disowns.fetch_optional(db).await?.unwrap_or(false))
 }

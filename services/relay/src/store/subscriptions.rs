@@ -50,6 +50,7 @@ pub async fn list(
         last_error: row.last_error,
         next_attempt_at: row.next_attempt_at,
         resync_reason: row.resync_reason,
+        needs_resync: row.needs_resync,
     });
     Ok(subscriptions.collect())
 }

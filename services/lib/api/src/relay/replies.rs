@@ -63,6 +63,8 @@ pub struct Subscription {
     pub next_attempt_at: Option<Instant>,
     /// Why this epoch was started.
     pub resync_reason: Option<String>,
+    /// Why the receiver may hold events that the ledger has lost, as in a failover. A resync clears it.
+    pub needs_resync: Option<String>,
 }
 
 /// One request to a receiver.
