@@ -3,6 +3,7 @@
 mod access;
 mod audit;
 mod backup;
+mod bounds;
 mod cases;
 mod client;
 mod conflict_counts;

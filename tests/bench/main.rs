@@ -4,6 +4,7 @@
 
 mod amend;
 mod append;
+mod bounds;
 mod bulk;
 mod load;
 mod peers;
@@ -31,6 +32,7 @@ enum Part {
     Relay,
     Scaling,
     Verify,
+    Bounds,
     Soak,
 }
 
@@ -50,6 +52,12 @@ pub struct Options {
     /// For the bulk load, in place of generated rows: a table with InvoiceNo, StockCode, Quantity and InvoiceDate
     #[arg(long)]
     file: Option<PathBuf>,
+    /// For the bounds: these floods only
+    #[arg(long, value_delimiter = ',')]
+    flood: Vec<bounds::Flood>,
+    /// For the bounds: the keys that have 1,000 threshold changes
+    #[arg(long, default_value_t = 4_000)]
+    keys: usize,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -73,6 +81,7 @@ async fn main() {
             Part::Relay => relay::measure(&options, &mut table).await,
             Part::Scaling => scaling::measure(&mut table).await,
             Part::Verify => bulk::measure_verify(&mut table).await,
+            Part::Bounds => bounds::measure(&options, &mut table).await,
             Part::Soak => soak::measure(&options, &mut table).await,
         }
     }

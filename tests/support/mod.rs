@@ -1,6 +1,7 @@
 //! What the tests and the benchmarks stand on.
 
 pub mod database;
+pub mod floods;
 mod http;
 mod process;
 pub mod proxy;

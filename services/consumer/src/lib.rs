@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use refold_migrations::VIEW;
 use refold_platform::database::{DatabaseUrl, Workload};
-use refold_platform::http::Streams;
+use refold_platform::http::{Reads, Streams};
 use refold_platform::signing::Secret;
 use refold_platform::{Api, Running, ServeOptions, Service, ServiceName, StartError};
 use tokio::net::TcpListener;
@@ -36,6 +36,7 @@ pub async fn start(
     let service = Service::open(ServiceName::Consumer, VIEW, &listener, database, serve).await?;
     let consumer = Arc::new(Consumer {
         writes: service.database.pool(service.options.connections, Workload::Keyed),
+        reads: Reads::new(&service),
         streams: Streams::new(&service),
         service: service.clone(),
         secret,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use refold_platform::Service;
-use refold_platform::http::Streams;
+use refold_platform::http::{Reads, Streams};
 use refold_platform::signing::Secret;
 use refold_protocol::{LedgerName, Sequence};
 use sqlx::PgPool;
@@ -16,6 +16,7 @@ pub struct Consumer {
     pub service: Service,
     /// Batches have their own connections, so that readers cannot hold the view back.
     pub writes: PgPool,
+    pub reads: Reads,
     pub streams: Streams,
     pub secret: Secret,
     /// How far this process has taken each ledger. It wakes waiting readers, who also poll for other replicas' work.

@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use itertools::Itertools;
 use refold_engine::{Effect, Leg, Span};
 use refold_platform::Problem;
-use refold_platform::http::{DayFilter, KeyFilter};
+use refold_platform::http::{DayFilter, KeyFilter, fill_page};
 use refold_protocol::{
     Change, Commit, Day, EventCause, FactKind, Facts, Figures, Key, KeyChanges, Quantity, StoredRecord,
 };
@@ -40,7 +40,7 @@ pub async fn explain(db: &mut PgConnection, head: &Head, key: Key, day: Day) -> 
         days: DayFilter { from: Some(day), to: Some(day) },
         ..Selection::default()
     };
-    let records: Vec<_> = movements::applying(db, head.id, selection, Some(MAX_MOVEMENTS)).try_collect().await?;
+    let (records, _) = fill_page(movements::applying(db, head.id, selection, Some(MAX_MOVEMENTS))).await?;
     let (movements, count) = walk(previous_close, &legs, records);
     if movements.last().map_or(previous_close, |last| last.stock) != figures.close && !state.is_blocked() {
         past::require_all_records(db, head).await?;

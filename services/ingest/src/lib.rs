@@ -19,10 +19,11 @@ mod writer;
 
 use std::sync::Arc;
 
+use axum::middleware::from_fn_with_state;
 pub use refold_api::ingest as replies;
 use refold_migrations::LEDGER;
 use refold_platform::database::DatabaseUrl;
-use refold_platform::http::Streams;
+use refold_platform::http::{Reads, Streams};
 use refold_platform::{Api, Running, ServeOptions, Service, ServiceName, StartError, idempotency};
 use refold_protocol::MAX_FACTS;
 use tokio::net::TcpListener;
@@ -68,6 +69,7 @@ pub async fn start(
     service.background(purger::run(service.pool.clone()));
 
     let (routes, document) = routes::all();
+    let routes = routes.route_layer(from_fn_with_state(Arc::new(Reads::new(&service)), routes::take_turns));
     let gauges = gauges::of(service.pool.clone());
     Ok(service.serve(listener, Api { routes: routes.with_state(ingest), document, pages: Default::default(), gauges }))
 }

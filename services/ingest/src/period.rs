@@ -1,5 +1,6 @@
 //! Before days are locked: does a blocked key still hold back a change on one of them?
 
+use futures_util::TryStreamExt;
 use refold_engine::{Span, Tail, held_back};
 use refold_platform::Problem;
 use refold_platform::http::KeyFilter;
@@ -21,8 +22,8 @@ pub async fn require_settled(db: &mut PgConnection, head: &Head, closed_through:
     let newly_locked = Span { first, last: closed_through };
     let mut after = None;
     loop {
-        let range = KeyRange { filter: &KeyFilter::default(), after: after.as_ref(), limit: 1_000 };
-        let mut blocked = keys::list(db, head.id, range, Listed::Blocked).await?;
+        let range = KeyRange { filter: &KeyFilter::default(), after: after.as_ref(), limit: 128 };
+        let mut blocked: Vec<_> = keys::list(db, head.id, range, Listed::Blocked).try_collect().await?;
         for (key, state) in &blocked {
             if let Some(day) = first_held_back(db, head, key, state, newly_locked).await? {
                 let detail = format!(

@@ -119,12 +119,14 @@ impl Courier {
     }
 
     async fn send_next(&mut self, head: &Head) -> Result<(), Ended> {
+        let mut share = self.relay.in_flight.reserve(&self.held).await;
         let cut = match self.cut_next(head).await {
             Ok(cut) => cut,
             Err(ReadError::Damaged(damage)) => return self.wait_at(damage).await,
             Err(ReadError::Database(error)) => return Err(error.into()),
         };
         let end = cut.end;
+        share.shrink_to(cut.json.len());
         if end.events == 0 && !self.expects_unbroken_batches() {
             return self.settle(Settlement::skipped(end.through)).await;
         }
@@ -140,6 +142,7 @@ impl Courier {
         // The body is a copy, and a slow receiver should cost only one.
         drop(cut);
         let sent = self.relay.sender.send(&self.relay.view, &destination, pending.key, body).await;
+        drop(share);
 
         let sent = self.check_view(sent, head, end).await?;
         if sent.error.is_some() {

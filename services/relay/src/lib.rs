@@ -12,6 +12,7 @@ mod envelope;
 mod gauges;
 mod heal;
 mod hints;
+mod in_flight;
 mod memory;
 mod options;
 mod routes;
@@ -28,6 +29,7 @@ use std::sync::Arc;
 pub use refold_api::relay as replies;
 use refold_migrations::LEDGER;
 use refold_platform::database::{DatabaseUrl, Workload};
+use refold_platform::http::Reads;
 use refold_platform::{Api, Running, ServeOptions, Service, ServiceName, StartError};
 use tokio::net::TcpListener;
 use uuid::Uuid;
@@ -53,6 +55,8 @@ pub async fn start(
         sender: Sender::new(targets, &options).map_err(StartError::Option)?,
         hints: Arc::default(),
         memory: Memory::default(),
+        in_flight: Default::default(),
+        reads: Reads::new(&service),
         service: service.clone(),
         options,
         view,

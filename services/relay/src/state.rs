@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use refold_platform::Service;
+use refold_platform::http::Reads;
 use sqlx::PgPool;
 use uuid::Uuid;
 
 use crate::hints::Hints;
+use crate::in_flight::InFlight;
 use crate::memory::Memory;
 use crate::options::{RelayOptions, View};
 use crate::sender::Sender;
@@ -24,4 +26,6 @@ pub struct Relay {
     pub sender: Sender,
     pub hints: Arc<Hints>,
     pub memory: Memory,
+    pub in_flight: InFlight,
+    pub reads: Reads,
 }

@@ -3,8 +3,8 @@
 use axum::response::{IntoResponse, Response};
 use futures_util::TryStreamExt;
 use futures_util::stream::BoxStream;
+use refold_platform::Problem;
 use refold_platform::http::{Paging, Reply};
-use refold_platform::{Problem, database};
 use refold_protocol::Position;
 use refold_tabular::CsvWriter;
 use serde::Serialize;
@@ -33,11 +33,10 @@ pub async fn list<R: Row>(
     selection.after = paging.after()?;
     selection.limit = Some(paging.fetch()?);
     if !reading.wants_csv {
-        let snapshot = || async { Ok(database::snapshot(&reading.consumer.service.pool).await?) };
-        let (mut db, ledger) = reading.open(snapshot, |db| db).await?;
-        let mut data: Vec<R> = rows(&mut db, &ledger, &selection).try_collect().await?;
-        let next = paging.cut(&mut data, R::cursor);
-        return Ok(R::page(data, next, ledger.progress.served()).into_response());
+        let ((turn, mut db), ledger) = reading.snapshot().await?;
+        let (data, next) = paging.read(rows(&mut db, &ledger, &selection), R::cursor).await?;
+        drop(db);
+        return Ok(turn.send(R::page(data, next, ledger.progress.served())).await.into_response());
     }
 
     selection.limit = paging.limit;

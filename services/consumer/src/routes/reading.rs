@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use refold_platform::Problem;
-use refold_platform::http::{Path, Query, prefers_csv};
+use refold_platform::http::{Path, Query, Turn, prefers_csv};
+use refold_platform::{Problem, database};
 use refold_protocol::{Invalid, LedgerName, Sequence};
 use serde::Deserialize;
-use sqlx::PgConnection;
+use sqlx::{PgConnection, Postgres, Transaction};
 use tokio::time::timeout;
 use utoipa::IntoParams;
 
@@ -51,7 +51,7 @@ impl FromRequestParts<Arc<Consumer>> for Reading {
 
 impl Reading {
     /// Opens a connection, or a snapshot, in which the ledger is as fresh as was asked. It holds none while it waits.
-    pub async fn open<C, F>(
+    async fn open<C, F>(
         &self,
         connect: impl Fn() -> F,
         connection: fn(&mut C) -> &mut PgConnection,
@@ -92,14 +92,24 @@ impl Reading {
 
     /// The ledger alone.
     pub async fn ledger(&self) -> Result<Ledger, Problem> {
-        let connect = || async { Ok(self.consumer.service.pool.acquire().await?) };
-        Ok(self.open(connect, |db| db).await?.1)
+        let connect = || async { Ok((self.turn().await?, self.consumer.service.pool.acquire().await?)) };
+        Ok(self.open(connect, |(_, db)| db).await?.1)
+    }
+
+    /// A snapshot that one page can be read from, and the turn to do so.
+    pub async fn snapshot(&self) -> Result<((Turn<'_>, Transaction<'static, Postgres>), Ledger), Problem> {
+        let connect = || async { Ok((self.turn().await?, database::snapshot(&self.consumer.service.pool).await?)) };
+        self.open(connect, |(_, db)| db).await
+    }
+
+    async fn turn(&self) -> Result<Turn<'_>, Problem> {
+        self.consumer.reads.turn(self.ledger.as_str()).await
     }
 
     /// A snapshot that a long reply can be written from.
     pub async fn stream(&self) -> Result<(refold_platform::http::Stream, Ledger), Problem> {
         // A stream's connection is used once, so the waiting is done on ordinary ones.
         self.ledger().await?;
-        self.open(|| self.consumer.streams.open(), |stream| &mut stream.db).await
+        self.open(|| self.consumer.streams.open(&self.ledger), |stream| &mut stream.db).await
     }
 }

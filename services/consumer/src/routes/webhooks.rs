@@ -23,7 +23,10 @@ use crate::state::Shared;
         body = Position)))]
 pub async fn receive_batch(State(consumer): Shared, submission: Submission) -> Result<Reply, Problem> {
     consumer.secret.verify(&submission.headers, &submission.body)?;
-    let delivery = Delivery::read(&{ submission }.body).map_err(|error| match error.is_data() {
+    if submission.body.len() > Delivery::MAX_BYTES {
+        return Err(Problem::too_large("a batch holds at most 4 MiB"));
+    }
+    let delivery = Delivery::read(&submission.body).map_err(|error| match error.is_data() {
         true => Problem::field("", Invalid::new("not_a_batch", error.to_string())),
         false => Submission::malformed(error),
     })?;

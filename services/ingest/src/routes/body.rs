@@ -1,57 +1,54 @@
 //! Splits a body into its records or settings, and reads each one.
 
-use std::fmt;
 use std::ops::ControlFlow;
 
-use axum::http::StatusCode;
+use refold_engine::Weigh;
 use refold_platform::Problem;
 use refold_platform::http::Submission;
-use refold_protocol::{Draft, FieldError, Invalid, MAX_RECORDS};
+use refold_protocol::{Draft, Elements, FieldError, Invalid, MAX_RECORDS};
 use refold_tabular::{FileError, Options, Source, Table};
-use serde::Deserialize;
-use serde::de::{IgnoredAny, SeqAccess, Visitor};
-use serde_json::value::RawValue;
 
-use crate::store::quarantine::SetAside;
+use super::entries::{Entries, Invalids};
 
 /// Reads one draft, or names all that is wrong with it.
 pub trait Read<T>: Fn(Draft<'_>) -> Result<T, Vec<FieldError>> {}
 impl<T, F: Fn(Draft<'_>) -> Result<T, Vec<FieldError>>> Read<T> for F {}
 
-pub struct Entries<T> {
-    pub valid: Vec<T>,
-    pub invalid: Vec<SetAside>,
-}
-
-impl<T> Entries<T> {
-    fn new() -> Self {
-        Self { valid: Vec::new(), invalid: Vec::new() }
-    }
-
+impl<T: Weigh> Entries<T> {
     /// One JSON object or an array of them, NDJSON, or CSV.
-    pub fn read(submission: &Submission, table: &Options, read: impl Read<T>) -> Result<Self, Problem> {
+    pub fn read(
+        submission: &Submission,
+        table: &Options,
+        invalids: Invalids,
+        read: impl Read<T>,
+    ) -> Result<Self, Problem> {
         // Reading megabytes takes long enough to hold up the other requests on this thread.
         let is_large = submission.body.len() > 256 << 10;
         if is_large {
-            tokio::task::block_in_place(|| Self::split(submission, table, read))
+            tokio::task::block_in_place(|| Self::split(submission, table, invalids, read))
         } else {
-            Self::split(submission, table, read)
+            Self::split(submission, table, invalids, read)
         }
     }
 
     /// One JSON object.
-    pub fn read_one(submission: &Submission, read: impl Read<T>) -> Result<Self, Problem> {
-        let mut entries = Self::new();
+    pub fn read_one(submission: &Submission, invalids: Invalids, read: impl Read<T>) -> Result<Self, Problem> {
+        let mut entries = Self::new(invalids);
         entries.push_json(submission.json_text()?, &read)?;
-        Ok(entries)
+        entries.finish()
     }
 
-    fn split(submission: &Submission, table: &Options, read: impl Read<T>) -> Result<Self, Problem> {
-        let mut entries = Self::new();
+    fn split(
+        submission: &Submission,
+        table: &Options,
+        invalids: Invalids,
+        read: impl Read<T>,
+    ) -> Result<Self, Problem> {
+        let mut entries = Self::new(invalids);
         if submission.is_json() {
             let text = submission.text()?.trim_ascii();
             let objects = match text.starts_with('[') {
-                true => serde_json::from_str(text).map(|Elements(elements)| elements),
+                true => serde_json::from_str(text).map(|Elements::<MAX_RECORDS>(elements)| elements),
                 false => serde_json::from_str(text).map(|object| vec![object]),
             };
             objects
@@ -72,7 +69,7 @@ impl<T> Entries<T> {
         } else {
             return Err(submission.unsupported("application/json, application/x-ndjson or text/csv"));
         }
-        Ok(entries)
+        entries.finish()
     }
 
     fn push_json(&mut self, json: &str, read: &impl Read<T>) -> Result<(), Problem> {
@@ -96,28 +93,6 @@ impl<T> Entries<T> {
         });
         rows.map_err(unreadable_table).and(pushed)
     }
-
-    fn push(&mut self, entry: Result<T, Vec<FieldError>>, raw: impl FnOnce() -> String) -> Result<(), Problem> {
-        let index = self.valid.len() + self.invalid.len();
-        match entry {
-            _ if index == MAX_RECORDS => return Err(Problem::too_large("a request holds at most 10,000 records")),
-            Ok(entry) => self.valid.push(entry),
-            Err(errors) => {
-                let (raw, errors) = (raw(), errors.into_iter().map(|error| FieldError { index, ..error }).collect());
-                let id = Draft::from_json(&raw).ok().and_then(|draft| draft.id());
-                self.invalid.push(SetAside { index, id, raw, errors });
-            }
-        }
-        Ok(())
-    }
-
-    pub fn refuse_invalid(&mut self) -> Result<(), Problem> {
-        if self.invalid.is_empty() {
-            return Ok(());
-        }
-        let errors = self.invalid.drain(..).flat_map(|entry| entry.errors).collect();
-        Err(Problem::of_fields(StatusCode::UNPROCESSABLE_ENTITY, "invalid_records", errors))
-    }
 }
 
 /// The reader's advice names the flags of `refold import`. Here two of them are query parameters.
@@ -127,30 +102,4 @@ fn unreadable_table(error: FileError) -> Problem {
         .replace("--date-order", "the parameter date_order")
         .replace("--decimal-mark", "the parameter decimal_mark");
     Problem::field("", Invalid::new("unreadable_table", detail.split(". Map one with").next().unwrap_or_default()))
-}
-
-/// An array's elements, unparsed. It stops keeping them once there are too many, so that `[0,0,…]` costs no memory.
-struct Elements<'a>(Vec<&'a RawValue>);
-
-impl<'de> Deserialize<'de> for Elements<'de> {
-    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_seq(Self(Vec::new()))
-    }
-}
-
-impl<'de> Visitor<'de> for Elements<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an array")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<Self, A::Error> {
-        while self.0.len() <= MAX_RECORDS {
-            let Some(element) = elements.next_element()? else { return Ok(self) };
-            self.0.push(element);
-        }
-        while elements.next_element::<IgnoredAny>()?.is_some() {}
-        Ok(self)
-    }
 }

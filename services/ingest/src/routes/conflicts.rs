@@ -2,10 +2,11 @@
 
 use axum::extract::State;
 use itertools::Itertools;
-use refold_platform::http::{KeyFilter, Paging, Path, Query, Reply};
+use refold_platform::http::{KeyFilter, Paging, Path, Query, Reply, fill_page};
 use refold_platform::{Problem, database, list};
 use refold_protocol::{Key, LedgerName, Record, StoredRecord};
 use serde::Deserialize;
+use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::state::Shared;
@@ -43,18 +44,24 @@ pub async fn list_conflicts(
 ) -> Result<Reply, Problem> {
     let mut db = database::snapshot(&ingest.pool).await?;
     let head = ledgers::head(&mut db, &ledger).await?;
-    let mut page;
-    let next = match include {
-        None => {
-            page = conflicts::open(&mut db, head.id, &key, paging.after()?, paging.fetch()?).await?;
-            paging.cut(&mut page, |last| last.id.clone())
-        }
-        Some(Ended::Resolved) => {
-            page = conflicts::all(&mut db, head.id, &key, paging.after()?, paging.fetch()?).await?;
-            paging.cut(&mut page, |last| (last.id.clone(), last.revision))
-        }
+    let mut page = match include {
+        None => conflicts::open(&mut db, head.id, &key, paging.after()?, paging.fetch()?).await?,
+        Some(Ended::Resolved) => conflicts::all(&mut db, head.id, &key, paging.after()?, paging.fetch()?).await?,
     };
-    let mut records = conflicts::contents(&mut db, head.id, &page).await?.into_iter().peekable();
+    let cursor = |last: &Contested| match include {
+        None => json!(last.id),
+        Some(Ended::Resolved) => json!([last.id, last.revision]),
+    };
+    let mut next = paging.cut(&mut page, cursor);
+    let (records, is_cut) = fill_page(conflicts::contents(&mut db, head.id, &page)).await?;
+    if is_cut && let Some(StoredRecord { record: last, .. }) = records.last() {
+        // The last conflict may lack contents, so it starts the next page, unless it fills this one alone.
+        let whole = page.iter().take_while(|it| (&it.id, it.revision) != (&last.id, last.revision)).count();
+        page.truncate(whole.max(1));
+        next = page.last().map(|last| Paging::cursor(&cursor(last)));
+    }
+
+    let mut records = records.into_iter().peekable();
     let with_contents = |Contested { id, revision, resolved_by }| {
         let is_content = |stored: &StoredRecord| stored.record.id == id && stored.record.revision == revision;
         let contents = records.peeking_take_while(is_content).collect_vec();

@@ -22,7 +22,7 @@ const MAX_LISTED: usize = 1_000;
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/damage", tag = "repair",
     responses((status = OK, description = "What is lost", body = DamageReport)))]
 pub async fn get_damage(State(ingest): Shared, Path(ledger): Path<LedgerName>) -> Result<Reply, Problem> {
-    let mut stream = ingest.streams.open().await?;
+    let mut stream = ingest.streams.open(&ledger).await?;
     let head = ledgers::head(&mut stream.db, &ledger).await?;
     let survey = survey(&mut stream.db, &head).await?;
     Ok(Reply::ok(&DamageReport {

@@ -1,6 +1,7 @@
 //! Keys and their settings.
 
 use axum::extract::State;
+use futures_util::TryStreamExt;
 use refold_engine::Input;
 use refold_platform::access::Caller;
 use refold_platform::http::{KeyFilter, Paging, Path, Query, Reply, Submission};
@@ -9,11 +10,12 @@ use refold_protocol::{Draft, Key, KeySummary, LedgerName, SettingsInput};
 use refold_tabular::Subject;
 use utoipa::ToSchema;
 
-use super::body::Entries;
+use super::entries::{Entries, Invalids};
 use super::options::{CsvOptions, Override, WriteOptions};
 use crate::state::Shared;
 use crate::store::keys::{KeyRange, Listed};
 use crate::store::{keys, ledgers};
+use crate::writer::Write;
 use refold_api::ingest::Written;
 
 /// Settings for one key, or for up to 10,000.
@@ -47,12 +49,16 @@ pub async fn set_keys(
     Query(overriding): Query<Override>,
     Query(csv): Query<CsvOptions>,
     caller: Caller,
-    submission: Submission,
+    mut submission: Submission,
 ) -> Result<Reply, Problem> {
     let origin = overriding.origin(&caller)?;
-    let mut entries = Entries::read(&submission, &csv.of(Subject::Keys), |draft: Draft| draft.into_settings())?;
-    entries.refuse_invalid()?;
-    let write = options.write(Input::Settings(entries.valid), origin, { submission }.claim);
+    let read = |draft: Draft| draft.into_settings();
+    let entries = Entries::read(&submission, &csv.of(Subject::Keys), Invalids::Refuse, read)?;
+    let claim = submission.claim.take();
+    let write = Write {
+        _share: submission.into_share(&ledger, entries.bytes)?,
+        ..options.write(Input::Settings(entries.valid), origin, claim)
+    };
     ingest.writer.submit(ledger, write).await
 }
 
@@ -69,8 +75,8 @@ pub async fn list_keys(
     let head = ledgers::head(&mut db, &ledger).await?;
     let after = paging.after::<Key>()?;
     let range = KeyRange { filter: &filter, after: after.as_ref(), limit: paging.fetch()? };
-    let mut keys = keys::list(&mut db, head.id, range, Listed::All).await?;
-    let next = paging.cut(&mut keys, |(key, _)| key.clone());
-    let data = keys.into_iter().map(|(key, state)| KeySummary::new(key, state)).collect();
+    let keys = keys::list(&mut db, head.id, range, Listed::All).map_ok(|(key, state)| KeySummary::new(key, state));
+    let (data, next) =
+        paging.read(keys, |last| Key { item: last.item.clone(), location: last.location.clone() }).await?;
     Ok(Reply::ok(&KeyList { data, next }))
 }

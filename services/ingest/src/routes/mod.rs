@@ -7,6 +7,7 @@ mod conflicts;
 mod damage;
 mod deletion;
 mod duplicates;
+mod entries;
 mod keys;
 mod ledgers;
 mod movements;
@@ -19,7 +20,11 @@ mod streams;
 use std::sync::Arc;
 
 use axum::Router;
-use refold_platform::http::openapi;
+use axum::extract::{MatchedPath, Request, State};
+use axum::middleware::Next;
+use axum::response::Response;
+use refold_platform::Problem;
+use refold_platform::http::{Reads, openapi};
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -69,4 +74,17 @@ pub(crate) fn all() -> (Router<Arc<Ingest>>, serde_json::Value) {
         .routes(routes!(damage::accept_losses))
         .split_for_parts();
     (router, openapi::complete(document))
+}
+
+/// A layer over all of them. Reads of a whole ledger wait for places of their own, and must hold no turn meanwhile.
+pub(crate) async fn take_turns(
+    State(reads): State<Arc<Reads>>,
+    route: MatchedPath,
+    request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    match route.as_str().strip_prefix("/v1/ledgers/{ledger}") {
+        Some("/history" | "/snapshot" | "/damage") => Ok(next.run(request).await),
+        _ => reads.limit(request, next).await,
+    }
 }

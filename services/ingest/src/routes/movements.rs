@@ -1,7 +1,6 @@
 //! Reading movements and their revisions.
 
 use axum::extract::State;
-use futures_util::TryStreamExt;
 use refold_platform::http::{DayFilter, KeyFilter, Paging, Path, Query, Reply};
 use refold_platform::{Problem, database, list};
 use refold_protocol::{LedgerName, MovementType, Name, StoredRecord};
@@ -54,10 +53,10 @@ pub async fn list_movements(
     let mut db = ingest.pool.acquire().await?;
     let head = ledgers::head(&mut db, &ledger).await?;
     let applying = movements::applying(&mut db, head.id, selection, Some(paging.fetch()?));
-    let mut data: Vec<_> = applying.try_collect().await?;
-    let next = paging.cut(&mut data, |StoredRecord { record, .. }| {
+    let cursor = |StoredRecord { record, .. }: &StoredRecord| {
         (record.item.clone(), record.location.clone(), record.day, record.id.clone())
-    });
+    };
+    let (data, next) = paging.read(applying, cursor).await?;
     Ok(Reply::ok(&MovementList { data, next }))
 }
 
@@ -81,8 +80,8 @@ pub async fn get_movement(
         Highest { kind: MovementType::Cancel, .. } => MovementState::Cancelled,
         _ => MovementState::Applied,
     };
-    let mut page = movements::revisions(&mut db, head.id, &id, paging.after()?, paging.fetch()?).await?;
-    let next = paging.cut(&mut page, |(cursor, _)| *cursor);
+    let records = movements::revisions(&mut db, head.id, &id, paging.after()?, paging.fetch()?);
+    let (page, next) = paging.read(records, |(cursor, _)| *cursor).await?;
     let revisions = page.into_iter().map(|(_, record)| record).collect();
     Ok(Reply::ok(&MovementHistory { id, revision: highest.revision, state, revisions, next }))
 }

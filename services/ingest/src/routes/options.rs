@@ -10,6 +10,7 @@ use refold_tabular::{DateOrder, DecimalMark, Options, Subject};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
+use super::entries::Invalids;
 use crate::store::rows::Origin;
 use crate::writer::Write;
 
@@ -128,8 +129,8 @@ impl RecordOptions {
         self.on_conflict == Some(OnConflict::Reject)
     }
 
-    pub fn quarantines(self) -> bool {
-        self.on_invalid == Some(OnInvalid::Quarantine)
+    pub fn invalids(self) -> Invalids {
+        if self.on_invalid == Some(OnInvalid::Quarantine) { Invalids::SetAside } else { Invalids::Refuse }
     }
 }
 

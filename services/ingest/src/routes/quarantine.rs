@@ -31,7 +31,7 @@ enum Closed {
 
 /// List quarantined records
 ///
-/// Those that `on_invalid=quarantine` set aside, once for each raw content.
+/// Those that `on_invalid=quarantine` set aside, once for each raw content. `raw` is its first MiB.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/quarantine", tag = "repair", params(Including, Paging),
     responses((status = OK, description = "A page", body = QuarantineList)))]
 pub async fn list_quarantine(
@@ -42,9 +42,8 @@ pub async fn list_quarantine(
 ) -> Result<Reply, Problem> {
     let mut db = ingest.pool.acquire().await?;
     let head = ledgers::head(&mut db, &ledger).await?;
-    let mut data =
-        quarantine::list(&mut db, head.id, include.is_some(), paging.after()?.unwrap_or(0), paging.fetch()?).await?;
-    let next = paging.cut(&mut data, |entry| entry.id.0);
+    let entries = quarantine::list(&mut db, head.id, include.is_some(), paging.after()?.unwrap_or(0), paging.fetch()?);
+    let (data, next) = paging.read(entries, |entry| entry.id.0).await?;
     Ok(Reply::ok(&QuarantineList { data, next }))
 }
 

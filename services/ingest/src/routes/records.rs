@@ -11,7 +11,7 @@ use refold_tabular::Subject;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::body::Entries;
+use super::entries::Entries;
 use super::options::{CsvOptions, Override, RecordOptions, WriteOptions};
 use crate::state::Ingest;
 use crate::state::Shared;
@@ -64,9 +64,10 @@ pub async fn post_movements(
 ) -> Result<Reply, Problem> {
     let zone = ingest.zone(&ledger).await?;
     let missing = query.records.missing_revision(MissingRevision::First);
-    let entries =
-        Entries::read(&submission, &csv.of(Subject::Movements), |draft: Draft| draft.into_record(&zone, missing))?;
-    ingest.writer.submit(ledger, query.write(entries, zone, submission)?).await
+    let read = |draft: Draft| draft.into_record(&zone, missing);
+    let entries = Entries::read(&submission, &csv.of(Subject::Movements), query.records.invalids(), read)?;
+    let write = query.write(&ledger, entries, zone, submission)?;
+    ingest.writer.submit(ledger, write).await
 }
 
 /// Amend a movement
@@ -118,7 +119,7 @@ async fn write_one(
 ) -> Result<Reply, Problem> {
     let zone = ingest.zone(&ledger).await?;
     let missing = query.records.missing_revision(MissingRevision::Refused);
-    let mut entries = Entries::read_one(&submission, |mut draft: Draft| {
+    let mut entries = Entries::read_one(&submission, query.records.invalids(), |mut draft: Draft| {
         draft.default_to("id", id.to_string());
         complete(&mut draft);
         let incoming = draft.into_record(&zone, missing)?;
@@ -126,13 +127,14 @@ async fn write_one(
             || vec![Invalid::new("id_mismatch", "differs from the id in the path; leave it out").in_field("id")];
         if incoming.record.id == *id { Ok(incoming) } else { Err(differs()) }
     })?;
-    for invalid in &mut entries.invalid {
+    for invalid in &mut entries.set_aside {
         // The id must be part of the raw content, or the same slip on two movements would be kept once.
         if invalid.id.replace(id.clone()).is_none() {
             invalid.raw = with_id(&invalid.raw, id);
         }
     }
-    ingest.writer.submit(ledger, query.write(entries, zone, submission)?).await
+    let write = query.write(&ledger, entries, zone, submission)?;
+    ingest.writer.submit(ledger, write).await
 }
 
 /// Puts an id in front of an object's fields. They stay as they were sent, which parsing them would not ensure.
@@ -160,15 +162,20 @@ impl<S: Sync> FromRequestParts<S> for RecordQuery {
 
 impl RecordQuery {
     /// Takes the submission, so that its bytes are freed while the write waits.
-    fn write(self, mut entries: Entries<Incoming>, zone: Zone, submission: Submission) -> Result<Write, Problem> {
-        if !self.records.quarantines() {
-            entries.refuse_invalid()?;
-        }
+    fn write(
+        self,
+        ledger: &LedgerName,
+        entries: Entries<Incoming>,
+        zone: Zone,
+        mut submission: Submission,
+    ) -> Result<Write, Problem> {
+        let claim = submission.claim.take();
         Ok(Write {
             zone: Some(zone),
-            set_aside: entries.invalid,
+            set_aside: entries.set_aside,
             reject_conflicts: self.records.rejects_conflicts(),
-            ..self.write.write(Input::Records(entries.valid), self.origin, submission.claim)
+            _share: submission.into_share(ledger, entries.bytes)?,
+            ..self.write.write(Input::Records(entries.valid), self.origin, claim)
         })
     }
 }

@@ -23,8 +23,9 @@ use crate::survey::survey;
 use crate::{past, present};
 use refold_api::ingest::Standing;
 
-/// With all their pages, which bounds a snapshot's memory.
-const KEYS_AT_ONCE: i64 = 128;
+/// These bound a snapshot's memory. A key with more pages is read again by itself.
+const KEYS_AT_ONCE: i64 = 64;
+const PAGES_AT_ONCE: usize = 64;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -45,7 +46,7 @@ pub async fn get_history(
     Path(name): Path<LedgerName>,
     Query(query): Query<Through>,
 ) -> Result<Response, Problem> {
-    let mut stream = ingest.streams.open().await?;
+    let mut stream = ingest.streams.open(&name).await?;
     let head = ledgers::head(&mut stream.db, &name).await?;
     let through = as_of::standing(&mut stream.db, &head, "through", query.through.unwrap_or(head.commit)).await?;
     let commit = through.commit;
@@ -89,7 +90,7 @@ pub async fn get_snapshot(
     Path(name): Path<LedgerName>,
     Query(as_of): Query<AsOf>,
 ) -> Result<Response, Problem> {
-    let mut stream = ingest.streams.open().await?;
+    let mut stream = ingest.streams.open(&name).await?;
     let head = ledgers::head(&mut stream.db, &name).await?;
     let Standing { commit, commit_id, sequence, .. } = as_of.resolve(&mut stream.db, &head).await?;
     if as_of.is_given() {
@@ -131,8 +132,11 @@ async fn require_whole(db: &mut PgConnection, head: &Head, through: Commit) -> R
 }
 
 async fn write_stored(db: &mut PgConnection, head: &Head, keys: &[Key], sink: &mut Sink) -> Result<(), Problem> {
-    let wanted: Vec<_> = keys.iter().map(|key| (key.clone(), Tail::ALL_PAGES)).collect();
-    for (key, tail) in keys::tails(db, head.id, &wanted).await? {
+    let wanted: Vec<_> = keys.iter().map(|key| (key.clone(), PAGES_AT_ONCE)).collect();
+    for (key, mut tail) in keys::tails(db, head.id, &wanted).await? {
+        if !tail.is_whole {
+            tail = keys::tail(db, head.id, &key, Tail::ALL_PAGES).await?;
+        }
         let timeline = Page::results(&tail.pages);
         let damage = match &timeline {
             Ok(_) => present::find_damage(db, head.id, &key, &tail).await?,

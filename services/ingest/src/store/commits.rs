@@ -1,8 +1,8 @@
 //! Storing a commit, and finding one again. The SQL that stores it is in `migrations/ledger/0006_commits.sql`.
 
 use refold_api::ingest::Standing;
-use refold_engine::{Prepared, Rows};
-use refold_protocol::{Commit, Instant, Sequence};
+use refold_engine::{Piece, Prepared};
+use refold_protocol::{Commit, Instant, Sequence, outbox};
 use sqlx::{PgConnection, query, query_as, query_scalar};
 use uuid::Uuid;
 
@@ -68,8 +68,8 @@ pub async fn store(db: &mut PgConnection, new: &NewCommit<'_>) -> sqlx::Result<O
 }
 
 /// Stores a piece of the commit that will follow `head`. The caller holds the ledger's lock.
-pub async fn store_piece(db: &mut PgConnection, head: &Head, rows: &Rows, origins: &[Origin]) -> sqlx::Result<()> {
-    let rows = Arguments::new(rows, origins);
+pub async fn store_piece(db: &mut PgConnection, head: &Head, piece: &Piece, origins: &[Origin]) -> sqlx::Result<()> {
+    let rows = Arguments::new(&piece.rows, origins);
     query!(
         "SELECT ledger.store_rows($1, $2, $3, $4, $5, $6, $7)",
         head.id,
@@ -79,6 +79,24 @@ pub async fn store_piece(db: &mut PgConnection, head: &Head, rows: &Rows, origin
         rows.keys as _,
         rows.pages as _,
         rows.emptied_pages as _,
+    )
+    .execute(&mut *db)
+    .await?;
+    store_events(db, head, &piece.outbox).await
+}
+
+async fn store_events(db: &mut PgConnection, head: &Head, rows: &[outbox::Row]) -> sqlx::Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let rows: Vec<_> = rows.iter().map(OutboxArgument::new).collect();
+    query!(
+        "INSERT INTO ledger.outbox (ledger, commit, after, through, first_item, last_item, events)
+         SELECT $1, $2, o.after, o.through, o.first_item, o.last_item, o.events
+         FROM unnest($3::ledger.new_outbox_row[]) o",
+        head.id,
+        head.commit + 1,
+        rows as _,
     )
     .execute(db)
     .await?;

@@ -1,6 +1,6 @@
 //! Conflicts, as the records show them.
 
-use futures_util::TryStreamExt;
+use futures_util::{Stream, TryStreamExt};
 use itertools::Itertools;
 use refold_platform::http::KeyFilter;
 use refold_protocol::{MovementType, Name, Provenance, Revision, StoredRecord};
@@ -73,17 +73,15 @@ pub async fn all(
 }
 
 /// The records that were in each of these conflicts, by id and revision.
-pub async fn contents(
-    db: &mut PgConnection,
+pub fn contents<'a>(
+    db: &'a mut PgConnection,
     ledger: LedgerId,
     conflicts: &[Contested],
-) -> sqlx::Result<Vec<StoredRecord>> {
+) -> impl Stream<Item = sqlx::Result<StoredRecord>> + use<'a> {
     let ids = conflicts.iter().map(|conflict| &conflict.id).collect_vec();
     let revisions = conflicts.iter().map(|conflict| conflict.revision).collect_vec();
     let ended_in = conflicts.iter().map(|conflict| Some(conflict.resolved_by.as_ref()?.receipt.commit)).collect_vec();
     query_file_as!(StoredRow, "sql/conflicts/contents.sql", ledger, ids as _, revisions as _, ended_in as _)
         .fetch(db)
         .map_ok(StoredRecord::from)
-        .try_collect()
-        .await
 }

@@ -1,6 +1,6 @@
 //! The results: each key's row and its pages.
 
-use futures_util::TryStreamExt;
+use futures_util::{Stream, TryStreamExt};
 use itertools::Itertools;
 use refold_engine::{KeyRow, Page, PageNumber, Tail};
 use refold_platform::http::KeyFilter;
@@ -128,12 +128,12 @@ pub enum Listed {
     Blocked,
 }
 
-pub async fn list(
-    db: &mut PgConnection,
+pub fn list<'a>(
+    db: &'a mut PgConnection,
     ledger: LedgerId,
     range: KeyRange<'_>,
     listed: Listed,
-) -> sqlx::Result<Vec<(Key, KeyState)>> {
+) -> impl Stream<Item = sqlx::Result<(Key, KeyState)>> + use<'a> {
     let (after_item, after_location) = range.after();
     let only_blocked = listed == Listed::Blocked;
     query_file!(
@@ -151,8 +151,6 @@ pub async fn list(
         let settings = row.threshold_changes.0.into_settings(row.opening, row.threshold);
         (Key { item: row.item, location: row.location }, key_state(settings, &row.conflicts, row.conflict_count))
     })
-    .try_collect()
-    .await
 }
 
 /// Like [`list`], but with the keys whose rows are lost.

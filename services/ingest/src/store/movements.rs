@@ -123,19 +123,17 @@ pub async fn highest(db: &mut PgConnection, ledger: LedgerId, id: &Name) -> sqlx
 }
 
 /// One id's records, from the lowest revision up.
-pub async fn revisions(
-    db: &mut PgConnection,
+pub fn revisions<'a>(
+    db: &'a mut PgConnection,
     ledger: LedgerId,
     id: &Name,
     after: Option<RevisionCursor>,
     limit: i64,
-) -> sqlx::Result<Vec<(RevisionCursor, StoredRecord)>> {
+) -> impl Stream<Item = sqlx::Result<(RevisionCursor, StoredRecord)>> + use<'a> {
     let (revision, variant) = after.unwrap_or((Revision::FIRST, -1));
     query_file_as!(StoredRow, "sql/movements/revisions.sql", ledger, id.as_str(), revision as Revision, variant, limit)
         .fetch(db)
         .map_ok(|row| ((row.revision, row.variant), row.into()))
-        .try_collect()
-        .await
 }
 
 /// Every record up to a commit, by id and revision.

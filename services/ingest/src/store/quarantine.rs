@@ -2,15 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use futures_util::TryStreamExt;
+use futures_util::{Stream, TryStreamExt};
 use refold_api::ingest::{Quarantined, Serial};
+use refold_engine::Weigh;
 use refold_protocol::{Commit, FieldError, LedgerName, Name};
 use sqlx::types::Json;
-use sqlx::{PgConnection, query, query_scalar};
+use sqlx::{Connection, PgConnection, query, query_scalar};
 
 use super::json::Complaint;
 use super::rows::Origin;
 use super::{LedgerId, column};
+
+/// Bounds one statement, unless a single text is longer.
+const STATEMENT_BYTES: usize = 1 << 20;
 
 /// An invalid record, bound for quarantine.
 #[derive(Debug)]
@@ -24,9 +28,15 @@ pub struct SetAside {
 
 /// Those of the raw texts that are there already.
 pub async fn known(db: &mut PgConnection, ledger: LedgerId, texts: &[&str]) -> sqlx::Result<BTreeSet<String>> {
-    if texts.is_empty() {
-        return Ok(BTreeSet::new());
+    let mut known = BTreeSet::new();
+    for texts in batches(texts, |text| text.len()) {
+        known.extend(known_of_batch(db, ledger, texts).await?);
+        db.shrink_buffers();
     }
+    Ok(known)
+}
+
+async fn known_of_batch(db: &mut PgConnection, ledger: LedgerId, texts: &[&str]) -> sqlx::Result<Vec<String>> {
     let places = query_scalar!(
         r#"SELECT given.place - 1 AS "place!"
            FROM unnest($2::bytea[]) WITH ORDINALITY AS given (raw, place),
@@ -44,9 +54,32 @@ pub async fn insert(
     commit: Commit,
     records: &[(&SetAside, &Origin)],
 ) -> sqlx::Result<()> {
-    if records.is_empty() {
-        return Ok(());
+    for records in batches(records, |(record, _)| record.raw.len() + record.errors.owned()) {
+        insert_batch(db, ledger, commit, records).await?;
+        db.shrink_buffers();
     }
+    Ok(())
+}
+
+/// Runs of rows that each fill a statement.
+fn batches<T>(mut rows: &[T], bytes: fn(&T) -> usize) -> impl Iterator<Item = &[T]> {
+    std::iter::from_fn(move || {
+        let mut filled = 0;
+        let mut count = 0;
+        while count < rows.len() && filled < STATEMENT_BYTES {
+            filled += bytes(&rows[count]);
+            count += 1;
+        }
+        rows.split_off(..count).filter(|batch| !batch.is_empty())
+    })
+}
+
+async fn insert_batch(
+    db: &mut PgConnection,
+    ledger: LedgerId,
+    commit: Commit,
+    records: &[(&SetAside, &Origin)],
+) -> sqlx::Result<()> {
     let complaints = |record: &SetAside| Json(record.errors.iter().map(Complaint::from).collect::<Vec<_>>());
     query!(
         "INSERT INTO ledger.quarantine (ledger, commit, raw, errors, sender)
@@ -64,16 +97,17 @@ pub async fn insert(
     Ok(())
 }
 
-pub async fn list(
+/// With the first MiB of each raw text.
+pub fn list(
     db: &mut PgConnection,
     ledger: LedgerId,
     dismissed_too: bool,
     after: i64,
     limit: i64,
-) -> sqlx::Result<Vec<Quarantined>> {
+) -> impl Stream<Item = sqlx::Result<Quarantined>> {
     query!(
-        r#"SELECT id, raw, errors AS "errors: Json<Vec<Complaint>>", commit, received_at, sender,
-                  dismissed_at, dismissed_by, dismissed_reason
+        r#"SELECT id, substr(raw, 1, 1048576) AS "raw!", errors AS "errors: Json<Vec<Complaint>>",
+                  commit, received_at, sender, dismissed_at, dismissed_by, dismissed_reason
            FROM ledger.quarantine
            WHERE ledger = $1 AND id > $2 AND ($3 OR dismissed_at IS NULL)
            ORDER BY id
@@ -95,8 +129,6 @@ pub async fn list(
         dismissed_by: row.dismissed_by,
         dismissed_reason: row.dismissed_reason,
     })
-    .try_collect()
-    .await
 }
 
 /// An entry that is dismissed already keeps its first reason.
@@ -117,6 +149,6 @@ pub async fn dismiss(
     )
     .execute(&mut *db)
     .await?;
-    let next = list(db, ledger, true, id.saturating_sub(1), 1).await?;
+    let next: Vec<_> = list(db, ledger, true, id.saturating_sub(1), 1).try_collect().await?;
     Ok(next.into_iter().find(|entry| entry.id == Serial(id)))
 }

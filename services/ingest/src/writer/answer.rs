@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use itertools::Itertools;
 use refold_api::ingest::{RecordResult, RecordsWritten, Written};
-use refold_engine::{Accepted, Input, Judged, Prepared, Refusal};
+use refold_engine::{Accepted, Input, Judged, KEPT_EVENTS, Prepared, Refusal};
 use refold_platform::Problem;
 use refold_platform::http::Reply;
 use refold_protocol::outbox::{self, Contents};
@@ -12,8 +12,6 @@ use refold_protocol::{CommitMark, Event, FieldError, Incoming, Invalid, Outcome}
 use super::store::Stored;
 use super::write::{Answer, Write};
 use crate::problems;
-
-const MAX_LISTED_EVENTS: usize = 10_000;
 
 pub fn answer(writes: &[&Write], prepared: &Prepared, stored: &Stored) -> Vec<Answer> {
     let answer = |(write, verdict): (&&Write, &Result<Accepted, Refusal>)| match verdict {
@@ -32,9 +30,10 @@ fn reply(write: &Write, accepted: &Accepted, prepared: &Prepared, stored: &Store
         more_events: None,
     };
     if write.include_events {
-        let mut events = stored.mark.iter().flat_map(|mark| events(mark, &prepared.outbox));
-        written.events = Some(events.by_ref().take(MAX_LISTED_EVENTS).collect());
-        written.more_events = Some(events.next().is_some());
+        let rows = prepared.first_outbox_rows();
+        let events = stored.mark.iter().flat_map(|mark| events(mark, rows)).take(KEPT_EVENTS).collect_vec();
+        written.more_events = Some(events.last().is_some_and(|last| last.sequence < prepared.sequence));
+        written.events = Some(events);
     }
     match &write.input {
         Input::Records(records) => {

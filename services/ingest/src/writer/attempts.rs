@@ -8,6 +8,7 @@ use refold_protocol::LedgerName;
 use tokio::time::timeout;
 
 use super::announce::Announcer;
+use super::cache::Streak;
 use super::commit::{Answered, Outcome, commit};
 use super::failure::Failure;
 use super::screen::screen;
@@ -126,6 +127,7 @@ impl Committer {
             if prepared.is_commit {
                 self.announcer.announce(ledger);
             }
+            let streak = if prepared.lacks_tails { Streak::new() } else { streak };
             self.resources.cache.keep(ledger, streak, stored.head, prepared.tails);
         }
         let mut answers = answers.into_iter();

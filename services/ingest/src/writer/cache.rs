@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use quick_cache::Weighter;
-use refold_engine::{Page, Tail};
+use refold_engine::{Tail, Weigh};
 use refold_platform::access::REFRESH;
-use refold_protocol::{Key, LedgerName, Name, ThresholdChange, Zone};
+use refold_protocol::{Key, LedgerName, Zone};
 use uuid::Uuid;
 
 use crate::store::LedgerId;
@@ -21,6 +21,12 @@ const BYTES: u64 = 24 << 20;
 /// the tails kept under it are never asked for again.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Streak(Uuid);
+
+impl Streak {
+    pub fn new() -> Self {
+        Self(Uuid::new_v4())
+    }
+}
 
 pub struct Cache {
     heads: Mutex<HashMap<LedgerName, LastHead>>,
@@ -65,7 +71,7 @@ impl Cache {
     pub fn streak(&self, ledger: &LedgerName, head: &Head) -> Streak {
         match self.heads.lock().get(ledger) {
             Some(last) if last.head.stamp == head.stamp => last.streak,
-            _ => Streak(Uuid::new_v4()),
+            _ => Streak::new(),
         }
     }
 
@@ -89,14 +95,6 @@ struct Bytes;
 
 impl Weighter<(Streak, Key), Tail> for Bytes {
     fn weight(&self, (_, key): &(Streak, Key), tail: &Tail) -> u64 {
-        let name = |name: &Name| size_of::<Name>() + name.as_str().len();
-        let page = |page: &Page| size_of::<Page>() + page.totals.len() + page.results.len();
-        let mut bytes = size_of::<(Streak, Key, Tail)>() + name(&key.item) + name(&key.location);
-        bytes += tail.pages.iter().map(page).sum::<usize>();
-        if let Some(row) = &tail.row {
-            bytes += row.state.conflicts.iter().map(name).sum::<usize>();
-            bytes += row.state.settings.threshold_changes.len() * size_of::<ThresholdChange>();
-        }
-        bytes as u64
+        (size_of::<Streak>() + key.weight() + tail.weight()) as u64
     }
 }

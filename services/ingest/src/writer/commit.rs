@@ -4,6 +4,7 @@ use refold_engine::{Abort, Decision, Loaded, Prepared};
 
 use super::answer::answer;
 use super::failure::Failure;
+use super::heavy;
 use super::load::load;
 use super::session::Session;
 use super::store::{Stored, store};
@@ -11,7 +12,7 @@ use super::write::{Answer, Write};
 
 pub enum Outcome {
     Answered(Box<Answered>),
-    /// The ledger was not as the session took it to be. Nothing was stored.
+    /// The ledger was not as the session took it to be, or the commit needs the lock. Nothing was stored.
     Stale,
 }
 
@@ -25,14 +26,23 @@ pub struct Answered {
 pub async fn commit(session: &mut Session<'_>, writes: &[&Write]) -> Result<Outcome, Failure> {
     let requests: Vec<_> = writes.iter().map(|write| write.request(&session.head)).collect();
     let mut decision = Decision::new(&requests, session.context());
+    let mut heavy_turn = None;
 
     while let Some(needs) = decision.needs() {
         // 1. Load what the engine asks for.
         let loaded = load(session, needs).await?;
         // 2. Decide. This is pure: it comes to a prepared commit, or to more that must be loaded.
         decision = decide(decision, loaded, session.stores_in_pieces())?;
-        if session.stores_in_pieces() {
-            session.store_piece(decision.take_rows(), writes).await;
+        if heavy_turn.is_none() && heavy::is_heavy(&decision) {
+            let Some(turn) = heavy::take_turn(session).await? else { return Ok(Outcome::Stale) };
+            heavy_turn = Some(turn);
+        }
+        while session.stores_in_pieces()
+            && let Some(piece) = decision.take_piece()
+        {
+            if !writes.iter().any(|write| write.dry_run) {
+                session.store_piece(piece, writes).await;
+            }
         }
     }
     let prepared = decision.into_prepared();
@@ -53,7 +63,9 @@ fn decide(decision: Decision<'_>, loaded: Loaded, is_large: bool) -> Result<Deci
     const LONG_ROUND: usize = 20_000;
     let days: usize = loaded.tails.iter().map(|(_, tail)| tail.pages.len() * 64).sum();
     let legs: usize = loaded.legs.iter().map(|(_, _, legs)| legs.len()).sum();
-    if is_large || loaded.revisions.len() + days + legs > LONG_ROUND {
+    let rows = loaded.tails.iter().filter_map(|(_, tail)| tail.row.as_ref());
+    let thresholds: usize = rows.map(|row| row.state.settings.threshold_changes.len()).sum();
+    if is_large || loaded.revisions.len() + days + legs + thresholds > LONG_ROUND {
         tokio::task::block_in_place(|| decision.decide(loaded))
     } else {
         decision.decide(loaded)

@@ -13,6 +13,7 @@ mod cache;
 mod commit;
 mod connections;
 mod failure;
+mod heavy;
 mod load;
 mod pieces;
 mod queue;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use refold_engine::Rows;
+use refold_engine::Piece;
 use sqlx::Connection;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
@@ -14,17 +14,12 @@ use crate::store::ledgers::Head;
 use crate::store::rows::Origin;
 
 /// Enough for an everyday request of 10,000 records to be decided whole while its records are being inserted.
-const QUEUED_PIECES: usize = 16;
+const QUEUED_PIECES: usize = 8;
 /// Keeps each pause below `idle_in_transaction_session_timeout`.
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
-pub struct Piece {
-    pub rows: Rows,
-    pub origins: Vec<Origin>,
-}
-
 pub struct Pieces {
-    queue: mpsc::Sender<Piece>,
+    queue: mpsc::Sender<(Piece, Vec<Origin>)>,
     task: AbortOnDropHandle<sqlx::Result<Held>>,
 }
 
@@ -36,8 +31,8 @@ impl Pieces {
     }
 
     /// If storing has failed, [`Self::finish`] says why.
-    pub async fn push(&self, piece: Piece) {
-        let _ = self.queue.send(piece).await;
+    pub async fn push(&self, piece: Piece, origins: Vec<Origin>) {
+        let _ = self.queue.send((piece, origins)).await;
     }
 
     /// Gives the transaction back once every piece is in it.
@@ -47,10 +42,14 @@ impl Pieces {
     }
 }
 
-async fn store_each(mut transaction: Held, head: Head, mut pieces: mpsc::Receiver<Piece>) -> sqlx::Result<Held> {
+async fn store_each(
+    mut transaction: Held,
+    head: Head,
+    mut pieces: mpsc::Receiver<(Piece, Vec<Origin>)>,
+) -> sqlx::Result<Held> {
     loop {
         match timeout(LONGEST_PAUSE, pieces.recv()).await {
-            Ok(Some(piece)) => commits::store_piece(transaction.db(), &head, &piece.rows, &piece.origins).await?,
+            Ok(Some((piece, origins))) => commits::store_piece(transaction.db(), &head, &piece, &origins).await?,
             Ok(None) => return Ok(transaction),
             Err(_) => transaction.db().ping().await?,
         }

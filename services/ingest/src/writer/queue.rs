@@ -7,6 +7,8 @@ use std::sync::Arc;
 use axum::http::StatusCode;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
+use refold_engine::SETTINGS_AT_ONCE;
+use refold_platform::http::{Connection, Unread};
 use refold_platform::{Problem, Service};
 use refold_protocol::{LedgerName, MAX_RECORDS, Zone};
 use sqlx::PgPool;
@@ -23,6 +25,7 @@ use super::write::{Answer, Write};
 pub struct Writer {
     committer: Committer,
     tasks: TaskTracker,
+    unread: Unread,
     max_queued_records: usize,
     max_queued_requests: usize,
     /// A ledger is here while a task is serving it.
@@ -31,16 +34,22 @@ pub struct Writer {
 
 #[derive(Default)]
 struct Queue {
-    waiting: VecDeque<(Write, oneshot::Sender<Answer>)>,
+    waiting: VecDeque<(Write, Caller)>,
     records: usize,
+}
+
+struct Caller {
+    answer: oneshot::Sender<Answer>,
+    connection: Connection,
 }
 
 /// The writes of one commit, and where each one's answer goes.
 #[derive(Default)]
 struct Group {
     writes: Vec<Write>,
-    callers: Vec<oneshot::Sender<Answer>>,
+    callers: Vec<Caller>,
     records: usize,
+    settings: usize,
 }
 
 impl Writer {
@@ -49,6 +58,7 @@ impl Writer {
         Arc::new(Self {
             committer: Committer { resources, announcer: Announcer::start(service) },
             tasks: service.tasks.clone(),
+            unread: Unread::default(),
             max_queued_records,
             // One busy ledger must leave room for the others.
             max_queued_requests: service.options.max_requests.div_ceil(2) as usize,
@@ -59,17 +69,12 @@ impl Writer {
     /// Answers once the commit that holds the write is durable. The commit runs in a task of its own, so a client
     /// that leaves cannot cancel it.
     pub async fn submit(self: &Arc<Self>, ledger: LedgerName, write: Write) -> Answer {
-        let (caller, answer) = oneshot::channel();
-        self.enqueue(ledger, write, caller)?;
-        answer.await.unwrap_or_else(|_| Err(Problem::internal("a write's commit panicked")))
+        let (answer, answered) = oneshot::channel();
+        self.enqueue(ledger, write, Caller { answer, connection: Connection::current() })?;
+        answered.await.unwrap_or_else(|_| Err(Problem::internal("a write's commit panicked")))
     }
 
-    fn enqueue(
-        self: &Arc<Self>,
-        ledger: LedgerName,
-        write: Write,
-        caller: oneshot::Sender<Answer>,
-    ) -> Result<(), Problem> {
+    fn enqueue(self: &Arc<Self>, ledger: LedgerName, write: Write, caller: Caller) -> Result<(), Problem> {
         let mut queues = self.queues.lock();
         let queue = queues.entry(ledger).or_insert_with_key(|ledger| {
             self.tasks.spawn_on(self.clone().serve(ledger.clone()), THREADS.handle());
@@ -90,8 +95,13 @@ impl Writer {
     async fn serve(self: Arc<Self>, ledger: LedgerName) {
         while let Some(group) = self.next_group(&ledger) {
             let answers = AssertUnwindSafe(self.committer.run(&ledger, &group.writes)).catch_unwind().await;
-            for (caller, answer) in group.callers.into_iter().zip(answers.unwrap_or_default()) {
-                let _ = caller.send(answer);
+            drop(group.writes);
+            for (caller, mut answer) in group.callers.into_iter().zip(answers.unwrap_or_default()) {
+                // A ledger whose clients don't read their replies makes more only as those give way.
+                if let Ok(reply) = &mut answer {
+                    reply.body = self.unread.admit(ledger.as_str(), reply.body.clone(), caller.connection).await;
+                }
+                let _ = caller.answer.send(answer);
             }
         }
     }
@@ -102,6 +112,7 @@ impl Writer {
         let mut group = Group::default();
         while let Some((write, caller)) = queue.waiting.pop_front_if(|(next, _)| group.has_room_for(next)) {
             group.records += write.len();
+            group.settings += write.settings();
             group.writes.push(write);
             group.callers.push(caller);
         }
@@ -131,6 +142,7 @@ impl Writer {
 
 impl Group {
     fn has_room_for(&self, next: &Write) -> bool {
-        self.writes.is_empty() || self.records + next.len() <= MAX_RECORDS && next.may_join(&self.writes)
+        let fits = self.records + next.len() <= MAX_RECORDS && self.settings + next.settings() <= SETTINGS_AT_ONCE;
+        self.writes.is_empty() || fits && next.may_join(&self.writes)
     }
 }

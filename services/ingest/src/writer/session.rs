@@ -5,7 +5,7 @@
 //! - **Locked**: a transaction takes the lock first. For a large group it stores pieces in the background, while a
 //!   second connection reads.
 
-use refold_engine::{Context, Rows, Tail};
+use refold_engine::{Context, Piece, Tail};
 use refold_platform::idempotency;
 use refold_protocol::{Instant, Key, LedgerName};
 use sqlx::postgres::{PgDatabaseError, PgSeverity};
@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use super::cache::{Cache, Streak};
 use super::connections::{Connections, Held};
 use super::failure::{Failure, timed_out};
-use super::pieces::{Piece, Pieces};
+use super::pieces::Pieces;
 use super::recover::recover;
 use super::write::{Answer, Write};
 use crate::store::commits::{self, NewCommit};
@@ -102,10 +102,10 @@ impl<'a> Session<'a> {
         self.pieces.is_some()
     }
 
-    pub async fn store_piece(&self, rows: Rows, writes: &[&Write]) {
-        if let Some(pieces) = self.pieces.as_ref().filter(|_| !rows.is_empty()) {
+    pub async fn store_piece(&self, piece: Piece, writes: &[&Write]) {
+        if let Some(pieces) = &self.pieces {
             let origins = writes.iter().map(|write| write.origin.clone()).collect();
-            pieces.push(Piece { rows, origins }).await;
+            pieces.push(piece, origins).await;
         }
     }
 

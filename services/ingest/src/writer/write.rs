@@ -2,6 +2,7 @@
 
 use refold_engine::{Input, Request, Rules};
 use refold_platform::Problem;
+use refold_platform::budget::Share;
 use refold_platform::http::Reply;
 use refold_platform::idempotency::Claim;
 use refold_protocol::Zone;
@@ -28,6 +29,8 @@ pub struct Write {
     pub dry_run: bool,
     pub backfill: bool,
     pub reject_conflicts: bool,
+    /// Of the budget for bodies. It stands for the memory that the input takes.
+    pub _share: Option<Share>,
 }
 
 impl Write {
@@ -43,6 +46,7 @@ impl Write {
             dry_run: false,
             backfill: false,
             reject_conflicts: false,
+            _share: None,
         }
     }
 
@@ -64,6 +68,13 @@ impl Write {
             Input::Duplicate(_) | Input::Rerun(_) => 1,
         };
         valid + self.set_aside.len()
+    }
+
+    pub fn settings(&self) -> usize {
+        match &self.input {
+            Input::Settings(patches) => patches.len(),
+            _ => 0,
+        }
     }
 
     pub fn is_rerun(&self) -> bool {

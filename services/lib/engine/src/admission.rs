@@ -127,10 +127,15 @@ impl Admission {
         Ok(())
     }
 
-    /// Takes a request's settings, all or none.
-    pub fn admit_settings(&mut self, request: usize, patches: &[SettingsPatch], rules: Rules) -> Result<(), Refusal> {
+    /// Takes a request's settings, all or none. Each comes with its place in the request.
+    pub fn admit_settings<'a>(
+        &mut self,
+        request: usize,
+        patches: impl IntoIterator<Item = (usize, &'a SettingsPatch)>,
+        rules: Rules,
+    ) -> Result<(), Refusal> {
         let mut patched: BTreeMap<&Key, Settings> = BTreeMap::new();
-        for (index, patch) in patches.iter().enumerate() {
+        for (index, patch) in patches {
             let key = &patch.key;
             let current = || self.current_settings.get(key).cloned().unwrap_or_default();
             let settings = patched.entry(key).or_insert_with(current);

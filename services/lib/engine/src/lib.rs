@@ -26,11 +26,12 @@ mod tail;
 #[cfg(test)]
 mod tests;
 mod totals;
+mod weight;
 mod work;
 
 pub use admission::{NewRecord, NewSettings};
 pub use damage::{Damage, Missing};
-pub use decision::{Abort, Accepted, Context, Decision, Prepared, Rebuild, Rows};
+pub use decision::{Abort, Accepted, Context, Decision, KEPT_EVENTS, Piece, Prepared, Rebuild, Rows, SETTINGS_AT_ONCE};
 pub use duplicate::{Fate, Neighbour};
 pub use held_back::held_back;
 pub use memory::Memory;
@@ -39,3 +40,4 @@ pub use page::{DamagedPage, Page, PageNumber};
 pub use request::{Depth, Duplicate, Input, Judged, Refusal, Request, Rerun, Rules};
 pub use tail::{KeyRow, Tail, audit};
 pub use totals::{Effect, Leg, Moment, Span};
+pub use weight::Weigh;

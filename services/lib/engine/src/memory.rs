@@ -67,6 +67,9 @@ impl Memory {
         for (key, number) in &rows.emptied_pages {
             self.pages.entry(key.clone()).or_default().remove(number);
         }
+        if prepared.lacks_tails {
+            self.tails.clear();
+        }
         self.tails.extend(prepared.tails.iter().cloned());
         self.sequence = prepared.sequence;
         self.blocked_keys = prepared.blocked_keys;

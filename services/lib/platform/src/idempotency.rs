@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use axum::http::StatusCode;
+use futures_util::TryStreamExt;
 use refold_protocol::LedgerName;
 use sqlx::{PgConnection, PgPool, query, query_file};
 
@@ -40,16 +41,22 @@ pub async fn recall(db: &mut PgConnection, claims: &[&Claim]) -> sqlx::Result<Ve
         column(claims, |claim| claim.sender.as_str()) as _,
         column(claims, |claim| claim.key.as_str()) as _,
     );
-    for first in replies.fetch_all(&mut *db).await? {
+    let mut expired = Vec::new();
+    let mut replies = replies.fetch(&mut *db);
+    while let Some(first) = replies.try_next().await? {
         let place = first.place as usize - 1;
         if first.has_expired {
-            forget_expired(db, claims[place]).await?;
+            expired.push(claims[place]);
         } else if first.fingerprint == claims[place].fingerprint {
             let status = StatusCode::from_u16(first.status as u16).unwrap_or_default();
             answers[place] = Some(Ok(Reply { status, body: first.body.into() }));
         } else {
             answers[place] = Some(Err(key_reused()));
         }
+    }
+    drop(replies);
+    for claim in expired {
+        forget_expired(db, claim).await?;
     }
     Ok(answers)
 }

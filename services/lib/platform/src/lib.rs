@@ -2,6 +2,7 @@
 //! signatures and the private PostgreSQL.
 
 pub mod access;
+pub mod budget;
 pub mod cluster;
 pub mod database;
 pub mod http;

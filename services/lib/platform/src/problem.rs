@@ -51,20 +51,29 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// The most faults that a problem lists.
+    pub const MAX_ERRORS: usize = 1_000;
+
     pub fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
         Self { status, code, detail: detail.into(), errors: Vec::new() }
     }
 
     /// Lists faulty fields, and names the first in the detail.
-    pub fn of_fields(status: StatusCode, code: &'static str, mut errors: Vec<FieldError>) -> Self {
+    pub fn of_fields(status: StatusCode, code: &'static str, errors: Vec<FieldError>) -> Self {
+        let count = errors.len();
+        Self::of_first_fields(status, code, errors, count)
+    }
+
+    /// The same, given only the first of `count` faults.
+    pub fn of_first_fields(status: StatusCode, code: &'static str, mut errors: Vec<FieldError>, count: usize) -> Self {
         let mut detail = match errors.first() {
             Some(first) if !first.field.is_empty() => format!("{}: {}", first.field, first.detail),
             first => first.map(|first| first.detail.clone()).unwrap_or_default(),
         };
-        if errors.len() > 1 {
-            detail += &format!(" (and {} more)", errors.len() - 1);
+        if count > 1 {
+            detail += &format!(" (and {} more)", count - 1);
         }
-        errors.truncate(1_000);
+        errors.truncate(Self::MAX_ERRORS);
         Self { status, code, detail, errors }
     }
 
@@ -103,6 +112,11 @@ impl Problem {
 
     pub fn overloaded() -> Self {
         Self::unavailable("overloaded", "the service is at its limit; nothing was stored")
+    }
+
+    pub fn ledger_busy() -> Self {
+        let detail = "too many of this ledger's requests are in progress; nothing was stored";
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "ledger_busy", detail)
     }
 
     pub fn outcome_unknown() -> Self {

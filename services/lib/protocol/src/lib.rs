@@ -27,7 +27,7 @@ pub use by_day::ByDay;
 pub use change::{Cause, Change, EventType, FactKind, Figures, KeyChanges, KeyState, KeySummary, Status};
 pub use day::Day;
 pub use delivery::{Batch, Deletion, Delivery, Position, SingleDelivery, SingleEvent};
-pub use draft::{Draft, Incoming, MissingRevision, RecordInput, SettingsInput, remark};
+pub use draft::{Draft, Elements, Incoming, MissingRevision, RecordInput, SettingsInput, remark};
 pub use event::{CommitMark, Event, EventCause, FactFields};
 pub use facts::{Facts, Timeline};
 pub use invalid::{FieldError, Invalid};

@@ -43,11 +43,16 @@ impl FromStr for Name {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let text = text.trim();
+        let too_long = || Invalid::about("too_long", text, "is longer than 200 characters");
+        // Composing takes memory, and makes one character of at most four, of at most four bytes each.
+        if text.len() > 16 * Self::MAX_CHARS {
+            return Err(too_long());
+        }
         let name: CompactString = if text.is_ascii() { text.into() } else { text.nfc().collect() };
         if name.is_empty() {
             Err(Invalid::new("empty", "must not be empty"))
         } else if name.len() > Self::MAX_CHARS && name.chars().count() > Self::MAX_CHARS {
-            Err(Invalid::about("too_long", text, "is longer than 200 characters"))
+            Err(too_long())
         } else if name.chars().any(char::is_control) {
             Err(Invalid::about("control_character", text, "holds a control character"))
         } else {

@@ -11,6 +11,8 @@ use crate::writer::without_guard;
 
 pub(crate) const DELIMITERS: [u8; 4] = *b",;\t|";
 const MAX_ROW_BYTES: usize = 1 << 20;
+/// As many as a spreadsheet has columns. An empty cell takes far more memory than its one byte of text.
+const MAX_ROW_CELLS: usize = 16_384;
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -79,6 +81,9 @@ impl Splitter {
             } else {
                 FileError::at(self.line, "is longer than 1 MiB")
             });
+        }
+        if self.row.cells.len() == MAX_ROW_CELLS {
+            return Err(FileError::at(self.line, "has more than 16,384 cells"));
         }
         match (self.state, byte) {
             (State::Quoted, b'"') => self.state = State::Closing,

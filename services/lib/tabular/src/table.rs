@@ -77,6 +77,8 @@ impl<'a> Table<'a> {
             Format::Json(..) => Layout::default(),
             _ => layout_of(header, options)?,
         };
+        // Empty headers at the end are no columns: a value under one has slipped there.
+        let columns = header.texts.iter().rposition(|text| !text.is_empty()).map_or(0, |last| last + 1);
         self.format.scan(&mut |mut line| {
             let repeats_header = || line.cells.iter().map(|cell| cell.as_str().trim()).eq(&header.texts);
             if line.number <= header.line || line.is_blank() || repeats_header() {
@@ -88,8 +90,6 @@ impl<'a> Table<'a> {
                     Layout::default()
                 });
             }
-            // Empty headers at the end are no columns: a value under one has slipped there.
-            let columns = header.texts.iter().rposition(|text| !text.is_empty()).map_or(0, |last| last + 1);
             if is_delimited && line.cells.iter().skip(columns).any(|cell| *cell != Cell::Empty) {
                 line.fault =
                     Some(format!("has more cells than the header's {columns}; a value may hold an unquoted delimiter"));

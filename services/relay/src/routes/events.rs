@@ -65,13 +65,17 @@ pub async fn list_events(
 
     let mut commits = None;
     loop {
+        let turn = relay.reads.turn(ledger.as_str()).await?;
         let mut db = relay.service.pool.acquire().await?;
         let page = pull(&mut db, &ledger, bookmark, &filter, max_events).await?;
         drop(db);
         let has_nothing_yet = page.data.get() == "[]" && page.next.is_none();
         if !has_nothing_yet || Instant::now() >= deadline || relay.service.stopping.is_cancelled() {
-            return Ok(Reply::ok(&page));
+            let reply = Reply::ok(&page);
+            drop(page);
+            return Ok(turn.send(reply).await);
         }
+        drop(turn);
         bookmark = Bookmark { sequence: page.through, commit_id: page.commit_id };
         match &mut commits {
             // Look once more after subscribing, so that no commit slips between.

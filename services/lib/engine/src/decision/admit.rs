@@ -50,7 +50,9 @@ pub(super) fn admit(requests: &[Request], loaded: Loaded, prepared: &mut Prepare
     for (place, &Request { input, rules, ref invalid }) in requests.iter().enumerate() {
         let judged = match input {
             Input::Records(records) => admission.admit_records(place, records, rules),
-            Input::Settings(patches) => admission.admit_settings(place, patches, rules).map(|()| Vec::new()),
+            Input::Settings(patches) => {
+                admission.admit_settings(place, patches.iter().enumerate(), rules).map(|()| Vec::new())
+            }
             Input::Duplicate(duplicate) => {
                 admit_duplicate(&mut admission, place, duplicate, rules, &loaded.neighbours, prepared)
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use refold_protocol::{Key, Name};
+use refold_protocol::{Key, Name, Status};
 
 use super::prepared::Prepared;
 use crate::needs::Mention;
@@ -31,23 +31,33 @@ fn ids<'a>(request: &Request<'a>) -> Vec<&'a Name> {
 pub(super) struct BlockedKeys(HashSet<Key>);
 
 impl BlockedKeys {
+    /// Takes note of keys as they stood before the commit.
     pub fn note(&mut self, tails: &[(Key, Tail)]) {
         for (key, tail) in tails {
             if tail.row.as_ref().is_some_and(|row| row.state.is_blocked()) {
                 self.0.insert(key.clone());
-            } else {
-                self.0.remove(key);
             }
         }
     }
 
-    /// Fills in the `blocked` of each accepted request.
-    pub fn list(&mut self, requests: &[Request], stored: Vec<Mention>, prepared: &mut Prepared) {
+    /// Fills in the `blocked` of each accepted request. `refolded` says how the commit leaves a key.
+    pub fn list(
+        &mut self,
+        requests: &[Request],
+        stored: Vec<Mention>,
+        refolded: &[(Key, Status)],
+        prepared: &mut Prepared,
+    ) {
         if prepared.blocked_keys == 0 {
             return;
         }
         self.0.extend(stored.iter().filter(|mention| mention.is_blocked).map(|mention| mention.key.clone()));
-        self.note(&prepared.tails);
+        for (key, status) in refolded {
+            match status {
+                Status::Blocked => self.0.insert(key.clone()),
+                Status::Ready => self.0.remove(key),
+            };
+        }
 
         let mut named_by_id = HashMap::<&Name, BTreeSet<Key>>::default();
         for Mention { id, key, .. } in &stored {

@@ -2,22 +2,32 @@
 
 use std::collections::VecDeque;
 
-use refold_protocol::{Change, Key, KeyChanges, outbox};
+use foldhash::HashMap;
+use refold_protocol::{Change, Key, KeyChanges, Status, outbox};
 
 use super::prepared::{Abort, Prepared, Rebuild};
 use crate::cause::attribute;
 use crate::needs::{ConflictsWanted, Loaded, Needs};
 use crate::refold::{KeyNeed, Known, Step, Update, refold};
+use crate::tail::Tail;
+use crate::weight::Weigh;
 use crate::work::Work;
 
 /// How many keys are loaded at once.
-const SLICE: usize = 512;
+const SLICE: usize = 128;
 /// A key that may be unblocked loads all its legs, and so takes the room of this many in a slice.
-const UNBLOCKING_WEIGHT: usize = 32;
+const UNBLOCKING_WEIGHT: usize = 8;
+/// Once a slice's first keys hold or have asked for this many pages, its later keys wait.
+const SLICE_PAGES: usize = 4_096;
+/// A need for pages is an upper bound, and few keys have this many. Keys that share a slice are given so many first.
+const LIKELY_PAGES: usize = 64;
 /// More than any refold takes. Past it, the engine and its store disagree, and must not do so for ever.
 const MAX_ROUNDS: usize = 16;
-/// Changes are packed once there are this many, which bounds their memory.
+/// Changes are packed once there are this many, or their keys and states take this much, which bounds their memory.
 const UNPACKED_CHANGES: usize = 20_000;
+const UNPACKED_BYTES: usize = 1 << 20;
+/// The most that a commit keeps of the tails that it leaves: some 10,000 keys that move every day.
+const TAIL_BYTES: usize = 12 << 20;
 
 pub(super) struct Keys {
     waiting: VecDeque<(Key, Work)>,
@@ -29,7 +39,13 @@ pub(super) struct Keys {
     unblocking: usize,
     unpacked: Vec<KeyChanges>,
     unpacked_changes: usize,
+    unpacked_bytes: usize,
+    tail_bytes: usize,
+    /// The bytes of all the rows, events and tails that the keys have added to the commit.
+    pub weight: usize,
     pub doubts_records: bool,
+    /// How the commit leaves each key that it finds or leaves blocked.
+    pub statuses: Vec<(Key, Status)>,
 }
 
 struct OpenKey {
@@ -51,12 +67,25 @@ impl Keys {
             unblocking: 0,
             unpacked: Vec::new(),
             unpacked_changes: 0,
+            unpacked_bytes: 0,
+            tail_bytes: 0,
+            weight: 0,
             doubts_records: false,
+            statuses: Vec::new(),
         }
     }
 
     pub fn add(&mut self, sorted: Vec<(Key, Work)>) {
         self.waiting = sorted.into();
+    }
+
+    /// Adds a whole slice, whose tails are at hand.
+    pub fn add_loaded(&mut self, sorted: Vec<(Key, Work)>, tails: Vec<(Key, Tail)>) {
+        let mut tails: HashMap<Key, Tail> = tails.into_iter().collect();
+        for (key, work) in sorted {
+            let known = Known { tail: tails.remove(&key), ..Known::default() };
+            self.open.push_back(OpenKey { key, work, known, rounds: 0, update: None });
+        }
     }
 
     pub fn learn(&mut self, loaded: Loaded) {
@@ -106,14 +135,25 @@ impl Keys {
 
     fn refold_slice<'a>(&mut self, prepared: &mut Prepared) -> Result<Needs<'a>, Abort> {
         let mut needs = Needs::default();
+        let is_shared = self.open.len() > 1;
+        let mut pages = 0;
         for mut open in std::mem::take(&mut self.open) {
-            if open.update.is_none() {
+            let pages_held = open.known.tail.as_ref().map(|tail| tail.pages.len());
+            if open.update.is_none() && pages < SLICE_PAGES {
                 open.rounds += 1;
                 assert!(open.rounds <= MAX_ROUNDS, "what was loaded of {} is never enough", open.key);
                 let may_unblock = self.unblocking < self.max_facts;
                 let step = refold(&open.work, &open.known, may_unblock);
                 match step.map_err(|damage| Abort::Damaged(open.key.clone(), damage))? {
-                    Step::Needs(need) => ask(&mut needs, &open.key, need),
+                    Step::Needs(mut need) => {
+                        if let KeyNeed::Pages(count) = &mut need {
+                            if is_shared && pages_held.is_some_and(|held| held < LIKELY_PAGES) {
+                                *count = LIKELY_PAGES.min(*count);
+                            }
+                            pages += *count;
+                        }
+                        ask(&mut needs, &open.key, need);
+                    }
                     Step::Done(update) => {
                         self.charge(&open, &update)?;
                         open.update = Some(update);
@@ -122,7 +162,10 @@ impl Keys {
             }
             match open.update.take_if(|_| self.open.is_empty()) {
                 Some(update) => self.join(open, *update, prepared),
-                None => self.open.push_back(open),
+                None => {
+                    pages += pages_held.unwrap_or(0);
+                    self.open.push_back(open);
+                }
             }
         }
         Ok(needs)
@@ -152,6 +195,9 @@ impl Keys {
         prepared.blocked_keys += i64::from(update.row.state.is_blocked()) - i64::from(update.was_blocked);
         let days = update.changes.iter().filter_map(Change::day);
         prepared.first_day_changed = days.chain(prepared.first_day_changed).min();
+        if update.was_blocked || update.row.state.is_blocked() {
+            self.statuses.push((key.clone(), update.row.state.status()));
+        }
         if update.awaits_rebuild {
             prepared.rebuilds.push(Rebuild::ToUnblock(key.clone()));
         }
@@ -159,22 +205,39 @@ impl Keys {
             prepared.rows.keys.push((key.clone(), update.row.clone()));
         }
 
+        // A key's state may be in its row and in a row of settings.
+        self.weight += 2 * update.row.owned() + update.pages.owned();
         self.unpacked_changes += update.changes.len();
+        self.unpacked_bytes += key.owned() + update.row.owned();
         self.unpacked.extend(attribute(&key, &work, &old_row.unwrap_or_default().state, update.changes));
-        if self.unpacked_changes >= UNPACKED_CHANGES {
+        if self.unpacked_changes >= UNPACKED_CHANGES || self.unpacked_bytes >= UNPACKED_BYTES {
             self.pack(prepared);
         }
 
         tail.is_checked |= update.is_checked;
-        prepared.tails.push((key.clone(), tail.updated(update.row, &update.pages, &update.emptied_pages)));
+        self.keep_tail((key.clone(), tail.updated(update.row, &update.pages, &update.emptied_pages)), prepared);
         prepared.rows.pages.extend(update.pages.into_iter().map(|page| (key.clone(), page)));
         prepared.rows.emptied_pages.extend(update.emptied_pages.into_iter().map(|number| (key.clone(), number)));
     }
 
+    fn keep_tail(&mut self, tail: (Key, Tail), prepared: &mut Prepared) {
+        let bytes = tail.weight();
+        self.tail_bytes += bytes;
+        self.weight += bytes;
+        if self.tail_bytes <= TAIL_BYTES {
+            prepared.tails.push(tail);
+        } else {
+            prepared.lacks_tails = true;
+        }
+    }
+
     fn pack(&mut self, prepared: &mut Prepared) {
-        prepared.outbox.extend(outbox::rows(prepared.sequence, &self.unpacked));
+        let rows = outbox::rows(prepared.sequence, &self.unpacked);
+        self.weight += rows.owned();
+        prepared.outbox.extend(rows);
         prepared.sequence += std::mem::take(&mut self.unpacked_changes) as i64;
         self.unpacked.clear();
+        self.unpacked_bytes = 0;
     }
 }
 

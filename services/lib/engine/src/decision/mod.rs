@@ -14,10 +14,15 @@
 mod admit;
 mod blocked;
 mod keys;
+mod patches;
+mod piece;
 mod prepared;
 
 use self::blocked::BlockedKeys;
 use self::keys::Keys;
+use self::patches::Patches;
+pub use self::patches::SETTINGS_AT_ONCE;
+pub use self::piece::{KEPT_EVENTS, Piece};
 pub use self::prepared::{Abort, Accepted, Prepared, Rebuild, Rows};
 use crate::needs::{Loaded, Needs};
 use crate::request::Request;
@@ -37,6 +42,7 @@ pub struct Decision<'a> {
     requests: &'a [Request<'a>],
     stage: Stage,
     needs: Needs<'a>,
+    patches: Patches<'a>,
     keys: Keys,
     blocked: BlockedKeys,
     prepared: Prepared,
@@ -45,6 +51,8 @@ pub struct Decision<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     Admit,
+    /// In place of `Admit`, before each slice of a large request of settings.
+    Patch,
     Refold,
     Conclude,
     Decided,
@@ -53,12 +61,19 @@ enum Stage {
 impl<'a> Decision<'a> {
     pub fn new(requests: &'a [Request<'a>], context: Context) -> Self {
         let mut prepared = Prepared::at(context.sequence, context.blocked_keys);
-        let mut needs = admit::needs(requests);
+        let patches = Patches::of(requests);
+        let (stage, mut needs) = match patches.needs() {
+            Some(needs) => {
+                prepared.verdicts.push(Ok(Accepted::default()));
+                (Stage::Patch, needs)
+            }
+            None => (Stage::Admit, admit::needs(requests)),
+        };
         if context.may_assume_new_ids && admit::are_first_revisions(requests) {
             prepared.assumed_new_ids = needs.revisions.drain(..).map(|(id, _)| id.clone()).collect();
         }
         let keys = Keys::new(context.max_facts);
-        Self { requests, stage: Stage::Admit, needs, keys, blocked: BlockedKeys::default(), prepared }
+        Self { requests, stage, needs, patches, keys, blocked: BlockedKeys::default(), prepared }
     }
 
     /// What to load for the next round. `None` once the commit is decided.
@@ -74,13 +89,19 @@ impl<'a> Decision<'a> {
                 self.keys.add(admit::admit(self.requests, loaded, &mut self.prepared));
                 self.refold()?;
             }
+            Stage::Patch => {
+                self.blocked.note(&loaded.tails);
+                let work = self.patches.admit(&loaded.tails, &mut self.prepared);
+                self.keys.add_loaded(work, loaded.tails);
+                self.refold()?;
+            }
             Stage::Refold => {
                 self.keys.learn(loaded);
                 self.refold()?;
             }
             Stage::Conclude | Stage::Decided => {
                 loaded.census.check()?;
-                self.blocked.list(self.requests, loaded.mentions, &mut self.prepared);
+                self.blocked.list(self.requests, loaded.mentions, &self.keys.statuses, &mut self.prepared);
                 self.stage = Stage::Decided;
             }
         }
@@ -91,6 +112,9 @@ impl<'a> Decision<'a> {
         if let Some(needs) = self.keys.refold(&mut self.prepared)? {
             self.stage = Stage::Refold;
             self.needs = needs;
+        } else if let Some(needs) = self.patches.needs() {
+            self.stage = Stage::Patch;
+            self.needs = needs;
         } else {
             self.stage = Stage::Conclude;
             let mentions = blocked::ids_to_look_up(self.requests, &self.prepared);
@@ -99,9 +123,14 @@ impl<'a> Decision<'a> {
         Ok(())
     }
 
-    /// The rows that are final so far. A caller inside a transaction may store them while the rest is decided.
-    pub fn take_rows(&mut self) -> Rows {
-        std::mem::take(&mut self.prepared.rows)
+    /// The bytes of the results so far, taken or not.
+    pub fn weight(&self) -> usize {
+        self.keys.weight
+    }
+
+    /// Some of what is final so far. A caller inside a transaction may store it while the rest is decided.
+    pub fn take_piece(&mut self) -> Option<Piece> {
+        piece::take(&mut self.prepared)
     }
 
     pub fn into_prepared(self) -> Prepared {

@@ -7,6 +7,7 @@ use crate::damage::{Damage, Missing};
 use crate::page::{Page, PageNumber};
 use crate::request::{Judged, Refusal};
 use crate::tail::{KeyRow, Tail};
+use crate::weight::Weigh;
 
 #[derive(Debug, Default)]
 pub struct Prepared {
@@ -30,6 +31,8 @@ pub struct Prepared {
 
     /// The tail of each key that the commit touched, as it leaves it. Sorted by key.
     pub tails: Vec<(Key, Tail)>,
+    /// There were too many to keep them all, so any tail from before this commit may be out of date.
+    pub lacks_tails: bool,
     pub days_folded: usize,
     /// The first day on which a fact changes.
     pub first_day_changed: Option<Day>,
@@ -66,6 +69,13 @@ impl Rows {
     pub fn is_empty(&self) -> bool {
         let Self { records, settings, keys, pages, emptied_pages } = self;
         [records.len(), settings.len(), keys.len(), pages.len(), emptied_pages.len()] == [0; 5]
+    }
+}
+
+impl Weigh for Rows {
+    fn owned(&self) -> usize {
+        let Self { records, settings, keys, pages, emptied_pages } = self;
+        records.owned() + settings.owned() + keys.owned() + pages.owned() + emptied_pages.owned()
     }
 }
 

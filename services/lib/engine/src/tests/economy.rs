@@ -96,7 +96,7 @@ fn a_tail_serves_as_many_pages_as_it_has_or_all_if_it_is_whole() {
 }
 
 #[test]
-fn many_keys_are_loaded_and_can_be_stored_a_slice_at_a_time() {
+fn many_keys_are_loaded_a_slice_at_a_time_once_their_records_can_be_stored() {
     let input = records(&(0..600).map(|key| format!("m{key} 1 issue k{key:03} 2026-01-01 1")).collect_vec());
     let requests = [request(&input)];
     let ledger = Memory::default();
@@ -106,12 +106,13 @@ fn many_keys_are_loaded_and_can_be_stored_a_slice_at_a_time() {
         let loaded = ledger.load(needs);
         let tails = loaded.tails.len();
         decision = decision.decide(loaded).unwrap();
-        let rows = decision.take_rows();
-        rounds.push((tails, rows.records.len(), rows.pages.len()));
+        let piece = decision.take_piece();
+        rounds.push((tails, piece.map(|piece| piece.rows.records.len())));
     }
-    assert_eq!(rounds, [(0, 600, 0), (512, 0, 512), (88, 0, 88), (0, 0, 0)]);
+    let slice = (128, None);
+    assert_eq!(rounds, [(0, Some(600)), slice, slice, slice, slice, (88, None), (0, None)]);
     let prepared = decision.into_prepared();
-    assert_eq!((prepared.sequence, prepared.days_folded), (1_200, 600));
+    assert_eq!((prepared.sequence, prepared.days_folded, prepared.rows.pages.len()), (1_200, 600, 600));
 }
 
 #[test]

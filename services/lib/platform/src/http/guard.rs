@@ -15,6 +15,7 @@ use headers::{Authorization, HeaderMapExt};
 use refold_protocol::Invalid;
 use serde_json::Value;
 
+use super::seats::Seats;
 use crate::Problem;
 use crate::access::Access;
 use crate::tokens::{Role, Token};
@@ -28,6 +29,7 @@ struct Operation {
 pub(super) struct Guard {
     access: Arc<Access>,
     paths: HashMap<String, Vec<Operation>>,
+    seats: Seats,
 }
 
 impl Operation {
@@ -46,7 +48,7 @@ impl Operation {
 }
 
 impl Guard {
-    pub fn new(document: &Value, access: Arc<Access>) -> Self {
+    pub fn new(document: &Value, access: Arc<Access>, seats: Seats) -> Self {
         let mut paths = HashMap::<String, Vec<Operation>>::new();
         for (path, methods) in document["paths"].as_object().into_iter().flatten() {
             for (method, description) in methods.as_object().into_iter().flatten() {
@@ -54,7 +56,7 @@ impl Guard {
                 paths.entry(path.clone()).or_default().push(operation);
             }
         }
-        Self { access, paths }
+        Self { access, paths, seats }
     }
 
     fn operation(&self, request: &Request) -> Option<&Operation> {
@@ -83,6 +85,7 @@ pub(super) async fn admit(
     {
         check_parameters(query, &operation.parameters)?;
     }
+    let _seat = ledger_in(request.uri().path()).map(|ledger| guard.seats.take(ledger)).transpose()?;
     Ok(next.run(request).await)
 }
 

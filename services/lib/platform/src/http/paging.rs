@@ -1,5 +1,9 @@
 //! Lists: filters, limits and cursors.
 
+use std::io;
+use std::pin::pin;
+
+use futures_util::{Stream, TryStreamExt};
 use refold_api::{decode_cursor, encode_cursor};
 use refold_protocol::{Day, Invalid, Key, Name};
 use serde::de::DeserializeOwned;
@@ -7,6 +11,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
 use crate::Problem;
+
+/// A page ends with the row that takes its JSON past this size.
+const PAGE_BYTES: usize = 4 << 20;
 
 /// Declares a page of a list, under a name of its own for generated clients.
 #[macro_export]
@@ -101,7 +108,52 @@ impl Paging {
         Some(Self::cursor(&sort_key(rows.last()?)))
     }
 
+    /// Reads a page of rows whose size varies, and gives its `next`.
+    pub async fn read<T: Serialize, C: Serialize>(
+        &self,
+        rows: impl Stream<Item = sqlx::Result<T>>,
+        sort_key: impl FnOnce(&T) -> C,
+    ) -> sqlx::Result<(Vec<T>, Option<String>)> {
+        let (mut page, is_cut) = fill_page(rows).await?;
+        let next = match page.last() {
+            Some(last) if is_cut && self.fetch().is_ok_and(|fetch| page.len() < fetch as usize) => {
+                Some(Self::cursor(&sort_key(last)))
+            }
+            _ => self.cut(&mut page, sort_key),
+        };
+        Ok((page, next))
+    }
+
     pub fn cursor(sort_key: &impl Serialize) -> String {
         encode_cursor(sort_key)
+    }
+}
+
+/// The first rows that fill [`PAGE_BYTES`], and whether more follow.
+pub async fn fill_page<T: Serialize>(rows: impl Stream<Item = sqlx::Result<T>>) -> sqlx::Result<(Vec<T>, bool)> {
+    let mut rows = pin!(rows);
+    let mut page = Vec::new();
+    let mut length = Length(0);
+    while let Some(row) = rows.try_next().await? {
+        if length.0 >= PAGE_BYTES {
+            return Ok((page, true));
+        }
+        serde_json::to_writer(&mut length, &row).expect("rows are plain data");
+        page.push(row);
+    }
+    Ok((page, false))
+}
+
+/// Counts what is written to it.
+struct Length(usize);
+
+impl io::Write for Length {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

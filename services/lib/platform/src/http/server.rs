@@ -13,6 +13,8 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+use super::connection::Connection;
+
 pub(crate) trait App:
     tower::Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static
 {
@@ -34,7 +36,7 @@ pub(crate) async fn serve(listener: TcpListener, app: impl App, read_timeout: Du
             Ok((socket, _)) => {
                 let _ = socket.set_nodelay(true);
                 let connection = http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(app.clone()));
-                tokio::spawn(connections.watch(connection));
+                tokio::spawn(Connection::serve(connections.watch(connection)));
             }
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");

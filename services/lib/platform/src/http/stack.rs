@@ -21,6 +21,7 @@ use tracing::Instrument;
 use uuid::Uuid;
 
 use super::guard::{self, Guard};
+use super::seats::Seats;
 use super::server::App;
 use super::{Problem, Reply, docs};
 use crate::access::{Access, Caller};
@@ -42,7 +43,8 @@ pub(crate) fn stack(service: &Service, api: Api) -> impl App + use<> {
         .route("/healthz", get(async || Reply::ok(&json!({ "status": "ok" }))))
         .route("/readyz", get(ready));
 
-    let guard = Arc::new(Guard::new(&document, service.access.clone()));
+    let seats = Seats::new(service.options.max_requests);
+    let guard = Arc::new(Guard::new(&document, service.access.clone(), seats));
     let guarded = routes
         .route("/metrics", get(metrics))
         .route_layer(from_fn_with_state(guard, guard::admit))

@@ -8,28 +8,37 @@ use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use refold_protocol::LedgerName;
 use serde::Serialize;
 use sqlx::pool::PoolConnection;
 use sqlx::{PgPool, Postgres};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::sync::mpsc;
+use tokio::time::Instant;
 use tracing::Instrument;
 
+use super::connection::Connection;
+use crate::budget::{Budget, Share};
 use crate::{Problem, Service};
 
 pub const NDJSON: &str = "application/x-ndjson";
 const CHUNK_BYTES: usize = 64 << 10;
+/// A stream that has not been read for this long gives way to a waiting one.
+const UNREAD_WHEN_WANTED: Duration = Duration::from_secs(5);
+const UNREAD_AT_MOST: Duration = Duration::from_secs(120);
 
-/// Lets streams have at most half of a pool, so that slow readers cannot starve other requests.
+/// Streams may have three quarters of a pool, and one ledger's half of it, so that slow readers starve nobody.
 #[derive(Clone)]
 pub struct Streams {
     pool: PgPool,
-    permits: Arc<Semaphore>,
+    places: Arc<Budget>,
 }
 
 /// Where a streamed reply is written.
 pub struct Sink {
     buffer: Vec<u8>,
     lines: u64,
+    place: Share,
+    connection: Connection,
     chunks: mpsc::Sender<io::Result<Bytes>>,
 }
 
@@ -37,24 +46,23 @@ pub struct Sink {
 pub struct Stream {
     /// In a read-only snapshot. It is closed afterwards, since a reader that leaves would leave it mid-result.
     pub db: PoolConnection<Postgres>,
-    permit: OwnedSemaphorePermit,
+    place: Share,
 }
 
 impl Streams {
     pub fn new(service: &Service) -> Self {
-        let permits = Semaphore::new(service.options.connections as usize / 2);
-        Self { pool: service.pool.clone(), permits: Arc::new(permits) }
+        let connections = service.options.connections as usize;
+        Self { pool: service.pool.clone(), places: Arc::new(Budget::new(connections * 3 / 4, connections / 2)) }
     }
 
-    pub async fn open(&self) -> Result<Stream, Problem> {
-        let waiting = tokio::time::timeout(Duration::from_secs(5), self.permits.clone().acquire_owned());
-        let permit = waiting.await.ok().and_then(Result::ok).ok_or_else(Problem::overloaded)?;
+    pub async fn open(&self, ledger: &LedgerName) -> Result<Stream, Problem> {
+        let place = self.places.request(ledger.as_str(), 1).await?;
         let mut db = self.pool.acquire().await?;
         db.close_on_drop();
         let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
                      SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10min'";
         sqlx::raw_sql(begin).execute(&mut *db).await?;
-        Ok(Stream { db, permit })
+        Ok(Stream { db, place })
     }
 }
 
@@ -69,15 +77,19 @@ impl Stream {
         F: Future<Output = Result<Sink, Problem>> + Send + 'static,
     {
         let (chunks, mut received) = mpsc::channel(4);
-        let sink = Sink { buffer: Vec::new(), lines: 0, chunks: chunks.clone() };
+        let sink = Sink {
+            buffer: Vec::new(),
+            lines: 0,
+            place: self.place,
+            connection: Connection::current(),
+            chunks: chunks.clone(),
+        };
         let writing = write(self.db, sink);
-        let permit = self.permit;
         let task = async move {
             let written = tokio::select! {
                 written = async { writing.await?.flush().await } => written,
                 () = chunks.closed() => Ok(()),
             };
-            drop(permit);
             if let Err(problem) = written {
                 tracing::warn!(%problem, "a stream was cut short");
                 let _ = chunks.send(Err(io::Error::other(problem))).await;
@@ -110,7 +122,16 @@ impl Sink {
 
     async fn flush(&mut self) -> Result<(), Problem> {
         let chunk = std::mem::replace(&mut self.buffer, Vec::with_capacity(CHUNK_BYTES + 1024));
-        let sent = self.chunks.send_timeout(Ok(chunk.into()), Duration::from_secs(120)).await;
-        sent.map_err(|_| Problem::unavailable("reader_gone", "the client stopped reading"))
+        let now = Instant::now();
+        let is_sent = tokio::select! {
+            biased;
+            sent = self.chunks.send_timeout(Ok(chunk.into()), UNREAD_AT_MOST) => sent.is_ok(),
+            () = self.place.wanted_after(now + UNREAD_WHEN_WANTED) => false,
+        };
+        if !is_sent {
+            self.connection.close();
+            return Err(Problem::unavailable("reader_gone", "the client stopped reading"));
+        }
+        Ok(())
     }
 }

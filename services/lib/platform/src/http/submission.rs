@@ -1,36 +1,31 @@
 //! A write's body, read within the limits, with its content type and its idempotency key.
 
-use std::error::Error;
-
-use axum::body::Body;
 use axum::extract::{FromRequest, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use bytes::Bytes;
-use futures_util::StreamExt;
 use headers::{ContentLength, HeaderMapExt};
-use refold_protocol::{Invalid, MAX_BODY_BYTES};
+use refold_protocol::{Invalid, LedgerName};
 use ring::digest::{self, SHA256};
 use serde::de::DeserializeOwned;
-use tokio::sync::{Semaphore, SemaphorePermit};
-use tower_http::timeout::TimeoutError;
 
 use super::extract::field_fault;
 use super::guard::ledger_in;
+use super::intake::{self, Intake};
 use super::media::MediaType;
 use crate::Problem;
 use crate::access::Caller;
+use crate::budget::Share;
 use crate::idempotency::Claim;
 
-/// The bytes of large bodies that the process holds at once. Small bodies are bounded by their number.
-static BUDGET: Semaphore = Semaphore::const_new(4 * MAX_BODY_BYTES);
-const SMALL_BODY_BYTES: usize = 16 << 10;
+/// For a body that holds no records. The largest is a subscription whose filter lists 20,000 names.
+const MAX_OBJECT_BYTES: usize = 4 << 20;
 
 pub struct Submission {
     pub headers: HeaderMap,
     pub body: Bytes,
     pub claim: Option<Claim>,
-    _budget: Option<SemaphorePermit<'static>>,
+    share: Option<Share>,
 }
 
 impl Submission {
@@ -84,6 +79,9 @@ impl Submission {
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        if self.body.len() > MAX_OBJECT_BYTES {
+            return Err(Problem::too_large("this route's body holds at most 4 MiB"));
+        }
         let mut json = serde_json::Deserializer::from_str(self.json_text()?);
         serde_path_to_error::deserialize(&mut json).map_err(|error| {
             let (field, invalid) = field_fault(&error);
@@ -92,7 +90,12 @@ impl Submission {
     }
 
     pub fn malformed(cause: impl std::fmt::Display) -> Problem {
-        Problem::new(StatusCode::BAD_REQUEST, "malformed_body", format!("the body cannot be read: {cause}"))
+        intake::malformed(cause)
+    }
+
+    /// Frees the body. The share stands for what it was parsed into, and must be kept for as long as that is.
+    pub fn into_share(self, ledger: &LedgerName, parsed_bytes: usize) -> Result<Option<Share>, Problem> {
+        intake::cover(self.share, ledger.as_str(), parsed_bytes)
     }
 }
 
@@ -101,65 +104,15 @@ impl<S: Sync> FromRequest<S> for Submission {
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
         let (parts, body) = request.into_parts();
-        let announced_length = parts.headers.typed_get::<ContentLength>().map(|length| length.0);
-        let is_too_large = announced_length.is_some_and(|length| length > MAX_BODY_BYTES as u64);
-        if is_too_large && parts.headers.contains_key(header::EXPECT) {
-            return Err(too_large());
-        }
-        let intake = if is_too_large { Err(too_large()) } else { Ok(Intake::default()) };
-        let Intake { bytes, budget } = read_body(body, intake).await?;
-        let claim = claim(&parts, &bytes)?;
-        Ok(Self { headers: parts.headers, body: bytes.into(), claim, _budget: budget })
+        let length = parts.headers.typed_get::<ContentLength>();
+        let length = length.map(|length| usize::try_from(length.0).unwrap_or(usize::MAX));
+        let awaits_continue = parts.headers.contains_key(header::EXPECT);
+        // The routes that name no ledger count as one more.
+        let ledger = ledger_in(parts.uri.path()).unwrap_or_default();
+        let (body, share) = Intake::new(ledger, body).read(length, awaits_continue).await?;
+        let claim = claim(&parts, &body)?;
+        Ok(Self { headers: parts.headers, body, claim, share })
     }
-}
-
-/// A body so far, and its share of [`BUDGET`].
-#[derive(Default)]
-struct Intake {
-    bytes: Vec<u8>,
-    budget: Option<SemaphorePermit<'static>>,
-}
-
-impl Intake {
-    fn append(mut self, chunk: &[u8]) -> Result<Self, Problem> {
-        let length = self.bytes.len() + chunk.len();
-        if length > SMALL_BODY_BYTES {
-            let more = BUDGET.try_acquire_many(chunk.len() as u32).map_err(|_| Problem::overloaded())?;
-            match &mut self.budget {
-                Some(held) => held.merge(more),
-                None => self.budget = Some(more),
-            }
-        }
-        self.bytes.extend_from_slice(chunk);
-        Ok(self)
-    }
-}
-
-/// A refused body is read on for a while, and dropped: a client that is still sending would miss the reply.
-async fn read_body(body: Body, mut intake: Result<Intake, Problem>) -> Result<Intake, Problem> {
-    let mut chunks = body.into_data_stream();
-    let mut length = 0;
-    while length <= 4 * MAX_BODY_BYTES
-        && let Some(chunk) = chunks.next().await
-    {
-        let chunk = chunk.map_err(unreadable)?;
-        length += chunk.len();
-        intake =
-            if length > MAX_BODY_BYTES { Err(too_large()) } else { intake.and_then(|intake| intake.append(&chunk)) };
-    }
-    intake
-}
-
-fn too_large() -> Problem {
-    Problem::too_large("a body holds at most 32 MiB")
-}
-
-fn unreadable(error: axum::Error) -> Problem {
-    let mut causes = std::iter::successors(error.source(), |&error| error.source());
-    if causes.any(|cause| cause.is::<TimeoutError>()) {
-        return Problem::new(StatusCode::REQUEST_TIMEOUT, "read_timeout", "the body stopped arriving");
-    }
-    Submission::malformed(error)
 }
 
 fn claim(parts: &Parts, body: &[u8]) -> Result<Option<Claim>, Problem> {

@@ -1,12 +1,14 @@
 //! Input as it arrives: named cells from a JSON object or a table's row, not yet judged.
 //! Reading a draft finds every fault in it, each with its field.
 
+mod elements;
 mod record;
 mod settings;
 
 use std::borrow::Cow;
 use std::fmt;
 
+pub use elements::Elements;
 pub use record::{Incoming, MissingRevision, RecordInput, remark};
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -39,6 +41,9 @@ enum Takes {
 
 impl<'a> Draft<'a> {
     pub fn from_json(json: &'a str) -> Result<Self, FieldError> {
+        if is_long_string(json) {
+            return Err(Invalid::new("not_an_object", "is a string, and must be a JSON object").in_field(""));
+        }
         serde_json::from_str(json).map_err(|error| {
             let code = if error.is_data() { "not_an_object" } else { "malformed_json" };
             Invalid::new(code, error.to_string()).in_field("")
@@ -118,6 +123,11 @@ impl<'a> Draft<'a> {
         self.errors.extend(repeated);
         value.filter(|_| self.errors.is_empty()).ok_or(self.errors)
     }
+}
+
+/// Where serde meets a string in place of something else, its error quotes all of it.
+fn is_long_string(json: &str) -> bool {
+    json.len() > 200 && json.trim_ascii_start().starts_with('"')
 }
 
 trait Read<T>: FnOnce(&str) -> Result<T, Invalid> {}

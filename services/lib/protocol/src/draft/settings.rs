@@ -1,12 +1,14 @@
 //! Reads a draft as a key's settings.
 
 use serde::Serialize;
-use serde_json::value::RawValue;
 use utoipa::openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 
-use super::{Cell, Draft, Takes};
+use super::{Cell, Draft, Elements, Takes, is_long_string};
 use crate::{Day, FieldError, Invalid, Key, Name, Quantity, Settings, SettingsPatch, ThresholdChange};
+
+/// Of one threshold change.
+const FAULTS_NAMED: usize = 4;
 
 impl Draft<'_> {
     pub const SETTINGS_FIELDS: [&'static str; 6] =
@@ -45,10 +47,12 @@ impl Draft<'_> {
 }
 
 fn threshold_changes(json: &str) -> Result<Option<Vec<ThresholdChange>>, Invalid> {
-    let not_a_list = |_| Invalid::new("wrong_type", r#"must be a list of {"from", "threshold"}"#);
-    let Some(entries) = serde_json::from_str::<Option<Vec<&RawValue>>>(json).map_err(not_a_list)? else {
-        return Ok(None);
-    };
+    let not_a_list = || Invalid::new("wrong_type", r#"must be a list of {"from", "threshold"}"#);
+    if is_long_string(json) {
+        return Err(not_a_list());
+    }
+    let list: Option<Elements<{ Settings::MAX_CHANGES }>> = serde_json::from_str(json).map_err(|_| not_a_list())?;
+    let Some(Elements(entries)) = list else { return Ok(None) };
     if entries.len() > Settings::MAX_CHANGES {
         return Err(Settings::too_many_changes());
     }
@@ -56,7 +60,8 @@ fn threshold_changes(json: &str) -> Result<Option<Vec<ThresholdChange>>, Invalid
     for (place, entry) in entries.iter().enumerate() {
         let change = Draft::from_json(entry.get()).map_err(|error| vec![error]).and_then(Draft::into_threshold_change);
         changes.push(change.map_err(|errors| {
-            let faults: Vec<_> = errors.iter().map(|error| format!("{}: {}", error.field, error.detail)).collect();
+            let faults: Vec<_> =
+                errors.iter().take(FAULTS_NAMED).map(|error| format!("{}: {}", error.field, error.detail)).collect();
             Invalid::new("invalid_change", format!("entry {place}: {}", faults.join("; ")))
         })?);
     }
