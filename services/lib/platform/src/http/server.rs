@@ -15,6 +15,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::connection::Connection;
 
+/// What a connection may buffer, which is also the most that a request's line and headers may take.
+const BUFFER_BYTES: usize = 32 << 10;
+
 pub(crate) trait App:
     tower::Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static
 {
@@ -30,7 +33,7 @@ impl<S> App for S where
 pub(crate) async fn serve(listener: TcpListener, app: impl App, read_timeout: Duration, stopping: &CancellationToken) {
     let connections = GracefulShutdown::new();
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(read_timeout);
+    http.timer(TokioTimer::new()).header_read_timeout(read_timeout).max_buf_size(BUFFER_BYTES);
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
         match accepted {
             Ok((socket, _)) => {
