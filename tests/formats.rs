@@ -98,3 +98,32 @@ async fn what_format_2_stored_opens_whole_and_goes_on() {
         verify(&stack, ledger, "PASS").await;
     }
 }
+
+/// `reused` was deleted and made again, `unswept` still has facts in the view, and `unpurged` has only lost its name.
+#[tokio::test]
+async fn the_deletions_that_format_2_stored_are_finished() {
+    let stack = opened(include_str!("fixtures/format-2.sql")).await;
+    for rows in [
+        "ledger.ledgers WHERE name IS NULL",
+        "ledger.deletions WHERE NOT is_delivered",
+        "ledger.records WHERE item = 'OLD'",
+        "view.facts WHERE item = 'OLD'",
+        "view.unswept",
+    ] {
+        until(&format!("nothing is left in {rows}"), async || stack.db.count(rows).await == 0).await;
+    }
+    let names = ["berlin", "contested", "damaged", "default", "reused"];
+    assert_eq!(stack.ingest.list("/v1/ledgers", "name").await, names);
+    assert_eq!(stack.db.rows("SELECT name FROM view.ledgers ORDER BY name").await, names);
+    assert_eq!(stack.view.on("reused").list("~/balances", "item close").await, ["NEW 5"]);
+    verify(&stack, "reused", "PASS").await;
+}
+
+/// `marked` needs a resync, and `alerts` is in doubt, under a roll call whose relay is gone.
+#[tokio::test]
+async fn the_resync_marks_that_format_2_stored_stand_and_its_roll_call_ends() {
+    let stack = opened(include_str!("fixtures/format-2.sql")).await;
+    stack.until_subscription("alerts", |alerts| alerts["needs_resync"].is_string()).await;
+    let marked = stack.relay.on("berlin").get("~/subscriptions/marked").await.ok();
+    assert_eq!(marked["needs_resync"], "it was sent commit 6, which the database has lost");
+}
