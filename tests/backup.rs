@@ -83,6 +83,21 @@ async fn a_place_that_holds_data_is_replaced_only_when_told() {
 }
 
 #[tokio::test]
+async fn a_database_that_holds_only_a_view_is_not_taken_for_empty() {
+    let (stack, backup) = example_and_its_backup().await;
+    let view = Database::new().await;
+    view.restore("view", &stack.db.dump("view").await).await;
+    backup.restore(&["--database-url", &view.url]).await.failed(&["holds data", "--replace"]);
+}
+
+#[tokio::test]
+async fn a_folder_is_no_name_for_a_backup() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut backup = refold(&["backup", "--data-dir"]);
+    run(backup.arg(folder.path()).arg(folder.path()), b"").await.failed(&["is a folder"]);
+}
+
+#[tokio::test]
 async fn a_restore_starts_a_new_epoch_for_subscribers() {
     let stack = Stack::start().await;
     let receiver = Receiver::start(Behaviour::Status(204)).await;
@@ -103,9 +118,11 @@ async fn a_restore_starts_a_new_epoch_for_subscribers() {
 async fn a_cut_or_foreign_file_is_refused_and_changes_nothing() {
     let (stack, backup) = example_and_its_backup().await;
     let whole = std::fs::read(&backup.path).unwrap();
+    let of_a_later_format = [b"PGDMP\x01\x63", &whole[7..]].concat();
     for (bytes, words) in [
         (&whole[..whole.len() - 40], "is damaged or cut short"),
         (&whole[..whole.len() / 2], "cut short"),
+        (&of_a_later_format, "a later version of PostgreSQL"),
         (b"item,location\n", "is not a Refold backup"),
     ] {
         std::fs::write(&backup.path, bytes).unwrap();

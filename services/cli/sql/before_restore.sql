@@ -4,6 +4,7 @@
 DO $$
 DECLARE
     name text;
+    holds_data boolean;
     last_epoch bigint := 0;
     last_fence bigint := 0;
 BEGIN
@@ -21,17 +22,21 @@ BEGIN
     -- Running services lock tables in an order of their own, so this may lose a deadlock, and then tries again.
     LOOP
         BEGIN
+            holds_data := false;
             IF to_regclass('ledger.ledgers') IS NOT NULL THEN
                 LOCK ledger.ledgers, ledger.subscriptions, ledger.tokens;
-                IF NOT current_setting('refold.replace')::boolean AND (
-                    EXISTS (SELECT FROM ledger.ledgers l WHERE l.commit > 0 OR l.name <> 'default')
+                holds_data := EXISTS (SELECT FROM ledger.ledgers l WHERE l.commit > 0 OR l.name <> 'default')
                     OR EXISTS (SELECT FROM ledger.subscriptions s WHERE s.name <> 'view')
-                    OR EXISTS (SELECT FROM ledger.tokens)
-                ) THEN
-                    RAISE 'the database holds data; give --replace to throw that away';
-                END IF;
+                    OR EXISTS (SELECT FROM ledger.tokens);
                 SELECT coalesce(max(epoch), 0), nextval('ledger.fences') INTO last_epoch, last_fence
                 FROM ledger.subscriptions;
+            END IF;
+            -- The place may be another ledger's view, which has a database of its own.
+            IF current_setting('refold.schemas')::jsonb ? 'view' AND to_regclass('view.tokens') IS NOT NULL THEN
+                holds_data := holds_data OR EXISTS (SELECT FROM view.facts) OR EXISTS (SELECT FROM view.tokens);
+            END IF;
+            IF holds_data AND NOT current_setting('refold.replace')::boolean THEN
+                RAISE 'the database holds data; give --replace to throw that away';
             END IF;
             FOR name IN SELECT jsonb_object_keys(current_setting('refold.schemas')::jsonb) LOOP
                 EXECUTE format('DROP SCHEMA IF EXISTS %1$I CASCADE; CREATE SCHEMA %1$I', name);

@@ -52,7 +52,12 @@ impl Restore {
     async fn schemas(&self, programs: &Programs) -> anyhow::Result<Vec<Schema>> {
         let not_a_backup = || format!("{} is not a Refold backup, or is cut short", self.file.display());
         let listing = programs.command("pg_restore").args(["--list", "--"]).arg(&self.file).output().await;
-        let contents = succeeded(listing).with_context(not_a_backup)?;
+        let contents = match succeeded(listing) {
+            Err(error) if error.to_string().contains("unsupported version") => {
+                bail!("{} was written by a later version of PostgreSQL than this database's", self.file.display())
+            }
+            listed => listed.with_context(not_a_backup)?,
+        };
         let is_there = |schema: &Schema| contents.contains(&format!(" TABLE DATA {} migrations ", schema.name));
         ensure!(is_there(&LEDGER), "{}: it holds no ledger", not_a_backup());
         Ok([LEDGER, VIEW].into_iter().filter(is_there).collect())

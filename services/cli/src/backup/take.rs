@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use indicatif::HumanBytes;
 use tempfile::NamedTempFile;
 
@@ -21,6 +21,7 @@ pub struct Backup {
 
 impl Backup {
     pub async fn run(self) -> anyhow::Result<()> {
+        ensure!(!self.file.is_dir(), "{} is a folder; give the name of a file to write", self.file.display());
         let source = self.place.reach()?;
         let programs = Programs::find(&source.url, self.place.postgres_bin.as_deref()).await?;
 
