@@ -11,6 +11,8 @@ use super::ledgers::LedgerId;
 
 /// Keeps each statement of a search for damage short.
 const CHECKED_AT_ONCE: Sequence = 100_000;
+/// Rows that are ready never suspend their reader. Before a long one, it lets other ledgers have the thread.
+const LONG_ROW_BYTES: usize = 2 << 10;
 
 /// Why some events cannot be had.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -56,6 +58,9 @@ pub async fn read(
     let mut scan = Scan::after(after);
     let mut rows = sqlx::query_file!("sql/outbox_rows.sql", ledger, after, through, MAX_ROW_EVENTS).fetch(&mut *db);
     while let Some(row) = rows.try_next().await? {
+        if row.events.len() > LONG_ROW_BYTES {
+            tokio::task::yield_now().await;
+        }
         let mark = match (row.commit_id, row.committed_at, row.commit_sequence, row.backfill) {
             (Some(commit_id), Some(committed_at), Some(sequence), Some(backfill)) => {
                 Some(CommitMark { commit: row.commit, commit_id, committed_at, sequence, backfill })

@@ -14,6 +14,8 @@ use crate::Problem;
 
 /// A page ends with the row that takes its JSON past this size.
 const PAGE_BYTES: usize = 4 << 20;
+/// Rows that are ready never suspend their reader, so it lets other requests have the thread after so many bytes.
+const YIELD_BYTES: usize = 32 << 10;
 
 /// Declares a page of a list, under a name of its own for generated clients.
 #[macro_export]
@@ -138,8 +140,12 @@ pub async fn fill_page<T: Serialize>(rows: impl Stream<Item = sqlx::Result<T>>) 
         if length.0 >= PAGE_BYTES {
             return Ok((page, true));
         }
+        let before = length.0;
         serde_json::to_writer(&mut length, &row).expect("rows are plain data");
         page.push(row);
+        if length.0 / YIELD_BYTES > before / YIELD_BYTES {
+            tokio::task::yield_now().await;
+        }
     }
     Ok((page, false))
 }

@@ -132,6 +132,8 @@ impl Sink {
             self.connection.close();
             return Err(Problem::unavailable("reader_gone", "the client stopped reading"));
         }
+        // Neither rows that are ready nor a quick reader suspend a stream, and other requests need the thread too.
+        tokio::task::yield_now().await;
         Ok(())
     }
 }
