@@ -98,6 +98,10 @@ async fn a_heavy_commit_is_stored_whole_and_reaches_the_view() {
     for service in [&stack.ingest, &stack.view] {
         assert_eq!(service.list_by_pages("~/keys", "opening", 1_000).await, ["5000"; HEAVY_KEYS]);
     }
+    for (table, rows) in [("settings", 2 * HEAVY_KEYS), ("keys", HEAVY_KEYS)] {
+        let whole = format!("ledger.{table} WHERE jsonb_array_length(threshold_changes) = 1000");
+        assert_eq!(stack.db.count(&whole).await, rows as i64);
+    }
     stack.verify(&[], "PASS").await;
 }
 

@@ -29,6 +29,7 @@ pub enum Flood {
     UnreadStreams,
     UnreadPages,
     SilentReceivers,
+    Together,
 }
 
 impl Flood {
@@ -42,6 +43,7 @@ impl Flood {
             Self::UnreadStreams => "64 unread streams, and `verify` of the quiet ledger".into(),
             Self::UnreadPages => "200 unread pages from each service".into(),
             Self::SilentReceivers => "100 subscriptions whose receiver never answers".into(),
+            Self::Together => "All of those at once, but for the openings in one ledger".into(),
         }
     }
 
@@ -57,6 +59,11 @@ impl Flood {
             }
             Self::UnreadStreams | Self::UnreadPages | Self::SilentReceivers => {
                 set_threshold_changes(&stack.ingest, 200).await;
+            }
+            Self::Together => {
+                for flood in [Self::UnreadPages, Self::ManyLedgers] {
+                    Box::pin(flood.prepare(stack, options)).await;
+                }
             }
         }
         caught_up(stack).await;
@@ -99,6 +106,10 @@ impl Flood {
                     stack.relay.send("PUT", &format!("~/subscriptions/s{name}"), terms.clone()).await.ok();
                 }
                 sleep(options.length() * 4).await;
+            }
+            Self::Together => {
+                let floods = Self::value_variants().iter().filter(|flood| ![self, Self::Openings].contains(flood));
+                join_all(floods.map(|flood| Box::pin(flood.run(stack, options)))).await;
             }
         }
     }

@@ -1,9 +1,9 @@
 //! Storing a commit, and finding one again. The SQL that stores it is in `migrations/ledger/0006_commits.sql`.
 
 use refold_api::ingest::Standing;
-use refold_engine::{Piece, Prepared};
+use refold_engine::{Piece, Prepared, Rows};
 use refold_protocol::{Commit, Instant, Sequence, outbox};
-use sqlx::{PgConnection, query, query_as, query_scalar};
+use sqlx::{PgConnection, query, query_as, query_file, query_scalar};
 use uuid::Uuid;
 
 use super::LedgerId;
@@ -82,7 +82,19 @@ pub async fn store_piece(db: &mut PgConnection, head: &Head, piece: &Piece, orig
     )
     .execute(&mut *db)
     .await?;
+    store_keeping_changes(db, head, &piece.keeping_changes, origins).await?;
     store_events(db, head, &piece.outbox).await
+}
+
+async fn store_keeping_changes(db: &mut PgConnection, head: &Head, rows: &Rows, origins: &[Origin]) -> sqlx::Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let Arguments { settings, keys, .. } = Arguments::new(rows, origins);
+    query_file!("sql/keys/keep_threshold_changes.sql", head.id, head.commit + 1, settings as _, keys as _)
+        .execute(db)
+        .await?;
+    Ok(())
 }
 
 async fn store_events(db: &mut PgConnection, head: &Head, rows: &[outbox::Row]) -> sqlx::Result<()> {

@@ -21,6 +21,11 @@ impl ThresholdChanges {
         Self(settings.threshold_changes.iter().map(frozen).collect())
     }
 
+    /// Whether decoding it takes a noticeable time.
+    pub fn is_long(&self) -> bool {
+        self.0.len() > 100
+    }
+
     /// With the two columns that stand beside it.
     pub fn into_settings(self, opening: Quantity, threshold: Option<Quantity>) -> Settings {
         let thawed = |DatedThreshold { from, threshold }| ThresholdChange { from, threshold };

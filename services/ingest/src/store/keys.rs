@@ -19,7 +19,15 @@ pub async fn tails(db: &mut PgConnection, ledger: LedgerId, wanted: &[(Key, usiz
     let items = column(wanted, |(key, _)| key.item.as_str());
     let locations = column(wanted, |(key, _)| key.location.as_str());
     let counts = column(wanted, |(_, count)| *count as i64);
-    let mut rows = query_file!("sql/keys/tails.sql", ledger, items as _, locations as _, &counts).fetch_all(db).await?;
+    let mut rows = Vec::with_capacity(wanted.len());
+    let mut fetched = query_file!("sql/keys/tails.sql", ledger, items as _, locations as _, &counts).fetch(db);
+    while let Some(row) = fetched.try_next().await? {
+        // Rows that are ready never suspend their reader, and other ledgers need the thread too.
+        if row.threshold_changes.as_ref().is_some_and(|changes| changes.is_long()) {
+            tokio::task::yield_now().await;
+        }
+        rows.push(row);
+    }
     rows.sort_by_key(|row| row.place);
 
     let tails = wanted.iter().zip(rows).map(|((key, count), row)| {

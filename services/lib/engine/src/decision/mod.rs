@@ -130,7 +130,7 @@ impl<'a> Decision<'a> {
 
     /// Some of what is final so far. A caller inside a transaction may store it while the rest is decided.
     pub fn take_piece(&mut self) -> Option<Piece> {
-        piece::take(&mut self.prepared)
+        piece::take(&mut self.prepared, &self.patches.keeping_changes)
     }
 
     pub fn into_prepared(self) -> Prepared {

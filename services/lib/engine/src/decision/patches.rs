@@ -5,11 +5,12 @@
 
 use std::collections::VecDeque;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use refold_protocol::{Key, SettingsPatch};
 
 use super::prepared::Prepared;
-use crate::admission::Admission;
+use crate::admission::{Admission, NewSettings};
 use crate::needs::Needs;
 use crate::request::{Input, Refusal, Request, Rules};
 use crate::tail::Tail;
@@ -26,6 +27,8 @@ pub(super) struct Patches<'a> {
     rules: Rules,
     to_check: VecDeque<Slice<'a>>,
     to_admit: VecDeque<Slice<'a>>,
+    /// The admitted keys that have threshold changes stored, and keep them as they are.
+    pub keeping_changes: HashSet<Key>,
 }
 
 impl<'a> Patches<'a> {
@@ -44,7 +47,7 @@ impl<'a> Patches<'a> {
 
         let may_be_refused = rules.closed_through.is_some() || patches.iter().any(|it| it.threshold_from.is_some());
         let to_check = if may_be_refused { to_admit.clone() } else { VecDeque::new() };
-        Self { rules, to_check, to_admit }
+        Self { rules, to_check, to_admit, keeping_changes: HashSet::default() }
     }
 
     /// The tails of the next slice's keys. `None` once there is no slice left.
@@ -72,6 +75,8 @@ impl<'a> Patches<'a> {
         }
 
         let admitted = admission.finish();
+        let keeping = admitted.settings.iter().filter(|new| keeps_changes(new, tails));
+        self.keeping_changes.extend(keeping.map(|new| new.key.clone()));
         prepared.is_commit |= !admitted.work.is_empty();
         prepared.settings += admitted.settings.len();
         prepared.rows.settings.extend(admitted.settings);
@@ -87,6 +92,12 @@ impl<'a> Patches<'a> {
             *verdict = Err(refusal);
         }
     }
+}
+
+fn keeps_changes(new: &NewSettings, tails: &[(Key, Tail)]) -> bool {
+    let changes = &new.settings.threshold_changes;
+    let stored = || tails.iter().find(|(key, _)| *key == new.key)?.1.row.as_ref();
+    !changes.is_empty() && stored().is_some_and(|row| row.state.settings.threshold_changes == *changes)
 }
 
 fn index_at_fault(refusal: &Refusal) -> Option<usize> {

@@ -1,6 +1,7 @@
 //! Cuts what is final of a large commit into pieces, which can be stored and forgotten while the rest is decided.
 
-use refold_protocol::{Sequence, outbox};
+use foldhash::HashSet;
+use refold_protocol::{Key, Sequence, outbox};
 
 use super::prepared::{Prepared, Rows};
 use crate::weight::Weigh;
@@ -14,11 +15,13 @@ const KEPT_EVENT_BYTES: usize = 1 << 20;
 #[derive(Debug, Default)]
 pub struct Piece {
     pub rows: Rows,
+    /// Settings and key rows whose threshold changes are left out, because the stored ones stay.
+    pub keeping_changes: Rows,
     pub outbox: Vec<outbox::Row>,
 }
 
 /// `None` while too little is final to be worth a statement. Records never wait, since they take longest to store.
-pub(super) fn take(prepared: &mut Prepared) -> Option<Piece> {
+pub(super) fn take(prepared: &mut Prepared, keeping_changes: &HashSet<Key>) -> Option<Piece> {
     let kept = kept_outbox_rows(&prepared.outbox);
     let surplus: usize = prepared.outbox[kept..].iter().map(Weigh::weight).sum();
     let rows = &mut prepared.rows;
@@ -27,14 +30,28 @@ pub(super) fn take(prepared: &mut Prepared) -> Option<Piece> {
     }
 
     let mut room = PIECE_BYTES;
-    let rows = Rows {
+    let mut rows = Rows {
         records: drain(&mut rows.records, 0, &mut room),
         settings: drain(&mut rows.settings, 0, &mut room),
         keys: drain(&mut rows.keys, 0, &mut room),
         pages: drain(&mut rows.pages, 0, &mut room),
         emptied_pages: drain(&mut rows.emptied_pages, 0, &mut room),
     };
-    Some(Piece { rows, outbox: drain(&mut prepared.outbox, kept, &mut room) })
+    let keeping_changes = extract_without_changes(&mut rows, keeping_changes);
+    Some(Piece { rows, keeping_changes, outbox: drain(&mut prepared.outbox, kept, &mut room) })
+}
+
+fn extract_without_changes(rows: &mut Rows, keys: &HashSet<Key>) -> Rows {
+    let mut extracted = Rows::default();
+    for mut new in rows.settings.extract_if(.., |new| keys.contains(&new.key)) {
+        new.settings.threshold_changes = Vec::new();
+        extracted.settings.push(new);
+    }
+    for (key, mut row) in rows.keys.extract_if(.., |(key, _)| keys.contains(key)) {
+        row.state.settings.threshold_changes = Vec::new();
+        extracted.keys.push((key, row));
+    }
+    extracted
 }
 
 impl Prepared {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use refold_protocol::SettingsPatch;
 
 use super::harness::{day, key, patch, request};
-use crate::{Decision, Input, Memory, Refusal, Rules, SETTINGS_AT_ONCE};
+use crate::{Decision, Input, Memory, NewSettings, Refusal, Rules, SETTINGS_AT_ONCE};
 
 fn patches(keys: usize, fields: &str) -> Vec<SettingsPatch> {
     (0..keys).map(|number| patch(&format!("{number:03}"), fields)).collect()
@@ -61,4 +61,26 @@ fn the_pieces_and_the_rest_hold_each_row_and_event_once() {
     assert!(sequences.eq(0..prepared.sequence));
     let first = prepared.first_outbox_rows();
     assert!(first.iter().flat_map(|row| row.after..row.through).eq(0..first.last().unwrap().through));
+}
+
+#[test]
+fn a_piece_leaves_out_the_threshold_changes_that_stay() {
+    let mut ledger = Memory::default();
+    ledger.write(&[Input::Settings(patches(100, &many_threshold_changes()))], Rules::default());
+    let mut input = patches(100, r#","opening":1"#);
+    input[1] = patch("001", r#","threshold":9,"threshold_from":"2020-01-01""#);
+    let input = Input::Settings(input);
+    let requests = [request(&input)];
+    let mut decision = Decision::new(&requests, ledger.context());
+    let piece = loop {
+        let loaded = ledger.load(decision.needs().unwrap());
+        decision = decision.decide(loaded).unwrap();
+        if let Some(piece) = decision.take_piece() {
+            break piece;
+        }
+    };
+
+    let changes = |new: &NewSettings| (new.key.clone(), new.settings.threshold_changes.len());
+    assert_eq!(piece.rows.settings.iter().map(changes).collect_vec(), [(key("001"), 1_000)]);
+    assert_eq!(changes(&piece.keeping_changes.settings[0]), (key("000"), 0));
 }
