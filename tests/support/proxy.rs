@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream, UnixStream};
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 
 use super::Database;
 
@@ -58,6 +58,7 @@ impl Session {
 struct Switches {
     trap: Mutex<Option<(When, oneshot::Sender<Caught>)>>,
     down: AtomicBool,
+    silence: Notify,
 }
 
 pub struct Proxy {
@@ -92,13 +93,20 @@ impl Proxy {
     pub fn set_down(&self, down: bool) {
         self.switches.down.store(down, Ordering::SeqCst);
     }
+
+    /// The connections that are open now stay open and pass nothing, for ever. New ones work.
+    pub fn silence(&self) {
+        self.switches.silence.notify_waiters();
+    }
 }
 
 async fn pipe(mut client: TcpStream, mut server: UnixStream, switches: Arc<Switches>) -> std::io::Result<()> {
     let (mut asked, mut answered) = (vec![0; 1 << 16], vec![0; 1 << 16]);
     let mut session = Session::default();
+    let mut silenced = std::pin::pin!(switches.silence.notified());
     loop {
         tokio::select! {
+            () = &mut silenced => std::future::pending().await,
             read = server.read(&mut answered) => match read? {
                 0 => return Ok(()),
                 length => {

@@ -7,10 +7,12 @@ use std::time::Duration;
 use refold_platform::database::COMMITS_CHANNEL;
 use refold_protocol::LedgerName;
 use sqlx::postgres::PgListener;
-use sqlx::{PgConnection, PgPool};
+use sqlx::{Executor, PgConnection, PgPool};
 use tokio::sync::{Notify, watch};
 
 pub const POLL: Duration = Duration::from_secs(1);
+/// A quiet connection may be a dead one. After this long it is asked something, which has a deadline.
+const QUIET: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Hints {
@@ -55,6 +57,9 @@ async fn pass_on(pool: &PgPool, hints: &Hints) -> sqlx::Result<std::convert::Inf
     let mut listener = PgListener::connect_with(pool).await?;
     listener.listen(COMMITS_CHANNEL).await?;
     loop {
-        hints.heard(listener.recv().await?.payload());
+        match tokio::time::timeout(QUIET, listener.recv()).await {
+            Ok(notification) => hints.heard(notification?.payload()),
+            Err(_) => drop(listener.execute("SELECT").await?),
+        }
     }
 }

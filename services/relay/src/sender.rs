@@ -6,8 +6,9 @@ use bytes::Bytes;
 use refold_api::relay::Attempt;
 use refold_platform::http::{client, error_chain};
 use refold_platform::signing::Secret;
+use refold_platform::trust;
 use refold_protocol::{Deletion, Instant, Sequence};
-use reqwest::{Certificate, Client, Response, header};
+use reqwest::{Client, Response, header};
 use tokio::time::timeout;
 use url::Url;
 use uuid::Uuid;
@@ -60,15 +61,11 @@ pub struct Sender {
 
 impl Sender {
     pub fn new(targets: Targets, options: &RelayOptions) -> Result<Self, String> {
-        let mut roots = Vec::new();
-        if let Some(file) = &options.ca_file {
-            let pem = std::fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
-            roots = Certificate::from_pem_bundle(&pem)
-                .ok()
-                .filter(|roots| !roots.is_empty())
-                .ok_or("--ca-file holds no PEM certificate")?;
-        }
-        let builder = || client().timeout(options.delivery_timeout).tls_certs_merge(roots.clone());
+        let tls = options.ca_file.as_deref().map(trust::system_roots_and).transpose()?;
+        let builder = || match &tls {
+            Some(tls) => client().timeout(options.delivery_timeout).tls_backend_preconfigured(tls.clone()),
+            None => client().timeout(options.delivery_timeout),
+        };
         let [guarded, trusting] = [builder().dns_resolver(targets.clone()), builder()]
             .map(|builder| builder.build().map_err(|error| error_chain(&error)));
         Ok(Self { targets, guarded: guarded?, trusting: trusting? })

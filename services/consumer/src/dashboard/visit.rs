@@ -8,6 +8,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
 use maud::html;
+use refold_platform::access::Caller;
 use refold_platform::http::{Query, Submission, bearer};
 use refold_platform::tokens::Token;
 use refold_platform::{Problem, ServiceName, database};
@@ -44,9 +45,7 @@ impl FromRequestParts<Arc<Consumer>> for Visit {
 
     async fn from_request_parts(parts: &mut Parts, consumer: &Arc<Consumer>) -> Result<Self, Refusal> {
         let token = bearer(&parts.headers).or_else(|| token_in_cookie(&parts.headers));
-        let Ok(caller) = consumer.service.access.identify(token.as_ref()) else {
-            return Err(ask_for_token(&parts.uri.to_string(), token.is_some()));
-        };
+        let caller = identify(consumer, token.as_ref(), &parts.uri.to_string())?;
         let Chosen { ledger: chosen } = Query::of(&parts.uri)?;
         let name = chosen.or(caller.ledger().cloned()).unwrap_or_default();
         caller.require_ledger(Some(name.as_str()))?;
@@ -120,10 +119,19 @@ pub async fn sign_in(State(consumer): Shared, submission: Submission) -> Result<
     let next = Some(field("next")).filter(|next| is_own_page(next)).unwrap_or("/".into());
     let token = Token::from(field("token").as_ref());
     let fits_a_cookie = token.reveal().bytes().all(|byte| byte.is_ascii_graphic() && byte != b';');
-    if !fits_a_cookie || consumer.service.access.identify(Some(&token)).is_err() {
+    if !fits_a_cookie {
         return Err(ask_for_token(&next, true));
     }
+    identify(&consumer, Some(&token), &next)?;
     set_cookie(&submission.headers, Cookie::new(COOKIE, token.reveal()), &next)
+}
+
+/// `next` is the page to go on to after signing in.
+fn identify(consumer: &Consumer, token: Option<&Token>, next: &str) -> Result<Caller, Refusal> {
+    consumer.service.access.identify(token).map_err(|problem| match problem.status {
+        StatusCode::UNAUTHORIZED => ask_for_token(next, token.is_some()),
+        _ => problem.into(),
+    })
 }
 
 /// Keeps the redirect after signing in from leading to another site.

@@ -29,6 +29,7 @@ pub struct Connections {
 
 impl Connections {
     pub fn new(service: &Service) -> Self {
+        let _threads = THREADS.enter();
         let pool = || service.database.pool(service.options.connections, Workload::Keyed);
         Self { pool: pool(), spare: Mutex::default(), readers: pool(), stall_timeout: service.options.stall_timeout }
     }

@@ -2,9 +2,10 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
+use parking_lot::Mutex;
 use refold_migrations::Schema;
 use refold_protocol::LedgerName;
 use sqlx::PgPool;
@@ -57,6 +58,12 @@ fn forbidden(detail: String) -> Problem {
 
 type Known = Vec<(Vec<u8>, Arc<Grant>)>;
 
+pub(crate) struct Policy<'a> {
+    pub admin: Option<&'a Token>,
+    pub require_token: bool,
+    pub max_age: Duration,
+}
+
 /// A copy of the tokens table, so that a request costs no query.
 pub struct Access {
     pool: PgPool,
@@ -66,6 +73,9 @@ pub struct Access {
     admin: Known,
     /// `None` while the service is open.
     known: watch::Sender<Option<Known>>,
+    /// When the query for `known` was sent.
+    read_at: Mutex<Instant>,
+    max_age: Duration,
 }
 
 impl Access {
@@ -73,21 +83,22 @@ impl Access {
         pool: PgPool,
         schema: Schema,
         address: SocketAddr,
-        admin: Option<&Token>,
-        require_token: bool,
+        policy: &Policy<'_>,
     ) -> Result<Self, StartError> {
+        let Policy { admin, require_token, max_age } = *policy;
         if admin.is_some_and(|token| token.reveal().len() < 24) {
             return Err(StartError::Option("--admin-token must have 24 characters or more".into()));
         }
         let grant = Grant { name: "admin".parse().expect("a valid name"), role: Role::Admin, ledger: None };
         let admin = Known::from_iter(admin.map(|token| (token.hash().to_vec(), Arc::new(grant))));
+        let read_at = Mutex::new(Instant::now());
         let stored = tokens::list(&pool, schema).await?;
         let on_loopback = address.ip().to_canonical().is_loopback();
         if !on_loopback && !require_token && stored.is_empty() && admin.is_empty() {
             return Err(StartError::OpenBeyondLoopback(address));
         }
         let may_be_open = on_loopback && !require_token && admin.is_empty();
-        let access = Self { pool, schema, may_be_open, admin, known: watch::Sender::new(None) };
+        let access = Self { pool, schema, may_be_open, admin, known: watch::Sender::new(None), read_at, max_age };
         access.learn(stored);
         Ok(access)
     }
@@ -99,12 +110,14 @@ impl Access {
         self.known.send_replace((!open).then(|| known.collect()));
     }
 
-    /// While the database is away, the last list holds.
+    /// While the database is away, the last list holds, up to its maximum age.
     pub(crate) async fn keep_fresh(&self) {
         loop {
             tokio::time::sleep(REFRESH).await;
+            let asked_at = Instant::now();
             if let Ok(stored) = tokens::list(&self.pool, self.schema).await {
                 self.learn(stored);
+                *self.read_at.lock() = asked_at;
             }
         }
     }
@@ -119,14 +132,34 @@ impl Access {
         self.known.borrow().is_none()
     }
 
+    /// An old copy may lack a revocation, or the first token of a service that was open.
+    pub(crate) fn require_fresh(&self) -> Result<(), Problem> {
+        if self.read_at.lock().elapsed() <= self.max_age {
+            return Ok(());
+        }
+        let detail = format!("the tokens could not be read for over {:?}; nothing was stored", self.max_age);
+        Err(Problem::unavailable("database_unavailable", detail))
+    }
+
+    /// Only `--admin-token` needs no fresh copy.
     pub fn identify(&self, token: Option<&Token>) -> Result<Caller, Problem> {
+        if let Err(stale) = self.require_fresh() {
+            return token.and_then(|token| holder(&self.admin, token)).ok_or(stale);
+        }
+        self.identify_by_last_copy(token)
+    }
+
+    /// For `/metrics`, which is most needed while the database is away.
+    pub(crate) fn identify_by_last_copy(&self, token: Option<&Token>) -> Result<Caller, Problem> {
         let Some(known) = &*self.known.borrow() else { return Ok(Caller(None)) };
         let refuse = |detail| Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
         let token = token.ok_or_else(|| refuse("send a token in the header Authorization: Bearer"))?;
-        let hash = token.hash();
-        match known.iter().find(|(known, _)| known.as_slice().ct_eq(&hash).into()) {
-            Some((_, grant)) => Ok(Caller(Some(grant.clone()))),
-            None => Err(refuse("the token is unknown or revoked")),
-        }
+        holder(known, token).ok_or_else(|| refuse("the token is unknown or revoked"))
     }
+}
+
+fn holder(known: &Known, token: &Token) -> Option<Caller> {
+    let hash = token.hash();
+    let (_, grant) = known.iter().find(|(known, _)| known.as_slice().ct_eq(&hash).into())?;
+    Some(Caller(Some(grant.clone())))
 }

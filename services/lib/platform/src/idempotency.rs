@@ -106,6 +106,9 @@ pub async fn once(
     write: impl AsyncFnOnce(&mut PgConnection) -> Result<Reply, Problem>,
 ) -> Result<Reply, Problem> {
     let mut transaction = pool.begin().await?;
+    // A commit waits for a synchronous standby only if it has written. A repeat, or a write that finds its work done,
+    // may rest on a commit that the standby has yet to confirm, so it locks a row to wait as well.
+    sqlx::raw_sql("SELECT FROM ledger.migrations WHERE version = 1 FOR KEY SHARE").execute(&mut *transaction).await?;
     if let Some(claim) = claim {
         // A repeat waits here for the first, and so gets its reply. The shared lock is for `hold_off`.
         let lock = query!(
@@ -116,6 +119,7 @@ pub async fn once(
         );
         lock.execute(&mut *transaction).await?;
         if let Some(answer) = recall(&mut transaction, &[claim]).await?.pop().flatten() {
+            transaction.commit().await.map_err(|_| Problem::outcome_unknown())?;
             return answer;
         }
     }

@@ -14,6 +14,7 @@ pub mod signing;
 mod start_error;
 pub mod telemetry;
 pub mod tokens;
+pub mod trust;
 
 pub use problem::Problem;
 pub use refold_api::ServiceName;

@@ -14,11 +14,11 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::StartError;
-use crate::access::Access;
+use crate::access::{Access, Policy};
 use crate::database::{Database, DatabaseUrl, Workload};
 use crate::telemetry::Gauges;
 use crate::tokens::Token;
+use crate::{Problem, StartError};
 
 /// The flags that every service takes.
 #[derive(Clone, Debug, clap::Args)]
@@ -41,7 +41,10 @@ pub struct ServeOptions {
     /// How long a client may take over its headers, or fall silent within its body
     #[arg(long, default_value = "30", value_name = "SECONDS", value_parser = ServeOptions::seconds)]
     pub read_timeout: Duration,
-    /// How long a frozen process keeps its locks and leases before another takes over
+    /// How old the copy of the tokens may be, when it cannot be refreshed, before requests are answered 503
+    #[arg(long, default_value = "10", value_name = "SECONDS", value_parser = token_max_age)]
+    pub token_max_age: Duration,
+    /// How long a frozen process keeps its locks and leases, and a silent database connection is kept (5 at least)
     #[arg(long, default_value = "5", value_name = "SECONDS", value_parser = ServeOptions::seconds)]
     pub stall_timeout: Duration,
     /// Base URLs of ingest, relay and consumer, for the links between their /docs [default: neighbouring ports]
@@ -55,6 +58,14 @@ impl ServeOptions {
         let seconds = text.parse().ok().filter(|seconds| (0.001..=31_536_000.0).contains(seconds));
         seconds.map(Duration::from_secs_f64).ok_or("expected seconds, from 0.001 up to a year")
     }
+
+    fn token_policy(&self) -> Policy<'_> {
+        Policy { admin: self.admin_token.as_ref(), require_token: self.require_token, max_age: self.token_max_age }
+    }
+}
+
+fn token_max_age(text: &str) -> Result<Duration, &'static str> {
+    ServeOptions::seconds(text).ok().filter(|age| age.as_secs() >= 1).ok_or("expected seconds, from 1 up to a year")
 }
 
 /// What a service's own code builds on.
@@ -99,8 +110,7 @@ impl Service {
             false => Database::open(url, schema, name.as_str(), options.stall_timeout).await?,
         };
         let token_pool = database.pool(1, Workload::Mixed);
-        let access =
-            Access::load(token_pool, schema, address, options.admin_token.as_ref(), options.require_token).await?;
+        let access = Access::load(token_pool, schema, address, &options.token_policy()).await?;
         let service = Self {
             name,
             address,
@@ -113,7 +123,6 @@ impl Service {
         };
         let access = service.access.clone();
         service.background(async move { access.keep_fresh().await });
-        service.background(service.database.clone().watch_for_restores(service.pool.clone(), schema));
         service.background(crate::telemetry::keep_tidy());
         Ok(service)
     }
@@ -127,6 +136,17 @@ impl Service {
         let host = authority.as_ref().map_or("localhost", Authority::host);
         let port = authority.as_ref().and_then(Authority::port_u16).unwrap_or(self.address.port());
         format!("http://{host}:{}", i32::from(port) - self.name as i32 + of as i32)
+    }
+
+    /// Whether the service can do its job: tell who is calling, and commit.
+    pub async fn readiness(&self) -> Result<(), Problem> {
+        if let Some(fault) = self.database.fault() {
+            return Err(Problem::unavailable("database_unavailable", fault));
+        }
+        if !self.access.database_answers().await {
+            return Err(Problem::unavailable("database_unavailable", "the database does not answer"));
+        }
+        self.access.require_fresh()
     }
 
     /// Runs work that may be dropped at any point, until the service stops.

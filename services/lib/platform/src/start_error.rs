@@ -8,6 +8,13 @@ pub enum StartError {
     DatabaseUrl,
     #[error("cannot use the database: {0}")]
     Database(sqlx::Error),
+    #[error("cannot use the database: {0}")]
+    NoServer(String),
+    #[error(
+        "the database URL leads to a pooler in transaction mode, and Refold keeps settings, prepared statements and \
+         LISTEN in its sessions; set pool_mode = session, or connect to PostgreSQL itself"
+    )]
+    TransactionPooler,
     #[error("the database's encoding is {0}; create it with ENCODING 'UTF8'")]
     Encoding(String),
     #[error("the {schema} schema has migration {found}, newer than this binary's {known}; upgrade refold")]

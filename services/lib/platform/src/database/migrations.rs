@@ -8,8 +8,24 @@ use sqlx::{Connection, PgConnection, SqlSafeStr};
 
 use crate::StartError;
 
+/// What a start does about the schema.
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    Migrate,
+    RequireCurrent,
+}
+
+impl Step {
+    pub async fn take(self, connection: &mut PgConnection, schema: Schema) -> Result<(), StartError> {
+        match self {
+            Self::Migrate => migrate(connection, schema).await,
+            Self::RequireCurrent => require_current(connection, schema).await,
+        }
+    }
+}
+
 /// All in one transaction, under a lock that ends with it, so that replicas can start at once.
-pub(super) async fn migrate(connection: &mut PgConnection, schema: Schema) -> Result<(), StartError> {
+async fn migrate(connection: &mut PgConnection, schema: Schema) -> Result<(), StartError> {
     let encoding = sqlx::query_scalar!(r#"SELECT current_setting('server_encoding') AS "encoding!""#);
     let encoding = encoding.fetch_one(&mut *connection).await?;
     if encoding != "UTF8" {
@@ -41,7 +57,7 @@ pub(super) async fn migrate(connection: &mut PgConnection, schema: Schema) -> Re
     Ok(transaction.commit().await?)
 }
 
-pub(super) async fn require_current(connection: &mut PgConnection, schema: Schema) -> Result<(), StartError> {
+async fn require_current(connection: &mut PgConnection, schema: Schema) -> Result<(), StartError> {
     let table = table_of(schema);
     let lookup = sqlx::query_scalar!(r#"SELECT to_regclass($1) IS NOT NULL AS "exists!""#, table);
     let mut found = 0;

@@ -1,14 +1,8 @@
-//! Connection strings.
+//! Connection strings, in the URI form that libpq reads. The `url` crate cannot: it knows only one host.
 
 use std::fmt;
-use std::str::FromStr;
 
 use percent_encoding::percent_decode_str;
-use sqlx::ConnectOptions;
-use sqlx::postgres::PgConnectOptions;
-use url::Url;
-
-use crate::StartError;
 
 /// A connection string. It is shown without its passwords.
 #[derive(Clone)]
@@ -20,39 +14,92 @@ impl From<&str> for DatabaseUrl {
     }
 }
 
+/// `scheme://user:password@hosts/database?query`, each part as it was written.
+struct Parts<'a> {
+    scheme: &'a str,
+    user: &'a str,
+    password: Option<&'a str>,
+    hosts: &'a str,
+    database: &'a str,
+    query: Vec<&'a str>,
+}
+
 impl DatabaseUrl {
-    pub(super) fn options(&self, client: &str) -> Result<PgConnectOptions, StartError> {
-        let is_postgres = ["postgres://", "postgresql://"].iter().any(|scheme| self.0.starts_with(scheme));
-        let options =
-            PgConnectOptions::from_str(&self.0).ok().filter(|_| is_postgres).ok_or(StartError::DatabaseUrl)?;
-        Ok(options.application_name(&format!("refold {client}")).disable_statement_logging())
+    fn parts(&self) -> Option<Parts<'_>> {
+        let (scheme, rest) = self.0.split_once("://")?;
+        let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let (authority, database) = rest.split_once('/').unwrap_or((rest, ""));
+        let (login, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
+        let (user, password) = login.split_once(':').map_or((login, None), |(user, password)| (user, Some(password)));
+        let query = query.split('&').filter(|pair| !pair.is_empty()).collect();
+        // A password with a bare `/` or `?` ends up where a port should be.
+        let has_ports = hosts.split(',').all(|host| split_port(host).1.bytes().all(|byte| byte.is_ascii_digit()));
+        let is_postgres = ["postgres", "postgresql"].contains(&scheme);
+        (is_postgres && has_ports).then_some(Parts { scheme, user, password, hosts, database, query })
+    }
+
+    /// Everything that the URL says, as libpq's parameters. A later one overrides an earlier one.
+    pub(super) fn parameters(&self) -> Option<Vec<(String, String)>> {
+        let parts = self.parts()?;
+        let (hosts, ports): (Vec<_>, Vec<_>) = parts.hosts.split(',').map(split_port).unzip();
+        let before_query = [
+            ("user", parts.user),
+            ("password", parts.password.unwrap_or_default()),
+            ("host", &hosts.join(",")),
+            ("port", &ports.join(",")),
+            ("dbname", parts.database),
+        ];
+        let mut parameters = Vec::new();
+        for (name, value) in before_query {
+            if !value.trim_matches(',').is_empty() {
+                parameters.push((name.to_owned(), decode(value)?));
+            }
+        }
+        for pair in parts.query {
+            let (name, value) = pair.split_once('=')?;
+            // As in a form, `+` stands for a space, but not in a password.
+            let value = if name.ends_with("password") { value.to_owned() } else { value.replace('+', " ") };
+            parameters.push((decode(name)?, decode(&value)?));
+        }
+        Some(parameters)
     }
 
     /// The URL without its password, and the password, for another program's arguments and environment.
     pub fn split_password(&self) -> (String, Option<String>) {
-        let Ok(mut url) = Url::parse(&self.0) else { return (self.0.clone(), None) };
-        let in_query = url.query_pairs().find(|(name, _)| name == "password").map(|(_, value)| value.into_owned());
-        let in_authority = url.password().map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
-        let Some(password) = in_query.or(in_authority) else { return (self.0.clone(), None) };
+        let Some(Parts { scheme, user, password, hosts, database, mut query }) = self.parts() else {
+            return (self.0.clone(), None);
+        };
+        let in_query = query.iter().rev().find_map(|pair| pair.strip_prefix("password="));
+        let Some(password) = in_query.or(password) else { return (self.0.clone(), None) };
 
-        let query = url.query().unwrap_or_default();
-        let others: Vec<_> = query.split('&').filter(|pair| !pair.starts_with("password=")).collect();
-        let others = others.join("&");
-        url.set_query(Some(others.as_str()).filter(|query| !query.is_empty()));
-        let _ = url.set_password(None);
-        (url.into(), Some(password))
+        query.retain(|pair| !pair.starts_with("password="));
+        let login = if user.is_empty() { String::new() } else { format!("{user}@") };
+        let query = if query.is_empty() { String::new() } else { format!("?{}", query.join("&")) };
+        (format!("{scheme}://{login}{hosts}/{database}{query}"), decode(password))
     }
+}
+
+/// An IPv6 address stands in brackets.
+fn split_port(address: &str) -> (&str, &str) {
+    match address.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+        Some((host, rest)) => (host, rest.strip_prefix(':').unwrap_or(rest)),
+        None => address.split_once(':').unwrap_or((address, "")),
+    }
+}
+
+fn decode(text: &str) -> Option<String> {
+    percent_decode_str(text).decode_utf8().ok().map(String::from)
 }
 
 impl fmt::Display for DatabaseUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Ok(url) = Url::parse(&self.0) else { return f.write_str("(as given)") };
-        let has_password = url.password().is_some() || url.query_pairs().any(|(name, _)| name.ends_with("password"));
-        if !has_password {
+        let (Some(parts), Some(parameters)) = (self.parts(), self.parameters()) else {
+            return f.write_str("(as given)");
+        };
+        if !parameters.iter().any(|(name, _)| name.ends_with("password")) {
             return f.write_str(&self.0);
         }
-        let host = url.authority().rsplit('@').next().unwrap_or_default();
-        write!(f, "postgres://{}:…@{host}{}", url.username(), url.path())
+        write!(f, "postgres://{}:…@{}/{}", parts.user, parts.hosts, parts.database)
     }
 }
 
@@ -61,10 +108,26 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_url_is_read_as_libpq_reads_it() {
+        for (given, expected) in [
+            ("postgres://u@a:1,b,[::1]:3/db", "user=u host=a,b,::1 port=1,,3 dbname=db"),
+            ("postgresql://u@/db?host=/dir", "user=u dbname=db host=/dir"),
+            ("postgres://%2Frun%2Fpg/db", "host=/run/pg dbname=db"),
+            ("postgres://u:p@ss@a,b", "user=u password=p@ss host=a,b"),
+            ("postgres://?password=a+b%26&options=-c+jit=off", "password=a+b& options=-c jit=off"),
+        ] {
+            let parameters = DatabaseUrl::from(given).parameters().unwrap();
+            let parameters: Vec<_> = parameters.iter().map(|(name, value)| format!("{name}={value}")).collect();
+            assert_eq!(parameters.join(" "), expected);
+        }
+    }
+
+    #[test]
     fn a_password_is_split_off_wherever_it_stands() {
         for (given, rest, password) in [
             ("postgres://u:p%40ss@db/shop?sslmode=require", "postgres://u@db/shop?sslmode=require", Some("p@ss")),
             ("postgres:///shop?password=p%26&host=/a%20b", "postgres:///shop?host=/a%20b", Some("p&")),
+            ("postgres://u:p+q@a:1,b:2/shop", "postgres://u@a:1,b:2/shop", Some("p+q")),
             ("postgres://u@db/shop", "postgres://u@db/shop", None),
         ] {
             assert_eq!(DatabaseUrl::from(given).split_password(), (rest.into(), password.map(String::from)));
@@ -73,9 +136,13 @@ mod tests {
 
     #[test]
     fn no_kind_of_password_is_shown() {
-        for given in
-            ["postgres://u:secret@db/x", "postgres://db/x?password=secret", "postgres://db/x?sslpassword=secret"]
-        {
+        for given in [
+            "postgres://u:secret@db/x",
+            "postgres://u:secret@a:1,b:2/x",
+            "postgres://u:secret/@db/x",
+            "postgres://db/x?password=secret",
+            "postgres://db/x?sslpassword=secret",
+        ] {
             assert!(!DatabaseUrl::from(given).to_string().contains("secret"), "{given}");
         }
     }

@@ -73,7 +73,11 @@ pub(super) async fn admit(
 ) -> Result<Response, Problem> {
     let operation = guard.operation(&request);
     if let Some(role) = operation.map_or(Some(Role::Admin), |operation| operation.role) {
-        let caller = guard.access.identify(bearer(request.headers()).as_ref())?;
+        let token = bearer(request.headers());
+        let caller = match request.uri().path() {
+            "/metrics" => guard.access.identify_by_last_copy(token.as_ref())?,
+            _ => guard.access.identify(token.as_ref())?,
+        };
         if let Some(ledger) = ledger_in(request.uri().path()) {
             caller.require_ledger(Some(ledger))?;
         }

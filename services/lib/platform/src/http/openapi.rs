@@ -35,7 +35,7 @@ fn add_operations_routes(paths: &mut Value) {
     let text = json!({ "text/plain": { "schema": { "type": "string" } } });
     for (path, id, summary, content) in [
         ("/healthz", "get_health", "Whether the process is up", &status),
-        ("/readyz", "get_readiness", "Whether its database answers", &status),
+        ("/readyz", "get_readiness", "Whether it can check tokens and commit", &status),
         ("/metrics", "get_metrics", "Prometheus metrics, for a token that is not confined to one ledger", &text),
     ] {
         let responses = json!({ "200": { "description": "OK", "content": content } });

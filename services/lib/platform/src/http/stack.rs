@@ -62,14 +62,12 @@ pub(crate) fn stack(service: &Service, api: Api) -> impl App + use<> {
             health
                 .method_not_allowed_fallback(wrong_method)
                 .fallback_service(limits.service(guarded))
-                .with_state(service.access.clone()),
+                .with_state(Arc::new(service.clone())),
         )
 }
 
-async fn ready(State(access): State<Arc<Access>>) -> Result<Reply, Problem> {
-    if !access.database_answers().await {
-        return Err(Problem::unavailable("database_unavailable", "the database does not answer"));
-    }
+async fn ready(State(service): State<Arc<Service>>) -> Result<Reply, Problem> {
+    service.readiness().await?;
     Ok(Reply::ok(&json!({ "status": "ready" })))
 }
 

@@ -1,0 +1,21 @@
+-- What the monitor knows of a server. $1 is the service's schema.
+WITH working AS (
+    SELECT application_name,
+           wait_event,
+           extract(epoch FROM clock_timestamp() - coalesce(xact_start, query_start, backend_start))::float8 AS seconds,
+           extract(epoch FROM clock_timestamp() - query_start)::float8 AS statement_seconds
+    FROM pg_stat_activity
+    WHERE datname = current_database()
+      AND usename = session_user
+      AND starts_with(application_name, 'refold ')
+      AND pid <> pg_backend_pid()
+      AND NOT starts_with(state, 'idle')
+      AND wait_event_type IS DISTINCT FROM 'Client'
+)
+SELECT current_setting('transaction_read_only') = 'off' AS "is_writable!",
+       (SELECT c.oid::bigint
+        FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+        WHERE n.nspname = $1::text::name AND c.relname = 'migrations') AS schema_oid,
+       max(seconds) FILTER (WHERE application_name = current_setting('application_name')) AS longest_work,
+       max(statement_seconds) FILTER (WHERE wait_event = 'SyncRep') AS longest_standby_wait
+FROM working

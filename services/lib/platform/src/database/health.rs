@@ -1,0 +1,135 @@
+//! What is known of the database just now. The monitor writes it down, and links and pools go by it.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, watch};
+
+use super::server::Server;
+
+/// A session's work starts a little after its client's wait does.
+const SLACK: Duration = Duration::from_secs(2);
+/// How long the monitor looks out for an abandoned session.
+const REMEMBERED: Duration = Duration::from_secs(180);
+
+pub(super) struct Health {
+    /// How long the database may be silent without a reason.
+    pub patience: Duration,
+    /// Where new connections go. A change cuts the open ones.
+    server: watch::Sender<Option<Server>>,
+    /// Has the monitor connect anew at once, as when a connection has found the server read-only.
+    pub doubted: Notify,
+    /// Has it probe at once.
+    pub asked: Notify,
+    probe: watch::Sender<Option<Probe>>,
+    outdated_at: Mutex<Instant>,
+    abandoned: Mutex<Vec<Abandoned>>,
+}
+
+/// One look at the server.
+#[derive(Clone)]
+pub(super) struct Probe {
+    pub sent_at: Instant,
+    pub is_writable: bool,
+    /// A restore changes it.
+    pub schema_oid: Option<i64>,
+    /// For how long this service's busiest session has been working, or waiting for a lock.
+    pub longest_work: Option<Duration>,
+    /// For how long a commit has been waiting for a synchronous standby.
+    pub longest_standby_wait: Duration,
+}
+
+/// A session whose connection was cut. The server may never hear of that, and would keep the session and its locks.
+#[derive(Clone, Copy)]
+pub(super) struct Abandoned {
+    pub pid: i32,
+    pub at: Instant,
+}
+
+impl Health {
+    pub fn new(server: Server, patience: Duration) -> Self {
+        Self {
+            patience,
+            server: watch::Sender::new(Some(server)),
+            doubted: Notify::new(),
+            asked: Notify::new(),
+            probe: watch::Sender::new(None),
+            outdated_at: Mutex::new(Instant::now()),
+            abandoned: Mutex::default(),
+        }
+    }
+
+    pub fn server(&self) -> watch::Receiver<Option<Server>> {
+        self.server.subscribe()
+    }
+
+    /// True if that is a change.
+    pub fn move_to(&self, server: Option<Server>) -> bool {
+        if *self.server.borrow() == server {
+            return false;
+        }
+        self.server.send_replace(server);
+        *self.outdated_at.lock() = Instant::now();
+        true
+    }
+
+    /// Connections from before a restore have prepared their statements against the old schema, and those from a
+    /// read-only spell may stay read-only.
+    pub fn record(&self, probe: Probe) {
+        let state = |probe: &Probe| (probe.is_writable, probe.schema_oid);
+        if self.probe.borrow().as_ref().is_some_and(|last| state(last) != state(&probe)) {
+            *self.outdated_at.lock() = Instant::now();
+        }
+        self.probe.send_replace(Some(probe));
+    }
+
+    /// Waits, but not for long, until a probe has seen the server as it is now.
+    pub async fn until_probed(&self) {
+        let now = Instant::now();
+        let mut probes = self.probe.subscribe();
+        self.asked.notify_one();
+        let probed = probes.wait_for(|probe| probe.as_ref().is_some_and(|probe| probe.sent_at >= now));
+        let _ = tokio::time::timeout(SLACK, probed).await;
+    }
+
+    pub fn is_outdated(&self, connection_age: Duration) -> bool {
+        connection_age > self.outdated_at.lock().elapsed()
+    }
+
+    fn fresh_probe(&self) -> Option<Probe> {
+        self.probe.borrow().clone().filter(|probe| probe.sent_at.elapsed() < self.patience)
+    }
+
+    /// Whether the server is known to have been at work for as long as a connection has been silent.
+    pub fn explains(&self, silence: Duration) -> bool {
+        let Some(Probe { sent_at, longest_work: Some(work), .. }) = self.fresh_probe() else { return false };
+        work + sent_at.elapsed() + SLACK >= silence
+    }
+
+    /// Why a commit would fail now, if it would.
+    pub fn fault(&self) -> Option<&'static str> {
+        if self.server.borrow().is_none() {
+            return Some("no server in the database URL answers and suits target_session_attrs");
+        }
+        let Some(probe) = self.fresh_probe() else { return Some("the database does not answer") };
+        if !probe.is_writable {
+            Some("the database is read-only")
+        } else if probe.schema_oid.is_none() {
+            Some("the database lacks this service's schema")
+        } else if probe.longest_standby_wait > self.patience {
+            Some("commits are waiting for a synchronous standby")
+        } else {
+            None
+        }
+    }
+
+    pub fn abandon(&self, session: Abandoned) {
+        self.abandoned.lock().push(session);
+    }
+
+    pub fn abandoned(&self) -> Vec<Abandoned> {
+        let mut sessions = self.abandoned.lock();
+        sessions.retain(|session| session.at.elapsed() < REMEMBERED);
+        sessions.clone()
+    }
+}
