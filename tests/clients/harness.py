@@ -15,7 +15,8 @@ import time
 import httpx
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
-REFOLD = str(pathlib.Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug/refold")
+TARGET = pathlib.Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
+REFOLD = os.environ.get("REFOLD_BINARY", str(TARGET / "debug/refold"))
 LEDGER = "/v1/ledgers/default"
 _ports = itertools.count(30_000 + os.getpid() % 20 * 100, 3)
 
