@@ -1,11 +1,11 @@
 //! `refold export`: CSV of any length in constant memory.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use refold_api::ingest::Standing;
+use refold_api::stream::PREFER_COUNT_LINE;
 use refold_platform::ServiceName::{Consumer, Ingest};
 use refold_platform::http::KeyFilter;
 use refold_protocol::{Day, Draft, Figures, FlatRecord, Instant, Name, Status};
@@ -13,8 +13,9 @@ use refold_tabular::CsvWriter;
 use serde_json::{Value, json};
 
 use crate::client::{Client, Connection};
+use crate::output::Output;
 use crate::show::count;
-use crate::streams::{History, KeyFacts, Piece, Snapshot};
+use crate::streams::{Csv, History, KeyFacts, Piece, Snapshot};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Subject {
@@ -76,15 +77,15 @@ pub struct Export {
 
 /// CSV, or with `--json`, NDJSON.
 struct Rows {
-    out: BufWriter<Box<dyn Write>>,
+    out: Output,
     csv: Option<CsvWriter>,
 }
 
 impl Rows {
     fn write(&mut self, row: &Value) -> io::Result<()> {
         match &mut self.csv {
-            Some(csv) => self.out.write_all(csv.row(row)),
-            None => writeln!(self.out, "{row}"),
+            Some(csv) => self.out.write(csv.row(row)),
+            None => self.out.write(format!("{row}\n").as_bytes()),
         }
     }
 }
@@ -105,19 +106,19 @@ impl Export {
         }
     }
 
-    /// Call it only once the service has answered, so that a refusal leaves an existing file as it was.
-    fn open_output(&self) -> anyhow::Result<Box<dyn Write>> {
-        let Some(path) = &self.output else { return Ok(Box::new(io::stdout())) };
-        Ok(Box::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?))
+    /// Call it only once the service has answered, so that a refusal writes nothing.
+    fn open_output(&self) -> anyhow::Result<Output> {
+        let Some(path) = &self.output else { return Ok(Output::stdout()) };
+        Output::create(path).with_context(|| format!("cannot write {}", path.display()))
     }
 
     fn open_rows(&self) -> anyhow::Result<Rows> {
-        let mut out = BufWriter::new(self.open_output()?);
+        let mut out = self.open_output()?;
         if self.connection.json {
             return Ok(Rows { out, csv: None });
         }
         let mut csv = CsvWriter::new(self.subject.columns());
-        out.write_all(csv.header())?;
+        out.write(csv.header())?;
         Ok(Rows { out, csv: Some(csv) })
     }
 
@@ -130,18 +131,19 @@ impl Export {
         let list = client
             .get(Consumer, path)
             .header("accept", "text/csv")
+            .header("prefer", PREFER_COUNT_LINE)
             .query_if("min_sequence", ledger.ok().map(|ledger| ledger.sequence))
             .query_if("item", self.item.as_ref())
             .query_if("location", self.location.as_ref())
             .query_if("from", self.from)
             .query_if("to", self.to)
             .query_if("on", self.on);
-        let mut response = list.send().await?;
-        let mut out = BufWriter::new(self.open_output()?);
-        while let Some(chunk) = response.chunk().await.context("the export was cut short")? {
-            out.write_all(&chunk)?;
+        let mut csv = Csv::open(list.send().await?);
+        let mut out = self.open_output()?;
+        while let Some(line) = csv.next().await? {
+            out.write(line)?;
         }
-        Ok(out.flush()?)
+        Ok(out.finish()?)
     }
 
     fn keys(&self) -> KeyFilter {
@@ -176,7 +178,7 @@ impl Export {
         if conflicts > 0 {
             eprintln!("Left out {} in conflict.", count(conflicts, "movement"));
         }
-        Ok(rows.out.flush()?)
+        Ok(rows.out.finish()?)
     }
 
     /// From the ledger's snapshot. It does not keep each fact's version, so that column stays empty.
@@ -221,6 +223,6 @@ impl Export {
                 }
             }
         }
-        Ok(rows.out.flush()?)
+        Ok(rows.out.finish()?)
     }
 }

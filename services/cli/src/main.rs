@@ -8,6 +8,7 @@ mod import;
 mod listen;
 mod logging;
 mod migrate;
+mod output;
 mod place;
 mod replay;
 mod rerun;

@@ -1,10 +1,11 @@
-//! Reads the NDJSON streams piece by piece, and notices when one was cut.
+//! Reads streamed replies piece by piece, and notices when one was cut.
 
 use std::io;
 use std::pin::Pin;
 
 use anyhow::{Context, bail, ensure};
 use futures_util::TryStreamExt;
+use refold_api::stream::{CUT_LINE, count_line};
 use refold_protocol::{Damage, Facts, HistoryHeader, HistoryLine, Key, Position, Record, SnapshotLine, StoredSettings};
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncSeekExt, BufReader};
@@ -23,12 +24,24 @@ impl Lines {
         Self { name, text: Box::pin(StreamReader::new(chunks)), line: Vec::new(), read: 0 }
     }
 
-    async fn next<T: DeserializeOwned>(&mut self) -> anyhow::Result<T> {
+    fn cut_short(&self) -> String {
+        format!("the {} was cut short", self.name)
+    }
+
+    /// Reads a whole line into `self.line`. False if the reply has ended instead.
+    async fn advance(&mut self) -> anyhow::Result<bool> {
         self.line.clear();
-        let cut = || format!("the {} was cut short", self.name);
-        let length = self.text.read_until(b'\n', &mut self.line).await.with_context(cut)?;
-        ensure!(length > 0, cut());
+        let length = self.text.read_until(b'\n', &mut self.line).await.with_context(|| self.cut_short())?;
+        if length == 0 {
+            return Ok(false);
+        }
+        ensure!(self.line.ends_with(b"\n") && self.line != CUT_LINE.as_bytes(), self.cut_short());
         self.read += 1;
+        Ok(true)
+    }
+
+    async fn next<T: DeserializeOwned>(&mut self) -> anyhow::Result<T> {
+        ensure!(self.advance().await?, self.cut_short());
         serde_json::from_slice(&self.line)
             .with_context(|| format!("line {} of the {} cannot be read", self.read, self.name))
     }
@@ -37,6 +50,32 @@ impl Lines {
         let before = self.read - 1;
         ensure!(count == before, "the {} has {before} lines, and says it has {count}", self.name);
         Ok(())
+    }
+}
+
+/// A list of the consumer, which was asked to end with its count line.
+pub struct Csv {
+    lines: Lines,
+    /// A consumer of the first release sends none.
+    has_count_line: bool,
+}
+
+impl Csv {
+    pub fn open(response: reqwest::Response) -> Self {
+        let has_count_line = response.headers().contains_key("preference-applied");
+        Self { lines: Lines::new("export", response), has_count_line }
+    }
+
+    /// The header, then each row, and `None` in place of the count line.
+    pub async fn next(&mut self) -> anyhow::Result<Option<&[u8]>> {
+        let lines_before = self.lines.read;
+        if !self.lines.advance().await? {
+            ensure!(!self.has_count_line, self.lines.cut_short());
+            return Ok(None);
+        }
+        let line = self.lines.line.as_slice();
+        let is_count_line = line.starts_with(b"#") && line == count_line(lines_before).as_bytes();
+        Ok((!is_count_line).then_some(line))
     }
 }
 

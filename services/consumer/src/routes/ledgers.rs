@@ -1,10 +1,11 @@
 //! Where each ledger's view stands, and all of it at once.
 
 use axum::extract::State;
+use axum::http::HeaderMap;
 use axum::response::Response;
 use futures_util::TryStreamExt;
 use refold_platform::access::Caller;
-use refold_platform::http::{NDJSON, Paging, Query, Reply};
+use refold_platform::http::{Paging, Query, Reply, ndjson_type};
 use refold_platform::{Problem, list};
 use refold_protocol::{Change, FactFields, FactKind, FactLine, LedgerName, Position, SnapshotLine, Zone};
 use serde::Serialize;
@@ -62,9 +63,9 @@ pub async fn get_position(reading: Reading) -> Result<Reply, Problem> {
 /// `alert`, `recovery`, `shortage` and `key` facts; and last `count`, the number of lines before it.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/snapshot", tag = "position", params(Freshness),
     responses((status = OK, description = "NDJSON", content_type = "application/x-ndjson", body = String)))]
-pub async fn get_snapshot(reading: Reading) -> Result<Response, Problem> {
+pub async fn get_snapshot(reading: Reading, headers: HeaderMap) -> Result<Response, Problem> {
     let (stream, ledger) = reading.stream().await?;
-    Ok(stream.respond(NDJSON, async move |mut db, mut sink| {
+    Ok(stream.respond(ndjson_type(&headers), async move |mut db, mut sink| {
         sink.line(&SnapshotLine::Position(ledger.progress.served())).await?;
         let mut facts = lists::everything(&mut db, ledger.served());
         while let Some(fact) = facts.try_next().await? {

@@ -3,6 +3,7 @@
 use axum::response::{IntoResponse, Response};
 use futures_util::TryStreamExt;
 use futures_util::stream::BoxStream;
+use refold_api::stream::{PREFER_COUNT_LINE, count_line};
 use refold_platform::Problem;
 use refold_platform::http::{Paging, Reply};
 use refold_protocol::Position;
@@ -42,13 +43,21 @@ pub async fn list<R: Row>(
     selection.limit = paging.limit;
     let (stream, ledger) = reading.stream().await?;
     let columns = R::COLUMNS.iter().copied().chain(selection.withdrawn_too.then_some("withdrawn")).collect();
-    Ok(stream.respond("text/csv; charset=utf-8", async move |mut db, mut sink| {
+    let wants_count_line = reading.wants_count_line;
+    let response = stream.respond("text/csv; charset=utf-8", async move |mut db, mut sink| {
         let mut csv = CsvWriter::new(columns);
         sink.write(csv.header()).await?;
+        let mut lines = 1;
         let mut rows = rows(&mut db, &ledger, &selection);
         while let Some(row) = rows.try_next().await? {
             sink.write(csv.row(&row)).await?;
+            lines += 1;
+        }
+        if wants_count_line {
+            sink.write(count_line(lines).as_bytes()).await?;
         }
         Ok(sink)
-    }))
+    });
+    let applied = wants_count_line.then_some([("preference-applied", PREFER_COUNT_LINE)]);
+    Ok((applied, response).into_response())
 }

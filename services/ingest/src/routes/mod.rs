@@ -40,7 +40,8 @@ use crate::state::Ingest;
             threshold of 60, three movements, an amendment that moves the alert, and a cancellation."
     ),
     tags(
-        (name = "write", description = "A 2xx reply means durable. A refused request stores nothing."),
+        (name = "write", description = "A 2xx reply means durable. A refused request stores nothing, but \
+            after 503 `outcome_unknown` it may be stored: send it again."),
         (name = "read", description = "The ledger's own records and results. Everyday reads go to the consumer."),
         (name = "ledgers"),
         (name = "repair", description = "Reruns, quarantine and damage."),

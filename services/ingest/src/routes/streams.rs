@@ -1,11 +1,12 @@
 //! The whole ledger as NDJSON: its input, and its facts.
 
 use axum::extract::State;
+use axum::http::HeaderMap;
 use axum::response::Response;
 use futures_util::TryStreamExt;
 use refold_engine::{KeyRow, Page, Tail};
 use refold_platform::Problem;
-use refold_platform::http::{KeyFilter, NDJSON, Path, Query, Sink};
+use refold_platform::http::{KeyFilter, Path, Query, Sink, ndjson_type};
 use refold_protocol::{
     Commit, Damage, FactLine, Facts, HistoryHeader, HistoryLine, Key, LedgerName, Position, SnapshotLine,
 };
@@ -43,6 +44,7 @@ pub struct Through {
     responses((status = OK, description = "NDJSON", content_type = "application/x-ndjson", body = String)))]
 pub async fn get_history(
     State(ingest): Shared,
+    headers: HeaderMap,
     Path(name): Path<LedgerName>,
     Query(query): Query<Through>,
 ) -> Result<Response, Problem> {
@@ -62,7 +64,7 @@ pub async fn get_history(
         lost_records: lost.records,
         lost_settings: lost.settings,
     };
-    Ok(stream.respond(NDJSON, async move |mut db, mut sink| {
+    Ok(stream.respond(ndjson_type(&headers), async move |mut db, mut sink| {
         sink.line(&HistoryLine::Ledger(header)).await?;
         {
             let mut changes = settings::history(&mut db, head.id, None, commit);
@@ -87,6 +89,7 @@ pub async fn get_history(
     responses((status = OK, description = "NDJSON", content_type = "application/x-ndjson", body = String)))]
 pub async fn get_snapshot(
     State(ingest): Shared,
+    headers: HeaderMap,
     Path(name): Path<LedgerName>,
     Query(as_of): Query<AsOf>,
 ) -> Result<Response, Problem> {
@@ -97,7 +100,7 @@ pub async fn get_snapshot(
         require_whole(&mut stream.db, &head, commit).await?;
     }
     let position = Position { commit, commit_id, sequence, settled: true, ..Position::default() };
-    Ok(stream.respond(NDJSON, async move |mut db, mut sink| {
+    Ok(stream.respond(ndjson_type(&headers), async move |mut db, mut sink| {
         sink.line(&SnapshotLine::Position(position)).await?;
         let mut after = None;
         loop {

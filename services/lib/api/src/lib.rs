@@ -7,6 +7,7 @@ mod page;
 mod problem;
 pub mod relay;
 mod service;
+pub mod stream;
 pub mod transport;
 
 pub use client::{ApiError, Call, Client, Connection};

@@ -3,6 +3,10 @@
 use axum::http::{HeaderMap, header};
 use mime::Mime;
 
+pub const NDJSON: &str = "application/x-ndjson";
+/// The same bytes, for generated clients that can read a reply as text only if its type is `text/*`.
+pub(super) const NDJSON_AS_TEXT: &str = "text/x-ndjson";
+
 /// A media type and its parameters.
 ///
 /// They are kept apart because `mime` refuses the whole for one parameter that it dislikes, or for
@@ -30,15 +34,24 @@ impl<'a> MediaType<'a> {
     }
 }
 
-/// Whether `Accept` ranks CSV above JSON: by its `q`, or at equal `q` by naming it first.
-/// A wildcard chooses neither.
 pub fn prefers_csv(headers: &HeaderMap) -> bool {
+    prefers(headers, "text/csv", "application/json")
+}
+
+/// The name under which this client wants NDJSON.
+pub fn ndjson_type(headers: &HeaderMap) -> &'static str {
+    if prefers(headers, NDJSON_AS_TEXT, NDJSON) { NDJSON_AS_TEXT } else { NDJSON }
+}
+
+/// Whether `Accept` ranks `special` above `usual`: by its `q`, or at equal `q` by naming it first.
+/// A wildcard chooses neither.
+fn prefers(headers: &HeaderMap, special: &str, usual: &str) -> bool {
     let lines = headers.get_all(header::ACCEPT).iter().filter_map(|line| line.to_str().ok());
     let preferred = lines
         .flat_map(|line| line.split(','))
         .filter_map(MediaType::parse)
-        .filter(|accepted| [mime::TEXT_CSV, mime::APPLICATION_JSON].contains(&accepted.essence))
+        .filter(|accepted| [special, usual].contains(&accepted.essence.essence_str()))
         .filter(|accepted| accepted.quality() > 0.0)
         .min_by(|one, other| other.quality().total_cmp(&one.quality()));
-    preferred.is_some_and(|preferred| preferred.essence == mime::TEXT_CSV)
+    preferred.is_some_and(|preferred| preferred.essence.essence_str() == special)
 }

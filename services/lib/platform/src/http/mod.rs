@@ -2,6 +2,7 @@
 
 mod connection;
 mod docs;
+mod ending;
 mod extract;
 mod guard;
 mod intake;
@@ -20,7 +21,7 @@ pub use connection::Connection;
 pub use extract::{Path, Query};
 pub use guard::bearer;
 pub use intake::MAX_PARSED_BYTES;
-pub use media::prefers_csv;
+pub use media::{NDJSON, ndjson_type, prefers_csv};
 pub use paging::{DayFilter, KeyFilter, Paging, fill_page};
 pub use reads::{Reads, Turn};
 pub use refold_api::ProblemDocument;
@@ -28,7 +29,7 @@ pub use refold_api::transport::{client, error_chain};
 pub use replies::Unread;
 pub(crate) use server::serve;
 pub(crate) use stack::stack;
-pub use stream::{NDJSON, Sink, Stream, Streams};
+pub use stream::{Sink, Stream, Streams};
 pub use submission::Submission;
 
 pub use crate::problem::{Problem, Reply};

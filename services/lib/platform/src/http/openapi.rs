@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use utoipa::OpenApi;
 
 use super::ProblemDocument;
+use super::media::{NDJSON, NDJSON_AS_TEXT};
 use crate::tokens::Role;
 
 #[derive(OpenApi)]
@@ -23,6 +24,7 @@ pub fn complete(mut document: utoipa::openapi::OpenApi) -> Value {
     for (path, item) in document["paths"].as_object_mut().into_iter().flatten() {
         for (method, operation) in item.as_object_mut().into_iter().flatten() {
             complete_operation(path, method, operation);
+            add_second_media_types(operation);
         }
     }
     document
@@ -68,7 +70,23 @@ fn complete_operation(path: &str, method: &str, operation: &mut Value) {
     }
     operation["parameters"] = parameters.into();
     operation["responses"]["default"] = json!({
-        "description": "Refused, and nothing stored. `code` says why. After 429 or 503, wait for `Retry-After`.",
+        "description": "`code` says why. After 429 or 503, wait for `Retry-After`. A write that got 503 \
+            `outcome_unknown` may be stored, so send it again. Any other refusal stores nothing.",
         "content": { "application/problem+json": { "schema": { "$ref": "#/components/schemas/Problem" } } },
     });
+}
+
+/// Names that the services take as well, and that openapi-python-client needs. It reads a reply as text only if its
+/// type is `text/*`, and it can leave out a nullable body only if that has more than one type.
+fn add_second_media_types(operation: &mut Value) {
+    if let Some(content) = operation.pointer_mut("/responses/200/content")
+        && content.get(NDJSON).is_some()
+    {
+        content[NDJSON_AS_TEXT] = content[NDJSON].clone();
+    }
+    if let Some(body) = operation.get_mut("requestBody")
+        && body["required"] != true
+    {
+        body["content"]["application/json; charset=utf-8"] = body["content"]["application/json"].clone();
+    }
 }

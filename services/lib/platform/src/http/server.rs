@@ -1,6 +1,7 @@
 //! The accept loop. Unlike axum's own, it gives up on a client that never finishes its headers.
 
 use std::convert::Infallible;
+use std::pin::pin;
 use std::time::Duration;
 
 use axum::http::Request;
@@ -8,10 +9,10 @@ use axum::response::Response;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use super::connection::Connection;
 
@@ -31,15 +32,14 @@ impl<S> App for S where
 }
 
 pub(crate) async fn serve(listener: TcpListener, app: impl App, read_timeout: Duration, stopping: &CancellationToken) {
-    let connections = GracefulShutdown::new();
+    let connections = TaskTracker::new();
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(read_timeout).max_buf_size(BUFFER_BYTES);
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
         match accepted {
             Ok((socket, _)) => {
-                let _ = socket.set_nodelay(true);
-                let connection = http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(app.clone()));
-                tokio::spawn(Connection::serve(connections.watch(connection)));
+                let serving = serve_connection(socket, http.clone(), app.clone(), stopping.child_token());
+                connections.spawn(Connection::serve(serving));
             }
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
@@ -48,5 +48,28 @@ pub(crate) async fn serve(listener: TcpListener, app: impl App, read_timeout: Du
         }
     }
     drop(listener);
-    connections.shutdown().await;
+    connections.close();
+    connections.wait().await;
+}
+
+/// In HTTP/1.0, which nginx speaks to us by default, closing the connection is how a stream ends. So a socket is set
+/// to be reset, even if the process is killed, until it is known that no reply on it was left unfinished.
+async fn serve_connection(mut socket: TcpStream, http: http1::Builder, app: impl App, stopping: CancellationToken) {
+    let _ = socket.set_nodelay(true);
+    let _ = socket.set_zero_linger();
+    let served = {
+        let mut connection = pin!(http.serve_connection(TokioIo::new(&mut socket), TowerToHyperService::new(app)));
+        match stopping.run_until_cancelled(connection.as_mut()).await {
+            Some(served) => served,
+            None => {
+                connection.as_mut().graceful_shutdown();
+                connection.await
+            }
+        }
+    };
+    let has_failed_reply = served.is_err_and(|error| error.is_user());
+    if !has_failed_reply {
+        #[expect(deprecated, reason = "only a linger above zero blocks the thread")]
+        let _ = socket.set_linger(None);
+    }
 }

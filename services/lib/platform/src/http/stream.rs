@@ -1,10 +1,8 @@
 //! Replies of any length in constant memory, read from one snapshot of the database.
 
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
@@ -17,10 +15,10 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::connection::Connection;
+use super::ending;
 use crate::budget::{Budget, Share};
 use crate::{Problem, Service};
 
-pub const NDJSON: &str = "application/x-ndjson";
 const CHUNK_BYTES: usize = 64 << 10;
 /// A stream that has not been read for this long gives way to a waiting one.
 const UNREAD_WHEN_WANTED: Duration = Duration::from_secs(5);
@@ -39,7 +37,7 @@ pub struct Sink {
     lines: u64,
     place: Share,
     connection: Connection,
-    chunks: mpsc::Sender<io::Result<Bytes>>,
+    chunks: mpsc::Sender<Bytes>,
 }
 
 /// A reply that has not begun, and so can still be refused.
@@ -76,7 +74,7 @@ impl Stream {
     where
         F: Future<Output = Result<Sink, Problem>> + Send + 'static,
     {
-        let (chunks, mut received) = mpsc::channel(4);
+        let (chunks, received) = mpsc::channel(4);
         let sink = Sink {
             buffer: Vec::new(),
             lines: 0,
@@ -90,13 +88,9 @@ impl Stream {
                 written = async { writing.await?.flush().await } => written,
                 () = chunks.closed() => Ok(()),
             };
-            if let Err(problem) = written {
-                tracing::warn!(%problem, "a stream was cut short");
-                let _ = chunks.send(Err(io::Error::other(problem))).await;
-            }
+            written.inspect_err(|problem| tracing::warn!(%problem, "a stream was cut short"))
         };
-        tokio::spawn(task.in_current_span());
-        let body = Body::from_stream(futures_util::stream::poll_fn(move |context| received.poll_recv(context)));
+        let body = ending::body(received, tokio::spawn(task.in_current_span()));
         ([(header::CONTENT_TYPE, content_type)], body).into_response()
     }
 }
@@ -125,7 +119,7 @@ impl Sink {
         let now = Instant::now();
         let is_sent = tokio::select! {
             biased;
-            sent = self.chunks.send_timeout(Ok(chunk.into()), UNREAD_AT_MOST) => sent.is_ok(),
+            sent = self.chunks.send_timeout(chunk.into(), UNREAD_AT_MOST) => sent.is_ok(),
             () = self.place.wanted_after(now + UNREAD_WHEN_WANTED) => false,
         };
         if !is_sent {
