@@ -49,6 +49,15 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(number), if number == 1 { "" } else { "s" })
 }
 
+/// Why a request that cannot be halved any further was refused.
+pub fn too_large_alone(what: &str, bytes: usize) -> String {
+    format!(
+        "{what} alone makes a request of {}, which is refused as too large; \
+         if a proxy is in front of ingest, raise its limit (nginx: client_max_body_size)",
+        count(bytes, "byte")
+    )
+}
+
 /// Draws on standard error, and only if that is a terminal.
 pub fn progress(length: u64, doing: &'static str) -> ProgressBar {
     let style =

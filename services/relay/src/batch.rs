@@ -10,7 +10,7 @@ use crate::store::ledgers::LedgerId;
 use crate::store::outbox::{self, ReadError, Row};
 
 /// Leaves room for the envelope.
-const MAX_EVENT_BYTES: usize = Delivery::MAX_BYTES - 1024;
+pub const MAX_EVENT_BYTES: usize = Delivery::MAX_BYTES - 1024;
 /// A filter that wants almost nothing still gets to move its cursor now and then.
 const MAX_SCANNED: Sequence = 50_000;
 
@@ -21,6 +21,8 @@ pub struct Wanted<'a> {
     pub through: Sequence,
     pub filter: &'a Filter,
     pub max_events: usize,
+    /// Of the events' JSON. A single event may have more.
+    pub max_bytes: usize,
     /// Whether to step back to the end of a commit, or failing that of a key.
     pub on_boundary: bool,
 }
@@ -37,7 +39,7 @@ pub struct End {
     /// The commit of event `through`.
     pub mark: Option<CommitMark>,
     pub events: usize,
-    bytes: usize,
+    pub bytes: usize,
 }
 
 impl Cut {
@@ -118,7 +120,8 @@ impl<'a> Cutter<'a> {
             serde_json::to_writer(&mut self.json, &event).expect("an event is plain data");
             next.events += 1;
             next.bytes = self.json.len();
-            self.full = next.events > self.wanted.max_events || (next.bytes > MAX_EVENT_BYTES && next.events > 1);
+            let is_too_large = next.bytes > self.wanted.max_bytes && next.events > 1;
+            self.full = next.events > self.wanted.max_events || is_too_large;
         }
         if !self.full {
             self.advance(next);
@@ -148,7 +151,15 @@ mod tests {
     /// Commit 1 is A, A, B, B, B (1 to 5), and commit 2 is B, C, C (6 to 8).
     fn cut_at(after: Sequence, max_events: usize, items: &[&str]) -> (Sequence, usize) {
         let filter = Filter { items: items.iter().map(|item| Name::stored(item)).collect(), ..Filter::default() };
-        let wanted = Wanted { ledger: 1, after, through: 8, filter: &filter, max_events, on_boundary: true };
+        let wanted = Wanted {
+            ledger: 1,
+            after,
+            through: 8,
+            filter: &filter,
+            max_events,
+            max_bytes: MAX_EVENT_BYTES,
+            on_boundary: true,
+        };
         let mut cutter = Cutter::new(&wanted);
         for (commit, start, sequence, keys) in [(1, 0, 5, [("A", 2), ("B", 3)]), (2, 5, 8, [("B", 1), ("C", 2)])] {
             let mark = CommitMark {

@@ -18,6 +18,7 @@ use crate::envelope::Envelope;
 use crate::heal::{Healer, Outcome, Taken};
 use crate::hints::POLL;
 use crate::sender::{Destination, Sent};
+use crate::size_limit::SizeLimit;
 use crate::state::Relay;
 use crate::store::leases::{Held, Pending, Settlement};
 use crate::store::ledgers::{self, Head};
@@ -49,6 +50,7 @@ pub struct Courier {
     stop: CancellationToken,
     commits: watch::Receiver<()>,
     healer: Healer,
+    size_limit: SizeLimit,
     /// When the view last showed a position that fits the ledger.
     view_checked: Option<Clock>,
     has_just_caught_up: bool,
@@ -64,6 +66,7 @@ impl Courier {
             held,
             stop,
             healer: Healer::default(),
+            size_limit: SizeLimit::default(),
             view_checked: None,
             has_just_caught_up: false,
             logged_damage: None,
@@ -145,6 +148,9 @@ impl Courier {
         drop(share);
 
         let sent = self.check_view(sent, head, end).await?;
+        if self.size_limit.was_exceeded_by(&sent) {
+            return self.shrink(sent, end).await;
+        }
         if sent.error.is_some() {
             return self.fail(sent, end.through).await;
         }
@@ -162,9 +168,33 @@ impl Courier {
             through: held.pending.map_or(head.sequence, |pending| pending.through),
             filter: &held.filter,
             max_events: if held.format == Format::Single { 1 } else { held.max_events as usize },
+            max_bytes: if held.pending.is_some() { batch::MAX_EVENT_BYTES } else { self.size_limit.max_bytes() },
             on_boundary: held.pending.is_none(),
         };
         batch::cut(&mut *self.relay.pool.acquire().await?, &wanted).await
+    }
+
+    /// Gives up a batch that was too large, so that half of it goes out at once, under a new key.
+    async fn shrink(&mut self, sent: Sent, end: End) -> Result<(), Ended> {
+        let refusal = sent.error.as_deref().unwrap_or_default();
+        if end.events <= 1 {
+            // Smaller batches are no cure, so they need not outlast the one that is.
+            self.size_limit = SizeLimit::default();
+            let error = format!(
+                "{refusal}, and the batch cannot be made smaller, with {} bytes in one event; \
+                 raise the limit of the receiver or its proxy (nginx: client_max_body_size)",
+                end.bytes
+            );
+            return self.fail(Sent { error: Some(error), ..sent }, end.through).await;
+        }
+        let max_bytes = end.bytes / 2;
+        tracing::warn!(ledger = %self.held.ledger_name, subscription = %self.held.name, error = refusal, max_bytes,
+            "a batch was too large; cutting smaller ones");
+        metrics::counter!("refold_deliveries_total", "result" => "failed").increment(1);
+        self.size_limit.lower_to(max_bytes);
+        self.held.pending = None;
+        let attempt = Some(sent.into_attempt(self.held.sequence, end.through));
+        self.settle(Settlement { attempt, sequence: self.held.sequence, wait: None, gives_up: None }).await
     }
 
     /// Without a filter each batch starts where the last ended, so one that covers only lost events is sent too.

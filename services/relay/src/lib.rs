@@ -17,6 +17,7 @@ mod memory;
 mod options;
 mod routes;
 mod sender;
+mod size_limit;
 mod state;
 mod store;
 mod stored;

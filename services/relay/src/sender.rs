@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use refold_api::relay::Attempt;
+use refold_api::transport::is_upload_reset;
 use refold_platform::http::{client, error_chain};
 use refold_platform::signing::Secret;
 use refold_platform::trust;
@@ -39,6 +40,20 @@ pub struct Sent {
     pub reply: Vec<u8>,
     /// `None` after a 2xx.
     pub error: Option<String>,
+    /// See [`is_upload_reset`].
+    pub is_upload_reset: bool,
+}
+
+/// Why a POST got no reply.
+struct Unanswered {
+    error: String,
+    is_upload_reset: bool,
+}
+
+impl From<String> for Unanswered {
+    fn from(error: String) -> Self {
+        Self { error, is_upload_reset: false }
+    }
 }
 
 impl Sent {
@@ -88,8 +103,16 @@ impl Sender {
     async fn exchange(&self, view_url: &str, view_secret: &Secret, to: &Destination, key: Uuid, body: Bytes) -> Sent {
         let at = Instant::now();
         let started = std::time::Instant::now();
-        let mut sent =
-            Sent { key, at, took: Duration::ZERO, status: None, retry_after: None, reply: Vec::new(), error: None };
+        let mut sent = Sent {
+            key,
+            at,
+            took: Duration::ZERO,
+            status: None,
+            retry_after: None,
+            reply: Vec::new(),
+            error: None,
+            is_upload_reset: false,
+        };
         match self.post(view_url, view_secret, to, key, at, body).await {
             Ok(mut response) => {
                 let status = response.status();
@@ -102,7 +125,10 @@ impl Sender {
                 };
                 let _ = timeout(REPLY_TIME, read_start(&mut response, &mut sent.reply)).await;
             }
-            Err(error) => sent.error = Some(error),
+            Err(unanswered) => {
+                sent.error = Some(unanswered.error);
+                sent.is_upload_reset = unanswered.is_upload_reset;
+            }
         }
         Sent { took: started.elapsed(), ..sent }
     }
@@ -115,7 +141,7 @@ impl Sender {
         key: Uuid,
         at: Instant,
         body: Bytes,
-    ) -> Result<Response, String> {
+    ) -> Result<Response, Unanswered> {
         let (request, secrets) = match &to.url {
             None => (self.trusting.post(view_url), [Some(view_secret), None]),
             Some(url) => {
@@ -133,8 +159,12 @@ impl Sender {
             .header("idempotency-key", &key)
             .header("webhook-timestamp", seconds)
             .header("webhook-signature", signatures.join(" "));
-        // A URL may hold a password or a token, so it stays out of errors.
-        request.body(body).send().await.map_err(|error| error_chain(&error.without_url()))
+        let body_bytes = body.len();
+        request.body(body).send().await.map_err(|error| Unanswered {
+            is_upload_reset: is_upload_reset(&error, body_bytes),
+            // A URL may hold a password or a token, so it stays out of errors.
+            error: error_chain(&error.without_url()),
+        })
     }
 }
 

@@ -37,7 +37,7 @@ pub async fn send(import: &Import, client: &Client, entries: Sorter<Entry>, repo
     Ok(())
 }
 
-/// Halves a request that is too much for the ledger, until its parts pass.
+/// Halves a request that is too much for the ledger, or for a proxy in front of it, until its parts pass.
 async fn send_splitting(
     import: &Import,
     client: &Client,
@@ -48,14 +48,21 @@ async fn send_splitting(
     while let Some(part) = parts.pop() {
         match send_one(import, client, part, report).await {
             Ok(()) => report.sent += part.len() as u64,
-            Err(error) if matches!(error.code(), Some("too_much_work" | "too_large")) && part.len() > 1 => {
-                let (earlier, later) = part.split_at(part.len() / 2);
+            Err(error) if error.calls_for_halving() && part.len() > 1 => {
+                let (earlier, later) = part.split_at(middle(part));
                 parts.extend([later, earlier]);
             }
             Err(error) => return Err(locate(error, part, report)).context(stopped(import, report)),
         }
     }
     Ok(())
+}
+
+/// Where to halve two entries or more: between two days, if there are two.
+fn middle(entries: &[Entry]) -> usize {
+    let half = entries.len() / 2;
+    let day_starts = (1..entries.len()).filter(|&index| entries[index - 1].order != entries[index].order);
+    day_starts.min_by_key(|index| index.abs_diff(half)).unwrap_or(half)
 }
 
 async fn send_one(import: &Import, client: &Client, entries: &[Entry], report: &mut Report) -> Result<(), ApiError> {
@@ -92,6 +99,11 @@ fn request(import: &Import, client: &Client) -> Call {
 
 /// Names the file and line of the record that a refusal is about, and the flag that would let it through.
 fn locate(error: ApiError, entries: &[Entry], report: &Report) -> anyhow::Error {
+    if let [entry] = entries
+        && error.is_too_large()
+    {
+        return anyhow::Error::new(error).context(show::too_large_alone(&place_of(entry, report), entry.line().len()));
+    }
     let ApiError::Refused { problem, .. } = &error else { return error.into() };
     let Some(fault) = problem.errors.first() else { return error.into() };
     let Some(entry) = entries.get(fault.index) else { return error.into() };
@@ -102,8 +114,11 @@ fn locate(error: ApiError, entries: &[Entry], report: &Report) -> anyhow::Error 
         "period_closed" => " (here: --override REASON)",
         _ => "",
     };
-    let place = if entry.kind == Kind::Stored { "a vanished movement".into() } else { report.place(entry.place) };
-    anyhow!("{place}: {}: {}{advice}", problem.code, fault.detail)
+    anyhow!("{}: {}: {}{advice}", place_of(entry, report), problem.code, fault.detail)
+}
+
+fn place_of(entry: &Entry, report: &Report) -> String {
+    if entry.kind == Kind::Stored { "a vanished movement".into() } else { report.place(entry.place) }
 }
 
 fn stopped(import: &Import, report: &Report) -> String {

@@ -66,22 +66,21 @@ pub async fn feed(target: &Client, lines: Sorter<Line>, timeout: Duration, count
 }
 
 /// Halves a request that is too much for the new ledger, or for a proxy in front of it, until its parts pass.
-async fn send_splitting(target: &Client, lines: &[Line]) -> Result<(), ApiError> {
+async fn send_splitting(target: &Client, lines: &[Line]) -> anyhow::Result<()> {
     let mut parts = vec![lines];
     while let Some(part) = parts.pop() {
         match send(target, part).await {
-            Err(error) if is_too_much(&error) && part.len() > 1 => {
+            Err(error) if error.calls_for_halving() && part.len() > 1 => {
                 let (earlier, later) = part.split_at(part.len() / 2);
                 parts.extend([later, earlier]);
+            }
+            Err(error) if error.is_too_large() => {
+                return Err(error).context(show::too_large_alone("one of its records", part[0].json.len()));
             }
             outcome => outcome?,
         }
     }
     Ok(())
-}
-
-fn is_too_much(error: &ApiError) -> bool {
-    matches!(error, ApiError::Refused { problem, .. } if problem.status == 413 || problem.code == "too_much_work")
 }
 
 /// Each line names its revision or holds complete settings, so sending it twice is harmless.

@@ -44,13 +44,15 @@ pub enum ApiError {
     Refused { service: ServiceName, problem: Box<ProblemDocument> },
     #[error("no usable answer from {service} at {origin}: {cause}")]
     Failed { service: ServiceName, origin: String, cause: String },
+    #[error("{service} at {origin} reset the connection during a request of {bytes} bytes")]
+    UploadReset { service: ServiceName, origin: String, bytes: usize },
 }
 
 impl ApiError {
     pub fn code(&self) -> Option<&str> {
         match self {
             Self::Refused { problem, .. } => Some(&problem.code),
-            Self::Failed { .. } => None,
+            Self::Failed { .. } | Self::UploadReset { .. } => None,
         }
     }
 
@@ -58,8 +60,22 @@ impl ApiError {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Refused { problem, .. } => matches!(problem.status, 408 | 429 | 502..=504),
-            Self::Failed { .. } => true,
+            Self::Failed { .. } | Self::UploadReset { .. } => true,
         }
+    }
+
+    /// Whether the request had too many bytes for the service, or for a proxy in front of it.
+    pub fn is_too_large(&self) -> bool {
+        match self {
+            Self::Refused { problem, .. } => problem.status == 413,
+            Self::UploadReset { .. } => true,
+            Self::Failed { .. } => false,
+        }
+    }
+
+    /// Whether the request's halves may pass.
+    pub fn calls_for_halving(&self) -> bool {
+        self.is_too_large() || self.code() == Some("too_much_work")
     }
 }
 
@@ -74,6 +90,8 @@ pub struct Call {
     service: ServiceName,
     origin: String,
     request: RequestBuilder,
+    /// The size of an NDJSON body. No other is large.
+    upload_bytes: usize,
 }
 
 impl Client {
@@ -97,7 +115,7 @@ impl Client {
         if let Some(token) = &self.connection.token {
             request = request.bearer_auth(token);
         }
-        Call { service, origin: base_url.origin().ascii_serialization(), request }
+        Call { service, origin: base_url.origin().ascii_serialization(), request, upload_bytes: 0 }
     }
 
     pub fn get(&self, service: ServiceName, path: &str) -> Call {
@@ -137,18 +155,25 @@ impl Call {
         self.map(|request| request.json(body))
     }
 
-    pub fn ndjson(self, body: String) -> Self {
+    pub fn ndjson(mut self, body: String) -> Self {
+        self.upload_bytes = body.len();
         self.header("content-type", "application/x-ndjson").map(|request| request.body(body))
     }
 
     fn again(&self) -> Self {
         let request = self.request.try_clone().expect("bodies are bytes");
-        Self { service: self.service, origin: self.origin.clone(), request }
+        Self { service: self.service, origin: self.origin.clone(), request, upload_bytes: self.upload_bytes }
     }
 
     pub async fn send(self) -> Result<Response, ApiError> {
-        let Self { service, origin, request } = self;
-        let response = request.send().await.map_err(|error| failed(service, &origin, error))?;
+        let Self { service, origin, request, upload_bytes } = self;
+        let response = match request.send().await {
+            Ok(response) => response,
+            Err(error) if transport::is_upload_reset(&error, upload_bytes) => {
+                return Err(ApiError::UploadReset { service, origin, bytes: upload_bytes });
+            }
+            Err(error) => return Err(failed(service, &origin, error)),
+        };
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -165,12 +190,20 @@ impl Call {
     }
 
     /// Tries again after transient failures, for about a minute. Only for requests that may be repeated.
+    /// An upload that is reset twice in a row is given up, as too large.
     pub async fn read_patiently<T: DeserializeOwned>(self) -> Result<T, ApiError> {
+        let mut was_reset = false;
         for wait_seconds in RETRY_SECONDS {
-            match self.again().read().await {
-                Err(error) if error.is_transient() => tracing::warn!("{error}; trying again"),
+            let error = match self.again().read().await {
+                Err(error) if error.is_transient() => error,
                 answer => return answer,
+            };
+            let is_reset = matches!(error, ApiError::UploadReset { .. });
+            if is_reset && was_reset {
+                return Err(error);
             }
+            was_reset = is_reset;
+            tracing::warn!("{error}; trying again");
             tokio::time::sleep(Duration::from_secs(wait_seconds)).await;
         }
         self.read().await

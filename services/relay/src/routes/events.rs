@@ -122,7 +122,15 @@ async fn pull(
     let head = ledgers::head(db, ledger).await?;
     let commit_id_before = check_bookmark(db, &head, bookmark).await?;
     let after = bookmark.sequence;
-    let wanted = Wanted { ledger: head.id, after, through: head.sequence, filter, max_events, on_boundary: false };
+    let wanted = Wanted {
+        ledger: head.id,
+        after,
+        through: head.sequence,
+        filter,
+        max_events,
+        max_bytes: batch::MAX_EVENT_BYTES,
+        on_boundary: false,
+    };
     let cut = batch::cut(db, &wanted).await.map_err(|error| match error {
         ReadError::Database(error) => Problem::from(error),
         ReadError::Damaged(damage) => {

@@ -32,6 +32,7 @@ fn webhook(id: &str, schema: &str, summary: &str) -> Value {
         "responses": {
             "2XX": { "description": "Taken." },
             "410": { "description": "Disables the subscription." },
+            "413": { "description": "The events come again in smaller batches, under new keys." },
             "default": { "description": "Tried again later, after `Retry-After` if given. A redirect is a failure." },
         },
     } })
