@@ -124,3 +124,47 @@ async fn signing_out_expires_the_cookie() {
     let cookie = answer.headers["set-cookie"].to_str().unwrap();
     assert!(cookie.starts_with("refold_token=;") && cookie.contains("Path=/; Max-Age=0"), "{cookie}");
 }
+
+#[tokio::test]
+async fn every_401_says_how_to_authenticate() {
+    let db = Database::new().await;
+    let view = consumer_with_token(&db).await;
+    for (method, path, scheme) in [
+        ("GET", "~/balances", "Bearer"),
+        ("GET", "/", "Bearer"),
+        ("POST", "/sign-in", "Bearer"),
+        ("POST", "/v1/webhooks", "Webhook-Signature"),
+    ] {
+        let answer = Answer::to(view.request(method, path)).await;
+        assert_eq!(answer.status, 401, "{path}");
+        assert_eq!(answer.headers["www-authenticate"], scheme, "{path}");
+    }
+}
+
+#[tokio::test]
+async fn ndjson_comes_under_its_text_type_only_if_that_is_preferred() {
+    let stack = Stack::start().await;
+    for (accept, chosen) in [
+        ("text/x-ndjson", "text/x-ndjson"),
+        ("application/x-ndjson, text/x-ndjson", "application/x-ndjson"),
+        ("text/plain, text/*", "application/x-ndjson"),
+    ] {
+        for (service, path) in
+            [(&stack.ingest, "~/history"), (&stack.ingest, "~/snapshot"), (&stack.view, "~/snapshot")]
+        {
+            let answer = Answer::to(service.request("GET", path).header("accept", accept)).await;
+            assert_eq!(answer.headers["content-type"], chosen, "{accept}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn csv_ends_with_its_count_line_if_that_is_preferred() {
+    let stack = Stack::start().await;
+    stack.example().await;
+    let request = || stack.view.request("GET", "~/balances?min_sequence=6").header("accept", "text/csv");
+    let plain = Answer::to(request()).await;
+    let counted = Answer::to(request().header("prefer", "wait=5, count-line")).await;
+    assert_eq!(counted.text, plain.text + "#count 4\r\n");
+    assert_eq!(counted.headers["preference-applied"], "count-line");
+}

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::path::PathBuf;
+use std::pin::pin;
 use std::time::Duration;
 
 use refold_api::Connection;
@@ -52,7 +53,8 @@ impl Up {
             None => Secret::generate(),
         };
         let listeners = Stack::bind(self.host, self.port)?;
-        let stopped = stop_signal()?;
+        let mut stopped = pin!(stop_signal()?);
+        tokio::spawn(exit_in_time(stop_signal()?));
         let (ledger, mut cluster) = match &self.database_url {
             Some(url) => (url.clone(), None),
             None => {
@@ -61,7 +63,10 @@ impl Up {
             }
         };
         let view = self.view_database_url.as_ref().unwrap_or(&ledger);
-        let stack = Stack::start(listeners, &ledger, view, secret, self.options.clone()).await?;
+        let stack = tokio::select! {
+            started = Stack::start(listeners, &ledger, view, secret, self.options.clone()) => started?,
+            () = &mut stopped => return Ok(()),
+        };
         if self.demo {
             demo::fill(&stack.client).await?;
         }
@@ -97,6 +102,18 @@ Try:
   curl {ingest}/v1/ledgers/default/movements -H 'Content-Type: application/json' -d '{{"id":"R1","type":"receipt","item":"NUT","location":"main","occurred_at":"2026-01-01","quantity":100}}'"#
         )
     }
+}
+
+/// Holds `up` to 25 seconds from the signal, whatever it is waiting for. A private server that is still writing its
+/// checkpoint finishes by itself.
+async fn exit_in_time(stopped: impl Future<Output = ()>) {
+    stopped.await;
+    // A task would be dropped with the runtime, whose own shutdown can wait too.
+    std::thread::spawn(|| {
+        std::thread::sleep(Duration::from_millis(24_500));
+        tracing::warn!("exiting before everything has stopped");
+        std::process::exit(0);
+    });
 }
 
 /// Starts the private server again if it dies. Ends only if that fails.

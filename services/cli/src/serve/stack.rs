@@ -8,12 +8,17 @@ use refold_api::{Client, Connection};
 use refold_ingest::IngestOptions;
 use refold_platform::database::DatabaseUrl;
 use refold_platform::signing::Secret;
-use refold_platform::{Running, ServeOptions, ServiceName};
+use refold_platform::{PublicUrl, Running, ServeOptions, ServiceName};
 use refold_relay::{RelayOptions, View};
 use tokio::net::TcpListener;
+use tokio::time::Instant;
 use url::Url;
 
 use super::bind;
+
+/// The seconds from the start of a drain by which ingest, the relay and the consumer have each had their time. What is
+/// left of 25 is for PostgreSQL.
+const DRAINED_BY: [u64; 3] = [19, 22, 23];
 
 #[derive(Clone, clap::Args)]
 pub struct StackOptions {
@@ -60,7 +65,8 @@ impl Stack {
         let ingest_url = url_of(&ingest)?;
         let relay_url = url_of(&relay)?;
         let view_url = url_of(&consumer)?;
-        if serve.docs_links.is_empty() && ingest.local_addr()?.ip().is_loopback() {
+        serve.public_url = PublicUrl::of_all(&serve.public_url, ServiceName::Ingest)?;
+        if serve.docs_links.is_empty() && serve.public_url.is_empty() && ingest.local_addr()?.ip().is_loopback() {
             serve.docs_links = [&ingest_url, &relay_url, &view_url].map(Url::to_string).into();
         }
         let consumer = refold_consumer::start(consumer, view, serve.clone(), secret.clone()).await?;
@@ -80,8 +86,9 @@ impl Stack {
     /// In the order in which data flows, so that each can hand on what it holds.
     pub async fn drain(self) {
         drop(self.client);
-        for service in self.services {
-            service.drain().await;
+        let started = Instant::now();
+        for (service, seconds) in self.services.into_iter().zip(DRAINED_BY) {
+            service.drain_until(started + Duration::from_secs(seconds)).await;
         }
     }
 }

@@ -8,6 +8,7 @@ pub mod database;
 pub mod http;
 pub mod idempotency;
 mod problem;
+mod public_url;
 mod running;
 mod service;
 pub mod signing;
@@ -17,6 +18,7 @@ pub mod tokens;
 pub mod trust;
 
 pub use problem::Problem;
+pub use public_url::PublicUrl;
 pub use refold_api::ServiceName;
 pub use running::Running;
 pub use service::{Api, ServeOptions, Service};

@@ -18,7 +18,7 @@ use crate::access::{Access, Policy};
 use crate::database::{Database, DatabaseUrl, Workload};
 use crate::telemetry::Gauges;
 use crate::tokens::Token;
-use crate::{Problem, StartError};
+use crate::{Problem, PublicUrl, StartError};
 
 /// The flags that every service takes.
 #[derive(Clone, Debug, clap::Args)]
@@ -47,6 +47,10 @@ pub struct ServeOptions {
     /// How long a frozen process keeps its locks and leases, and a silent database connection is kept (5 at least)
     #[arg(long, default_value = "5", value_name = "SECONDS", value_parser = ServeOptions::seconds)]
     pub stall_timeout: Duration,
+    /// Where browsers reach the service through a proxy, or three URLs: ingest, relay, consumer. With `up`, one URL is
+    /// ingest's, and the others take its next two ports
+    #[arg(long, value_name = "URL", value_delimiter = ',')]
+    pub public_url: Vec<PublicUrl>,
     /// Base URLs of ingest, relay and consumer, for the links between their /docs [default: neighbouring ports]
     #[arg(long, value_name = "URL,URL,URL", value_delimiter = ',')]
     pub docs_links: Vec<String>,
@@ -99,11 +103,12 @@ impl Service {
         schema: Schema,
         listener: &TcpListener,
         url: &DatabaseUrl,
-        options: ServeOptions,
+        mut options: ServeOptions,
     ) -> Result<Self, StartError> {
         if ![0, 3].contains(&options.docs_links.len()) {
             return Err(StartError::Option("--docs-links takes three URLs: ingest, relay, consumer".into()));
         }
+        options.public_url = PublicUrl::of_all(&options.public_url, name)?;
         let address = listener.local_addr().map_err(|error| StartError::Option(error.to_string()))?;
         let database = match options.no_migrate {
             true => Database::open_migrated(url, schema, name.as_str(), options.stall_timeout).await?,
@@ -123,14 +128,22 @@ impl Service {
         };
         let access = service.access.clone();
         service.background(async move { access.keep_fresh().await });
-        service.background(crate::telemetry::keep_tidy());
+        service.background(crate::telemetry::keep_tidy(name));
         Ok(service)
+    }
+
+    /// Its own, if it has been given one.
+    pub fn public_url(&self) -> Option<&PublicUrl> {
+        self.options.public_url.get(self.name as usize)
     }
 
     /// Where the browser that sent these headers finds one of the services.
     pub fn base_url(&self, of: ServiceName, headers: &HeaderMap) -> String {
         if let Some(base) = self.options.docs_links.get(of as usize) {
             return base.trim_end_matches('/').to_owned();
+        }
+        if let Some(public) = self.options.public_url.get(of as usize) {
+            return public.origin();
         }
         let authority = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
         let host = authority.as_ref().map_or("localhost", Authority::host);

@@ -16,9 +16,9 @@ use refold_protocol::Invalid;
 use serde_json::Value;
 
 use super::seats::Seats;
-use crate::Problem;
 use crate::access::Access;
 use crate::tokens::{Role, Token};
+use crate::{Problem, PublicUrl};
 
 struct Operation {
     method: String,
@@ -117,22 +117,34 @@ fn check_parameters(query: &str, known: &[String]) -> Result<(), Problem> {
 }
 
 /// An open service trusts whoever reaches loopback. A web page can make a browser do that: by a name that it points
-/// at 127.0.0.1, or by a form. Both are refused.
-pub(super) fn refuse_other_sites(request: &Request) -> Result<(), Problem> {
+/// at 127.0.0.1, or by a form. Both are refused. The public URL is the service's own, whatever a proxy does to `Host`.
+pub(super) fn refuse_other_sites(request: &Request, public_url: Option<&PublicUrl>) -> Result<(), Problem> {
     let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     let host = header("host");
-    if host.is_some_and(|host| !names_loopback(host)) {
-        let detail = "with no tokens set up, this service answers only to localhost and loopback addresses";
+    let loopback_host = host.filter(|host| names_loopback(host));
+    if loopback_host.is_none() && host.is_some_and(|host| !names_public_url(host, public_url)) {
+        let detail = "with no tokens set up, this service answers only to localhost, loopback addresses and its \
+                      --public-url";
         return Err(Problem::new(StatusCode::FORBIDDEN, "foreign_host", detail));
     }
+    let is_own_origin = |origin: &str| {
+        origin.split_once("://").is_some_and(|(_, authority)| Some(authority) == loopback_host)
+            || public_url.is_some_and(|url| url.origin() == origin)
+    };
     let is_other_site = header("sec-fetch-site").is_some_and(|site| !["same-origin", "none"].contains(&site));
-    let is_other_origin =
-        header("origin").is_some_and(|origin| origin.split_once("://").map(|(_, authority)| authority) != host);
+    let is_other_origin = header("origin").is_some_and(|origin| !is_own_origin(origin));
     if (is_other_site || is_other_origin) && !request.method().is_safe() {
-        let detail = "with no tokens set up, this service takes no writes from another site's pages";
+        let detail = "with no tokens set up, this service takes no writes from another site's pages; \
+                      behind a proxy, give it --public-url";
         return Err(Problem::new(StatusCode::FORBIDDEN, "cross_site", detail));
     }
     Ok(())
+}
+
+/// Whatever the port, which nginx's `$host` leaves out.
+fn names_public_url(host: &str, public_url: Option<&PublicUrl>) -> bool {
+    let Ok(authority) = host.parse::<Authority>() else { return false };
+    public_url.is_some_and(|url| url.has_host(authority.host()))
 }
 
 fn names_loopback(host: &str) -> bool {

@@ -25,13 +25,14 @@ use super::seats::Seats;
 use super::server::App;
 use super::{Problem, Reply, docs};
 use crate::access::{Access, Caller};
-use crate::{Api, Service, ServiceName, telemetry};
+use crate::{Api, Service, telemetry};
 
 pub(crate) fn stack(service: &Service, api: Api) -> impl App + use<> {
     let Api { routes, document, pages, gauges } = api;
+    let name = service.name;
     let metrics = async move |caller: Caller| {
         caller.require_ledger(None)?;
-        let text = telemetry::render(&gauges).await;
+        let text = telemetry::render(name, &gauges).await;
         Ok::<_, Problem>(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text))
     };
     let limits = ServiceBuilder::new()
@@ -56,7 +57,7 @@ pub(crate) fn stack(service: &Service, api: Api) -> impl App + use<> {
     // The layers wrap whole routers. Laid on each route, they would be cloned for every request, layer within layer.
     ServiceBuilder::new()
         .map_request(|request: Request<Incoming>| request.map(Body::new))
-        .layer(from_fn_with_state((service.name, service.access.clone()), observe))
+        .layer(from_fn_with_state(Arc::new(service.clone()), observe))
         .layer(CatchPanicLayer::custom(|_| Problem::internal("a handler panicked").into_response()))
         .service(
             health
@@ -82,17 +83,14 @@ async fn wrong_method(method: Method, uri: Uri) -> Problem {
 }
 
 /// Gives each request an id, which its log lines and its reply carry.
-async fn observe(
-    State((service, access)): State<(ServiceName, Arc<Access>)>,
-    request: Request,
-    next: Next,
-) -> Response {
+async fn observe(State(service): State<Arc<Service>>, request: Request, next: Next) -> Response {
     let started = Instant::now();
     let id = request_id(&request);
     let span = tracing::info_span!("request", request_id = id.to_str().ok());
     let method = request.method().clone();
     let uri = request.uri().clone();
-    let admitted = if access.is_open() { guard::refuse_other_sites(&request) } else { Ok(()) };
+    let admitted =
+        if service.access.is_open() { guard::refuse_other_sites(&request, service.public_url()) } else { Ok(()) };
     let mut response = match admitted {
         Ok(()) => next.run(request).instrument(span.clone()).await,
         Err(problem) => problem.into_response(),
@@ -100,6 +98,7 @@ async fn observe(
 
     let status = response.status().as_u16();
     let seconds = started.elapsed().as_secs_f64();
+    let service = service.name;
     let labels = [("service", service.as_str()), ("status", status_class(status))];
     metrics::histogram!("refold_request_seconds", &labels).record(seconds);
     let path = uri.path();
