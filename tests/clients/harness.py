@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
 
 import httpx
 
@@ -18,6 +19,8 @@ ROOT = pathlib.Path(__file__).resolve().parents[2]
 TARGET = pathlib.Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 REFOLD = os.environ.get("REFOLD_BINARY", str(TARGET / "debug/refold"))
 LEDGER = "/v1/ledgers/default"
+SERVICES = ["ingest", "relay", "consumer"]
+SECRET = "whsec_dGhlIHZpZXcncyBzZWNyZXQgaW4gdGhlIHRlc3Rz"
 _ports = itertools.count(30_000 + os.getpid() % 20 * 100, 3)
 
 
@@ -49,6 +52,25 @@ def process(*command, **options):
             child.terminate()
 
 
+def documented(page: str, language: str) -> str:
+    """The first block of code in that language on a page of the manual."""
+    return (ROOT / "docs" / page).read_text().split(f"```{language}\n")[1].split("```")[0]
+
+
+def psql(database_url: str, statement: str) -> str:
+    command = ["psql", "-XAtq", "-c", statement, database_url]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+@contextlib.contextmanager
+def service(name: str, port: int, database_url: str, *flags: str) -> Iterator[subprocess.Popen]:
+    """One service in its own process."""
+    command = [REFOLD, name, "--listen", f"127.0.0.1:{port}", "--database-url", database_url, *flags]
+    with process(*command, stdout=subprocess.PIPE, text=True, env={"REFOLD_VIEW_SECRET": SECRET}) as child:
+        assert "listening" in child.stdout.readline(), f"refold {name} ended"
+        yield child
+
+
 def movement(id, kind, day, quantity, revision=1, item="BOLT"):
     key = {"item": item, "location": "main"}
     return {"id": id, "revision": revision, "type": kind, **key, "occurred_at": day, "quantity": quantity}
@@ -58,9 +80,12 @@ def movement(id, kind, day, quantity, revision=1, item="BOLT"):
 class Stack:
     port: int
     token: str | None = None
+    # These two are set by `up`.
+    database_url: str | None = None
+    process: subprocess.Popen | None = None
 
     def url(self, service):
-        return f"http://127.0.0.1:{self.port + ['ingest', 'relay', 'consumer'].index(service)}"
+        return f"http://127.0.0.1:{self.port + SERVICES.index(service)}"
 
     def call(self, service, method, path, body=None):
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
@@ -90,7 +115,10 @@ def up(*flags, token=None):
     with tempfile.TemporaryDirectory() as data:
         flags = ("--port", str(stack.port), "--data-dir", data, *flags, *(["--admin-token", token] if token else []))
         with process(REFOLD, "up", *flags, stdout=subprocess.PIPE, text=True) as child:
+            database = next((line for line in child.stdout if line.startswith("  database ")), None)
             assert any("curl" in line for line in child.stdout), "refold up ended"
+            stack.database_url = database.split()[1]
+            stack.process = child
             yield stack
 
 

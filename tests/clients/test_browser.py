@@ -8,7 +8,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from harness import movement, up
+from harness import free_ports, movement, up
+from proxies import bare
 
 BOLT = "/key?item=BOLT&location=main"
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -180,3 +181,13 @@ def test_swagger_uis_examples_tell_the_worked_example_unedited(new_page):
         assert [row["close"] for row in try_out(page, "list_balances")["data"]] == ["70", "50"]
         visit("relay")
         assert len(try_out(page, "list_events")["data"]) == 15
+
+
+def test_swagger_ui_links_and_writes_through_nginx(new_page):
+    port = free_ports()
+    with up("--public-url", f"http://127.0.0.1:{port}") as stack, bare(stack.port, port=port) as proxy:
+        page = new_page()
+        page.goto(proxy.url("consumer") + "/docs")
+        page.get_by_role("link", name="ingest", exact=True).first.click()
+        page.wait_for_url(proxy.url("ingest") + "/docs*")
+        assert try_out(page, "set_keys")["sequence"] == 1

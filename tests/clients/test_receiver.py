@@ -8,11 +8,11 @@ import sys
 
 import httpx
 
-from harness import ROOT, free_ports, mock_receiver, process, until
+from harness import documented, free_ports, mock_receiver, process, until
 
 
 def test_the_documented_receiver_keeps_a_withdrawn_alert_withdrawn(stack, tmp_path):
-    source = (ROOT / "docs/webhooks.md").read_text().split("```python\n")[1].split("```")[0]
+    source = documented("webhooks.md", "python")
     port = free_ports()
     with mock_receiver() as (tap, received):
         terms = {"url": f"http://127.0.0.1:{tap}/", "types": ["alert.*"], "max_events": 1}
