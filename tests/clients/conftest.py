@@ -3,6 +3,7 @@ import os
 import pytest
 
 from harness import ROOT, up
+from servers import running_postgres
 
 os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(ROOT / "target/hypothesis")
 os.environ["NO_PROXY"] = "127.0.0.1,localhost"
@@ -12,3 +13,9 @@ os.environ["NO_PROXY"] = "127.0.0.1,localhost"
 def stack():
     with up() as stack:
         yield stack
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with running_postgres() as server:
+        yield server
