@@ -86,7 +86,12 @@ pub async fn store_piece(db: &mut PgConnection, head: &Head, piece: &Piece, orig
     store_events(db, head, &piece.outbox).await
 }
 
-async fn store_keeping_changes(db: &mut PgConnection, head: &Head, rows: &Rows, origins: &[Origin]) -> sqlx::Result<()> {
+async fn store_keeping_changes(
+    db: &mut PgConnection,
+    head: &Head,
+    rows: &Rows,
+    origins: &[Origin],
+) -> sqlx::Result<()> {
     if rows.is_empty() {
         return Ok(());
     }

@@ -24,7 +24,7 @@ use super::guard::{self, Guard};
 use super::seats::Seats;
 use super::server::App;
 use super::{Problem, Reply, docs};
-use crate::access::{Access, Caller};
+use crate::access::Caller;
 use crate::{Api, Service, telemetry};
 
 pub(crate) fn stack(service: &Service, api: Api) -> impl App + use<> {
