@@ -65,6 +65,26 @@ async fn when_one_connection_goes_silent_at_its_commit_the_caller_is_told_the_tr
 }
 
 #[tokio::test]
+async fn another_sessions_work_does_not_excuse_a_silent_connection() {
+    let db = Database::new().await;
+    let proxy = Proxy::to(&db).await;
+    let ingest = Service::start("ingest", &proxy.url, &["--rerun-workers", "0"]).await;
+    ingest.post("~/movements", record("a 1 receipt BOLT 2026-01-01 1")).await.ok();
+    let lock = db.hold("BEGIN; LOCK ledger.quarantine").await;
+    let slow_read = ingest.get("~/quarantine");
+    let silent_write = async {
+        until("the read waits", async || db.sessions("wait_event_type = 'Lock'").await > 0).await;
+        let write = ingest.post("~/movements", record("b 1 cancel"));
+        let (_kept_open, written) = tokio::join!(proxy.trap(When::BeforeCommit), write);
+        written.ok();
+        drop(lock);
+    };
+    let (read, ()) = tokio::join!(slow_read, silent_write);
+    read.ok();
+    assert!(ingest.process.log().contains("had gone silent"));
+}
+
+#[tokio::test]
 async fn a_rerun_whose_connection_goes_silent_is_finished() {
     let db = Database::new().await;
     let stack = Stack::on(db.clone(), [&db.url; 3], [&["--rerun-workers", "0"], &[]]).await;

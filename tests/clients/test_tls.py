@@ -56,6 +56,8 @@ def test_what_psql_accepts_connects(postgres, query):
         ("sslmode=verify-full&sslrootcert=missing.pem", {}, "cannot read sslrootcert"),
         ("sslmode=require&sslrootcert=system", {}, "needs sslmode=verify-full"),
         ("sslmod=require", {}, '"sslmod"'),
+        ("sslmode=", {"PGSSLMODE": "verify-full"}, 'sslmode is ""'),
+        ("", {"PGSERVICE": "strict"}, "PGSERVICE"),
         ("sslmode=requre", {}, '"requre"'),
         ("", {"PGSSLMODE": "verify_full"}, "PGSSLMODE"),
         ("sslmode=disable&channel_binding=require", {}, "channel_binding"),
@@ -70,6 +72,11 @@ def test_only_verify_full_checks_the_hosts_name(postgres):
     by_address = postgres.url("sslrootcert=ca.pem&sslmode=", host="127.0.0.1")
     assert refusal(postgres, by_address + "verify-ca") is None
     assert "not valid for name" in refusal(postgres, by_address + "verify-full")
+
+
+def test_the_systems_roots_vouch_only_for_the_name_in_the_certificate(postgres):
+    by_address = postgres.url("sslmode=verify-ca", host="127.0.0.1")
+    assert "not valid for name" in refusal(postgres, by_address, SSL_CERT_FILE="ca.pem")
 
 
 def test_the_systems_roots_can_be_chosen(postgres):
@@ -110,6 +117,7 @@ def test_a_server_without_tls_is_refused_when_tls_is_required():
     with running_postgres(None) as postgres:
         assert refusal(postgres, postgres.url()) is None
         assert "does not offer TLS" in refusal(postgres, postgres.url("sslmode=require"))
+        assert "does not offer TLS" in refusal(postgres, postgres.url(), PGREQUIRESSL="1")
 
 
 def test_up_prints_no_sslpassword(postgres):

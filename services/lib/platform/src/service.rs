@@ -114,7 +114,7 @@ impl Service {
             true => Database::open_migrated(url, schema, name.as_str(), options.stall_timeout).await?,
             false => Database::open(url, schema, name.as_str(), options.stall_timeout).await?,
         };
-        let token_pool = database.pool(1, Workload::Mixed);
+        let token_pool = database.pool(1, Workload::Polling);
         let access = Access::load(token_pool, schema, address, &options.token_policy()).await?;
         let service = Self {
             name,

@@ -167,7 +167,7 @@ impl<'a> Conversation<'a> {
                 continue;
             }
             state.silence += TICK;
-            let is_explained = self.health.explains(state.silence);
+            let is_explained = self.health.explains(state.pid, state.silence);
             let is_lost = state.silence > self.health.patience && !is_explained && !was_explained;
             if is_lost || state.silence > self.longest_wait {
                 return;

@@ -1,6 +1,7 @@
 //! TLS to PostgreSQL: as strong as the URL asks, or not at all.
 
 use std::io;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustls::pki_types::pem::PemObject;
@@ -98,7 +99,6 @@ impl Encryption {
 fn mode(parameters: &Parameters) -> Result<Mode, StartError> {
     match (parameters.word("sslmode")?, parameters.get("sslrootcert")) {
         (None | Some(Mode::VerifyFull), Some("system")) => Ok(Mode::VerifyFull),
-        // Anyone can get a public certificate for some name or other.
         (Some(_), Some("system")) => Err(StartError::Option("sslrootcert=system needs sslmode=verify-full".into())),
         (mode, _) => Ok(mode.unwrap_or(Mode::Prefer)),
     }
@@ -114,13 +114,21 @@ fn versions(parameters: &Parameters) -> Result<Vec<&'static SupportedProtocolVer
 /// A file of roots is the only trust, and is applied even if the mode asks for no check, as libpq does.
 fn trust(parameters: &Parameters, mode: Mode) -> Result<Trust, String> {
     let check = if mode == Mode::VerifyFull { Check::IssuerAndName } else { Check::Issuer };
-    let usual_file = std::env::home_dir().map(|home| home.join(".postgresql/root.crt"));
-    let usual_file = usual_file.filter(|file| mode >= Mode::Require && file.exists());
+    if let Some(file) = libpq_file("root.crl").filter(|_| mode >= Mode::Require) {
+        return Err(format!("Refold cannot check the revocation list {}; move it away", file.display()));
+    }
+    let usual_file = libpq_file("root.crt").filter(|_| mode >= Mode::Require);
     match parameters.get("sslrootcert").or(usual_file.as_ref().and_then(|file| file.to_str())) {
         None if mode <= Mode::Require => Ok(Trust::new(Check::Nothing)),
-        None | Some("system") => Ok(Trust::new(check).with_system_roots()),
+        // Anyone can get a public certificate for some name or other.
+        None | Some("system") => Ok(Trust::new(Check::IssuerAndName).with_system_roots()),
         Some(file) => Trust::new(check).with_roots("sslrootcert", &read_pem("sslrootcert", file)?),
     }
+}
+
+/// A file that libpq reads without being told to, if it is there.
+fn libpq_file(name: &str) -> Option<PathBuf> {
+    std::env::home_dir().map(|home| home.join(".postgresql").join(name)).filter(|file| file.exists())
 }
 
 fn config(

@@ -1,5 +1,6 @@
 //! What is known of the database just now. The monitor writes it down, and links and pools go by it.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -33,8 +34,9 @@ pub(super) struct Probe {
     pub is_writable: bool,
     /// A restore changes it.
     pub schema_oid: Option<i64>,
-    /// For how long this service's busiest session has been working, or waiting for a lock.
-    pub longest_work: Option<Duration>,
+    /// By process id, for how long this service's sessions have been working, or waiting for a lock.
+    pub work: HashMap<i32, Duration>,
+    pub is_behind_pooler: bool,
     /// For how long a commit has been waiting for a synchronous standby.
     pub longest_standby_wait: Duration,
 }
@@ -100,10 +102,12 @@ impl Health {
         self.probe.borrow().clone().filter(|probe| probe.sent_at.elapsed() < self.patience)
     }
 
-    /// Whether the server is known to have been at work for as long as a connection has been silent.
-    pub fn explains(&self, silence: Duration) -> bool {
-        let Some(Probe { sent_at, longest_work: Some(work), .. }) = self.fresh_probe() else { return false };
-        work + sent_at.elapsed() + SLACK >= silence
+    /// Whether a session is known to have been at work for as long as its connection has been silent. A pooler hides
+    /// which session is whose, so behind one any will do.
+    pub fn explains(&self, pid: i32, silence: Duration) -> bool {
+        let Some(probe) = self.fresh_probe() else { return false };
+        let work = if probe.is_behind_pooler { probe.work.values().max() } else { probe.work.get(&pid) };
+        work.is_some_and(|work| *work + probe.sent_at.elapsed() + SLACK >= silence)
     }
 
     /// Why a commit would fail now, if it would.

@@ -53,13 +53,16 @@ impl Monitor {
 
     async fn probe(&self, contact: &mut Contact) -> sqlx::Result<Probe> {
         let sent_at = Instant::now();
-        let seen = sqlx::query_file!("sql/probe.sql", self.schema.name).fetch_one(&mut contact.db).await?;
+        let standby_patience = (self.health.patience * 3).as_secs_f64();
+        let probe = sqlx::query_file!("sql/probe.sql", self.schema.name, standby_patience);
+        let seen = probe.fetch_one(&mut contact.db).await?;
         let duration = |seconds: f64| Duration::from_secs_f64(seconds.max(0.0));
         Ok(Probe {
             sent_at,
             is_writable: seen.is_writable,
             schema_oid: seen.schema_oid,
-            longest_work: seen.longest_work.map(duration),
+            work: seen.working_pids.into_iter().zip(seen.working_seconds.into_iter().map(duration)).collect(),
+            is_behind_pooler: contact.is_behind_pooler,
             longest_standby_wait: seen.longest_standby_wait.map(duration).unwrap_or_default(),
         })
     }

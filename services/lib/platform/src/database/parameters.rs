@@ -29,8 +29,9 @@ const READ: [(&str, &str); 16] = [
     ("gssencmode", "PGGSSENCMODE"),
 ];
 
-/// These ask for a check that Refold cannot make.
-const REFUSED: [(&str, &str); 5] = [
+/// These ask for a check that Refold cannot make, or name a file that may.
+const REFUSED: [(&str, &str); 6] = [
+    ("service", "PGSERVICE"),
     ("sslcrl", "PGSSLCRL"),
     ("sslcrldir", "PGSSLCRLDIR"),
     ("sslcertmode", "PGSSLCERTMODE"),
@@ -71,17 +72,20 @@ struct Given {
 impl Parameters {
     pub fn of(url: &DatabaseUrl) -> Result<Self, StartError> {
         let mut parameters = Self::default();
+        if std::env::var("PGREQUIRESSL").is_ok_and(|value| value.starts_with('1')) {
+            parameters.given.insert("sslmode", Given { source: "PGREQUIRESSL", value: "require".into() });
+        }
         for (name, variable) in READ.into_iter().chain(REFUSED) {
-            if let Ok(value) = std::env::var(variable) {
+            if let Some(value) = std::env::var(variable).ok().filter(|value| !value.is_empty()) {
                 parameters.given.insert(name, Given { source: variable, value });
             }
         }
         for (name, value) in url.parameters().ok_or(StartError::DatabaseUrl)? {
             parameters.add(name, value)?;
         }
-        parameters.given.retain(|_, given| !given.value.is_empty());
-        if let Some(Given { source, .. }) = REFUSED.iter().find_map(|(name, _)| parameters.given.get(name)) {
-            return Err(StartError::Option(format!("{source} asks for a check that Refold cannot make; leave it out")));
+        if let Some((name, _)) = REFUSED.iter().find(|(name, _)| parameters.get(name).is_some()) {
+            let source = parameters.given[name].source;
+            return Err(StartError::Option(format!("Refold cannot honour {source}; leave it out")));
         }
         Ok(parameters)
     }
@@ -107,7 +111,7 @@ impl Parameters {
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.given.get(name).map(|given| given.value.as_str())
+        self.given.get(name).map(|given| given.value.as_str()).filter(|value| !value.is_empty())
     }
 
     /// One entry for each host.
@@ -115,7 +119,7 @@ impl Parameters {
         self.get(name).map(|list| list.split(',').collect()).unwrap_or_default()
     }
 
-    /// A parameter that takes one of a few words.
+    /// A parameter that takes one of a few words. An empty value is refused like any other.
     pub fn word<T: FromStr + VariantNames>(&self, name: &str) -> Result<Option<T>, StartError> {
         let Some(Given { source, value }) = self.given.get(name) else { return Ok(None) };
         let refusal = || StartError::Option(format!("{source} is {value:?}; expected {}", T::VARIANTS.join(", ")));

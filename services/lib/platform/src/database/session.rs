@@ -12,6 +12,8 @@ pub enum Workload {
     /// A fixed set of statements that look rows up by key. Each is planned once, and always through its index,
     /// so that a plan made while a table was empty is still right when it is large.
     Keyed,
+    /// Small reads that are repeated anyway, and so are not worth a long wait.
+    Polling,
 }
 
 /// A run-time setting of PostgreSQL, and its value.
@@ -23,12 +25,13 @@ impl Workload {
         match self {
             Self::Mixed => Duration::from_secs(3600),
             Self::Keyed => Duration::from_secs(130),
+            Self::Polling => Duration::from_secs(8),
         }
     }
 
     fn planner_settings(self) -> &'static [Setting] {
         match self {
-            Self::Mixed => &[("plan_cache_mode", "force_custom_plan")],
+            Self::Mixed | Self::Polling => &[("plan_cache_mode", "force_custom_plan")],
             Self::Keyed => &[
                 ("plan_cache_mode", "force_generic_plan"),
                 ("enable_seqscan", "off"),
