@@ -148,14 +148,23 @@ def steer_a_subscription(relay: Service, url: str) -> None:
     relay.call("delete_subscription", "all")
 
 
-def deliver_to_the_view(view: Service, body: bytes) -> None:
+def signed(body: Any) -> dict[str, Any]:
     """The signature covers the bytes that the client will send."""
+    now = datetime.datetime.now(datetime.UTC)
+    signature = Webhook(SECRET).sign("key", now, json.dumps(body.to_dict(), separators=(",", ":")))
+    timestamp = str(int(now.timestamp()))
+    return {"body": body, "webhook_id": "key", "webhook_timestamp": timestamp, "webhook_signature": signature}
+
+
+def deliver_to_the_view(view: Service, body: bytes) -> None:
     delivery = view.models.Delivery.from_dict(json.loads(body))
     delivery.data.ledger = "elsewhere"
-    now = datetime.datetime.now(datetime.UTC)
-    signature = Webhook(SECRET).sign("key", now, json.dumps(delivery.to_dict(), separators=(",", ":")))
-    headers = {"webhook_id": "key", "webhook_timestamp": str(int(now.timestamp())), "webhook_signature": signature}
-    assert view.call_at("receive_batch", body=delivery, **headers).sequence == 15
+    assert view.call_at("receive_batch", **signed(delivery)).sequence == 15
+    deletion = view.models.Deletion.from_dict(
+        {"ledger": "elsewhere", "deleted_at": "2026-01-01T00:00:00Z", "next_epoch": delivery.data.epoch + 1}
+    )
+    view.call_at("receive_deletion", **signed(deletion))
+    assert view.send("get_position", "elsewhere").parsed.code == "ledger_not_found"
 
 
 def repair(ingest: Service, stack: Stack) -> None:
@@ -180,3 +189,5 @@ def manage_ledgers(ingest: Service) -> None:
     assert len(ingest.call_at("list_ledgers").data) == 2
     ingest.call_at("lock_period", "other", body=models.PeriodLock(closed_through=DAY))
     assert ingest.call_at("get_ledger", "other").closed_through == DAY
+    ingest.call_at("delete_ledger", "other", confirm="other")
+    assert len(ingest.call_at("list_ledgers").data) == 1

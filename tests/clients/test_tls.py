@@ -54,7 +54,6 @@ def test_what_psql_accepts_connects(postgres, query):
         ("sslmode=verify-full&sslrootcert=other-ca.pem", {"SSL_CERT_FILE": "ca.pem"}, "certificate"),
         ("sslmode=require", {"PGSSLROOTCERT": "other-ca.pem"}, "certificate"),
         ("sslmode=verify-full&sslrootcert=missing.pem", {}, "cannot read sslrootcert"),
-        ("sslmode=require&sslrootcert=system", {}, "needs sslmode=verify-full"),
         ("sslmod=require", {}, '"sslmod"'),
         ("sslmode=", {"PGSSLMODE": "verify-full"}, 'sslmode is ""'),
         ("", {"PGSERVICE": "strict"}, "PGSERVICE"),
@@ -83,6 +82,7 @@ def test_the_systems_roots_can_be_chosen(postgres):
     url = postgres.url("sslrootcert=system")
     assert refusal(postgres, url, SSL_CERT_FILE="ca.pem") is None
     assert "certificate" in refusal(postgres, url, SSL_CERT_FILE="other-ca.pem")
+    assert "needs sslmode=verify-full" in refusal(postgres, url + "&sslmode=require")
 
 
 def test_a_socket_and_a_password_may_stand_in_the_query(postgres):
