@@ -1,6 +1,7 @@
 //! The `refold` binary: the three services, and clients of their HTTP API.
 
 mod backup;
+mod changeset;
 mod client;
 mod demo;
 mod export;
@@ -12,6 +13,7 @@ mod output;
 mod place;
 mod replay;
 mod rerun;
+mod revert;
 mod serve;
 mod show;
 mod sorter;
@@ -58,6 +60,8 @@ enum Command {
     Import(import::Import),
     /// Write balances, alerts, stock or movements as CSV
     Export(export::Export),
+    /// Put back everything that an import, or another changeset, changed
+    Revert(revert::Revert),
     /// Check the view, or the ledger, against an independent oracle
     Verify(verify::Verify),
     /// Derive results again, for one key or many
@@ -106,6 +110,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Token(tokens) => tokens.run().await?,
         Command::Import(import) => return import.run().await,
         Command::Export(export) => export.run().await?,
+        Command::Revert(revert) => revert.run().await?,
         Command::Verify(verify) => return verify.run().await,
         Command::Rerun(rerun) => rerun.run().await?,
         Command::Replay(replay) => return replay.run().await,

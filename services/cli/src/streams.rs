@@ -6,7 +6,9 @@ use std::pin::Pin;
 use anyhow::{Context, bail, ensure};
 use futures_util::TryStreamExt;
 use refold_api::stream::{CUT_LINE, count_line};
-use refold_protocol::{Damage, Facts, HistoryHeader, HistoryLine, Key, Position, Record, SnapshotLine, StoredSettings};
+use refold_protocol::{
+    Damage, Document, Facts, HistoryHeader, HistoryLine, Key, Position, Record, SnapshotLine, StoredSettings,
+};
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncSeekExt, BufReader};
 use tokio_util::io::StreamReader;
@@ -88,7 +90,9 @@ pub struct History {
 
 pub enum Piece {
     Settings(StoredSettings),
-    /// All the records of one id, by revision.
+    /// All the contents of one document, by revision.
+    Document(Vec<Document>),
+    /// All the records of one id, by revision. The lines of documents come this way too.
     Movement(Vec<Record>),
 }
 
@@ -127,8 +131,24 @@ impl History {
                     return Ok(Some(Piece::Movement(records)));
                 }
                 (HistoryLine::Settings(settings), None) => return Ok(Some(Piece::Settings(settings))),
+                (HistoryLine::Document(first), None) => return self.rest_of_document((*first).try_into()?).await,
                 (HistoryLine::Count { count }, None) => return self.lines.check_count(count).map(|()| None),
                 (_, None) => bail!("the history has two headers"),
+            }
+        }
+    }
+
+    async fn rest_of_document(&mut self, first: Document) -> anyhow::Result<Option<Piece>> {
+        let mut contents = vec![first];
+        loop {
+            match self.lines.next().await? {
+                HistoryLine::Document(next) if next.header.id == contents[0].header.id => {
+                    contents.push((*next).try_into()?);
+                }
+                line => {
+                    self.ahead = Some(line);
+                    return Ok(Some(Piece::Document(contents)));
+                }
             }
         }
     }

@@ -5,11 +5,13 @@
 
 mod explain;
 mod gauges;
+mod nearest;
 mod past;
 mod period;
 mod present;
 mod problems;
 mod purger;
+mod revert;
 mod routes;
 mod state;
 mod store;

@@ -3,12 +3,16 @@
 use std::fmt::Display;
 
 use axum::http::StatusCode;
-use refold_engine::Damage;
+use refold_engine::{Damage, Refusal};
 use refold_platform::Problem;
 use refold_protocol::{Key, Name};
 
 pub fn no_movement(id: &Name) -> Problem {
     Problem::not_found("movement_not_found", format!("no record has the id {id:?}"))
+}
+
+pub fn document_line(id: &Name) -> Problem {
+    Problem::conflict("document_line", Refusal::Line(id.clone()).to_string())
 }
 
 /// What was derived for a key is damaged. The records can put that right.

@@ -12,8 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::state::Ingest;
 use crate::store::jobs::{self, Job, Lease};
-use crate::store::rows::Origin;
-use crate::writer::Write;
+use crate::writer::{Options, Write};
 
 const POLL: Duration = Duration::from_millis(500);
 
@@ -61,7 +60,7 @@ fn write(job: &Job) -> Write {
         from: job.from.unwrap_or(Day::FIRST),
         depth: if job.action == RerunAction::Recompute { Depth::Totals } else { Depth::Records },
     };
-    Write { lease: Some(job.lease), ..Write::new(Input::Rerun(rerun), Origin::default()) }
+    Write { lease: Some(job.lease), ..Write::new(Input::Rerun(rerun), Options::default()) }
 }
 
 async fn keep_lease(ingest: &Ingest, lease: Lease, term: Duration) -> Infallible {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use refold_protocol::Day;
+use refold_protocol::{Day, Name};
 use refold_tabular::{DateOrder, DecimalMark, Options, Subject};
 
 use crate::client::Connection;
@@ -58,7 +58,13 @@ pub struct Import {
     /// Mark the events as a backfill, so that subscribers can skip old alerts
     #[arg(long, help_heading = "Sending")]
     pub backfill: bool,
-    /// Change a locked period, for this reason. Needs an admin
+    /// With rows that would take stock below zero: stop, or store them [default: the ledger's policy]
+    #[arg(long, value_name = "WHAT", value_parser = ["reject", "allow"], help_heading = "Sending")]
+    pub on_negative: Option<String>,
+    /// The name under which `refold revert` can undo this import [default: a new one]
+    #[arg(long, value_name = "NAME", value_parser = Name::id, help_heading = "Sending")]
+    pub changeset: Option<Name>,
+    /// Change a locked period, or pass the ledger's policy, for this reason. Needs an admin
     #[arg(long = "override", value_name = "REASON", help_heading = "Sending")]
     pub override_reason: Option<String>,
 

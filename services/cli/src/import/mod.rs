@@ -16,6 +16,7 @@ use anyhow::anyhow;
 
 pub use self::flags::Import;
 use self::report::Report;
+use crate::changeset;
 use crate::client::Client;
 
 impl Import {
@@ -23,6 +24,7 @@ impl Import {
         if self.files.is_empty() {
             self.files.push("-".into());
         }
+        self.changeset.get_or_insert_with(|| changeset::new_name("import"));
         let mut report = Report::new(&self);
         let outcome = self.import(&mut report).await;
         report.error = outcome.err().map(|error| format!("{error:#}"));
@@ -37,6 +39,12 @@ impl Import {
         let zone = client.ledger().await?.time_zone;
         let entries = tokio::task::block_in_place(|| read::read(self, &options, &zone, report))?;
         let entries = plan::plan(self, &client, entries, report).await?;
-        send::send(self, &client, entries, report).await
+        let sent = send::send(self, &client, entries, report).await;
+        if let Some(name) = self.changeset.as_ref().filter(|_| report.sent > 0 && !self.dry_run) {
+            // If the ledger cannot be asked, the name may still be of use.
+            let is_stored = changeset::exists(&client, name).await.unwrap_or(true);
+            report.changeset = is_stored.then(|| name.clone());
+        }
+        sent
     }
 }

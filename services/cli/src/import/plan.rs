@@ -43,6 +43,10 @@ async fn add_stored(import: &Import, client: &Client, source: &str, entries: &mu
     let list = client.get(Ingest, "/movements").query("source", source);
     let list = list.query_if("from", import.from).query_if("to", import.to);
     list.each(|stored: StoredRecord| {
+        // A line goes only with a new revision of its document.
+        if stored.record.id.is_line() {
+            return Ok(());
+        }
         let cancel = Entry::cancel_of(stored.record.try_into()?, source);
         Ok(entries.push(cancel)?)
     })

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use indicatif::HumanCount;
 use itertools::Itertools;
-use refold_protocol::{Commit, Key, Outcome, Sequence};
+use refold_protocol::{Commit, Key, Name, Outcome, Sequence};
 use serde::Serialize;
 
 use super::Import;
+use crate::changeset;
 use crate::show::{self, count, plain, say};
 
 const KEPT_FAULTS: usize = 1_000;
@@ -35,6 +36,8 @@ pub struct Report {
     pub sent: u64,
     pub outcomes: BTreeMap<Outcome, u64>,
     pub blocked: BTreeSet<Key>,
+    /// What `refold revert` takes, if anything was stored.
+    pub changeset: Option<Name>,
     pub commit: Option<Commit>,
     pub sequence: Option<Sequence>,
 }
@@ -129,6 +132,7 @@ impl Report {
         if finished || self.sent > 0 {
             lines.push(format!("Read {}: {}.", count(self.rows, "row"), self.outcomes_in_words()));
         }
+        lines.extend(self.changeset.as_ref().map(changeset::announcement));
         if self.dry_run && finished {
             lines.push("This was a dry run: nothing was stored.".into());
         }

@@ -90,10 +90,13 @@ fn request(import: &Import, client: &Client) -> Call {
             .post(Ingest, "/movements")
             .query("on_conflict", &import.on_conflict)
             .query("on_invalid", &import.on_invalid)
+            .query("on_reverted", "apply")
             .query_if("revision", import.takes_next_revision().then_some("auto"))
     };
     call.query("dry_run", import.dry_run)
         .query("backfill", import.backfill)
+        .query_if("on_negative", import.on_negative.as_ref())
+        .query_if("changeset", import.changeset.as_ref())
         .query_if("override", import.override_reason.as_ref())
 }
 
@@ -111,7 +114,8 @@ fn locate(error: ApiError, entries: &[Entry], report: &Report) -> anyhow::Error 
         "conflict" => {
             " (--revision auto makes changed rows amendments; --on-conflict block stores them and blocks their keys)"
         }
-        "period_closed" => " (here: --override REASON)",
+        "period_closed" | "unknown_key" | "too_far_ahead" => " (here: --override REASON)",
+        "insufficient_stock" => " (--on-negative allow stores it all the same)",
         _ => "",
     };
     anyhow!("{}: {}: {}{advice}", place_of(entry, report), problem.code, fault.detail)

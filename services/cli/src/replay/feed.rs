@@ -26,7 +26,7 @@ impl Request {
     fn has_room_for(&self, line: &Line) -> bool {
         let Some(first) = self.lines.first() else { return true };
         line.commit == first.commit
-            && (line.part == Part::Settings) == (first.part == Part::Settings)
+            && line.part.path() == first.part.path()
             && self.lines.len() < MAX_RECORDS
             && self.bytes + line.json.len() <= MAX_BODY_BYTES
     }
@@ -50,7 +50,7 @@ pub async fn feed(target: &Client, lines: Sorter<Line>, timeout: Duration, count
         }
 
         send_splitting(target, &request.lines).await.with_context(|| format!("commit {commit} was not taken"))?;
-        if part == Part::ContestedRecord {
+        if matches!(part, Part::ContestedRecord | Part::ContestedDocument) {
             wait_for_reruns(target, timeout).await?;
         }
 
@@ -85,10 +85,9 @@ async fn send_splitting(target: &Client, lines: &[Line]) -> anyhow::Result<()> {
 
 /// Each line names its revision or holds complete settings, so sending it twice is harmless.
 async fn send(target: &Client, lines: &[Line]) -> Result<(), ApiError> {
-    let call = match lines[0].part {
-        Part::Settings => target.call(Method::PATCH, Ingest, "/keys"),
-        Part::ContestedRecord | Part::Record => target.post(Ingest, "/movements"),
-    };
+    let part = lines[0].part;
+    let method = if part == Part::Settings { Method::PATCH } else { Method::POST };
+    let call = target.call(method, Ingest, part.path());
     let body = lines.iter().map(|line| line.json.as_str()).collect();
     call.ndjson(body).read_patiently::<IgnoredAny>().await.map(drop)
 }

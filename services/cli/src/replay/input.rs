@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use itertools::Itertools;
 use refold_protocol::{
-    Commit, HistoryHeader, HistoryLine, Incoming, RecordInput, SettingsInput, StoredRecord, StoredSettings,
+    Commit, DocumentInput, HistoryHeader, HistoryLine, Incoming, IncomingDocument, RecordInput, SettingsInput,
+    SettingsPatch, StoredDocument, StoredRecord, StoredSettings,
 };
 use serde::{Deserialize, Serialize};
 
@@ -18,11 +19,23 @@ use crate::streams::History;
 pub enum Part {
     /// A record of an id that has several contents under some revision.
     ContestedRecord,
+    ContestedDocument,
     Record,
+    Document,
     Settings,
 }
 
-/// A record or a key's settings, ready to be sent.
+impl Part {
+    pub fn path(self) -> &'static str {
+        match self {
+            Self::ContestedRecord | Self::Record => "/movements",
+            Self::ContestedDocument | Self::Document => "/documents",
+            Self::Settings => "/keys",
+        }
+    }
+}
+
+/// A record, a document or a key's settings, ready to be sent.
 #[derive(Serialize, Deserialize)]
 pub struct Line {
     pub commit: Commit,
@@ -56,9 +69,18 @@ impl Input {
         let header = history.header.clone();
         let mut input = Self { header, lines: Sorter::new(Line::by_commit), records: 0, settings: 0 };
         let mut movement: Vec<StoredRecord> = Vec::new();
+        let mut document: Vec<StoredDocument> = Vec::new();
         while let Some(line) = history.next_line().await? {
             match line {
                 HistoryLine::Settings(stored) => input.add_settings(stored)?,
+                HistoryLine::Document(stored) => {
+                    if document.first().is_some_and(|first| first.header.id != stored.header.id) {
+                        input.add_document(std::mem::take(&mut document))?;
+                    }
+                    document.push(*stored);
+                }
+                // Sending its document makes it again.
+                HistoryLine::Record(stored) if stored.record.id.is_line() => input.records += 1,
                 HistoryLine::Record(stored) => {
                     if movement.first().is_some_and(|first| first.record.id != stored.record.id) {
                         input.add_movement(std::mem::take(&mut movement))?;
@@ -68,6 +90,7 @@ impl Input {
                 _ => anyhow::bail!("the history has two headers"),
             }
         }
+        input.add_document(document)?;
         input.add_movement(movement)?;
         Ok(input)
     }
@@ -98,15 +121,20 @@ impl Input {
         Ok(())
     }
 
+    /// Takes all the contents of one document, by revision.
+    fn add_document(&mut self, contents: Vec<StoredDocument>) -> anyhow::Result<()> {
+        let is_contested = !contents.iter().map(|stored| stored.header.revision).all_unique();
+        let part = if is_contested { Part::ContestedDocument } else { Part::Document };
+        for stored in contents {
+            let commit = stored.receipt.commit;
+            let incoming = IncomingDocument { document: stored.try_into()?, auto_revision: false };
+            self.add(commit, part, &DocumentInput::from(incoming))?;
+        }
+        Ok(())
+    }
+
     fn add_settings(&mut self, stored: StoredSettings) -> anyhow::Result<()> {
-        let complete = SettingsInput {
-            item: stored.key.item,
-            location: stored.key.location,
-            opening: Some(stored.settings.opening),
-            threshold: Some(stored.settings.threshold),
-            threshold_from: None,
-            threshold_changes: Some(stored.settings.threshold_changes),
-        };
+        let complete = SettingsInput::from(SettingsPatch::whole(stored.key, stored.settings));
         self.settings += 1;
         self.add(stored.receipt.commit, Part::Settings, &complete)
     }

@@ -118,9 +118,13 @@ async fn consult(report: &mut Report, client: &Client, ledger: &Ledger, position
                 report.counts.settings += 1;
                 oracle.settings(stored.key, stored.settings);
             }
+            Piece::Document(contents) => oracle.document(&contents),
             Piece::Movement(records) => {
                 report.counts.records += records.len() as i64;
-                oracle.movement(&records);
+                // The oracle finds out for itself which lines are withdrawn.
+                if !records[0].id.is_line() {
+                    oracle.movement(&records);
+                }
             }
         }
     }

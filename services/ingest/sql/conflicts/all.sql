@@ -2,7 +2,8 @@
 -- A revision was in conflict if some commit left it the highest, with several contents.
 SELECT ids.id AS "id!: Name", contested.revision AS "revision!: Revision",
        ending.revision AS "ending_revision?: Revision", ending.commit AS "commit?",
-       ending.committed_at AS "committed_at?", ending.sender AS "sender?", ending.override AS "override_reason?"
+       ending.committed_at AS "committed_at?", ending.sender AS "sender?", ending.override AS "override_reason?",
+       ending.changeset AS "changeset?: Name"
 FROM (
     SELECT DISTINCT id FROM ledger.records WHERE ledger = $1 AND variant = 1 AND id >= coalesce($4, '') ORDER BY id
 ) ids
@@ -15,7 +16,7 @@ CROSS JOIN LATERAL (
     WINDOW higher_revisions AS (ORDER BY revision DESC GROUPS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ) contested
 LEFT JOIN LATERAL (
-    SELECT r.revision, r.commit, r.sender, r.override,
+    SELECT r.revision, r.commit, r.sender, r.override, r.changeset,
            (SELECT c.committed_at FROM ledger.commits c WHERE c.ledger = $1 AND c.commit = r.commit)
     FROM ledger.records r
     WHERE r.ledger = $1 AND r.id = ids.id AND r.revision = -contested.successor[2] AND r.variant = 0

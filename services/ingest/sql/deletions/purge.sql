@@ -11,6 +11,14 @@ WITH commits AS (
     DELETE FROM ledger.settings
     WHERE ledger = $1 AND ctid = ANY (ARRAY(SELECT ctid FROM ledger.settings WHERE ledger = $1 LIMIT $2))
     RETURNING ledger
+), documents AS (
+    DELETE FROM ledger.documents
+    WHERE ledger = $1 AND ctid = ANY (ARRAY(SELECT ctid FROM ledger.documents WHERE ledger = $1 LIMIT $2))
+    RETURNING ledger
+), changesets AS (
+    DELETE FROM ledger.changesets
+    WHERE ledger = $1 AND ctid = ANY (ARRAY(SELECT ctid FROM ledger.changesets WHERE ledger = $1 LIMIT $2))
+    RETURNING ledger
 ), keys AS (
     DELETE FROM ledger.keys
     WHERE ledger = $1 AND ctid = ANY (ARRAY(SELECT ctid FROM ledger.keys WHERE ledger = $1 LIMIT $2))
@@ -48,6 +56,8 @@ SELECT
     EXISTS (SELECT FROM commits)
     OR EXISTS (SELECT FROM records)
     OR EXISTS (SELECT FROM settings)
+    OR EXISTS (SELECT FROM documents)
+    OR EXISTS (SELECT FROM changesets)
     OR EXISTS (SELECT FROM keys)
     OR EXISTS (SELECT FROM pages)
     OR EXISTS (SELECT FROM outbox)

@@ -2,10 +2,10 @@
 -- a long list again would be most of the work. The settings of a key that has no row fail on NOT NULL.
 WITH logged AS (
     INSERT INTO ledger.settings (ledger, commit, request, item, location,
-                                 opening, threshold, threshold_changes, sender, override)
+                                 opening, threshold, threshold_changes, sender, override, changeset)
     SELECT $1, $2, s.request, s.item, s.location, s.opening, s.threshold,
            (SELECT threshold_changes FROM ledger.keys WHERE ledger = $1 AND item = s.item AND location = s.location),
-           s.sender, s.override
+           s.sender, s.override, s.changeset
     FROM unnest($3::ledger.new_settings[]) s
 )
 INSERT INTO ledger.keys (ledger, item, location, opening, threshold, threshold_changes,

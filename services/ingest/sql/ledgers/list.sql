@@ -3,6 +3,7 @@ SELECT
     l.name AS "name!: LedgerName",
     l.time_zone AS "time_zone: Zone",
     l.closed_through,
+    l.policy AS "policy: Json<StoredPolicy>",
     l.commit,
     (SELECT commit_id FROM ledger.commits c WHERE c.ledger = l.id AND c.commit = l.commit) AS commit_id,
     l.committed_at,

@@ -2,7 +2,7 @@
 SELECT
     s.item AS "item: Name", s.location AS "location: Name",
     s.opening, s.threshold, s.threshold_changes AS "threshold_changes: Json<ThresholdChanges>",
-    s.commit, c.committed_at, s.sender, s.override AS override_reason
+    s.commit, c.committed_at, s.sender, s.override AS override_reason, s.changeset AS "changeset: Name"
 FROM ledger.settings s
 JOIN ledger.commits c ON c.ledger = s.ledger AND c.commit = s.commit
 WHERE s.ledger = $1 AND c.ledger = $1 AND s.commit <= $2

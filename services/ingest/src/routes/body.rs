@@ -15,10 +15,10 @@ pub trait Read<T>: Fn(Draft<'_>) -> Result<T, Vec<FieldError>> {}
 impl<T, F: Fn(Draft<'_>) -> Result<T, Vec<FieldError>>> Read<T> for F {}
 
 impl<T: Weigh> Entries<T> {
-    /// One JSON object or an array of them, NDJSON, or CSV.
+    /// One JSON object or an array of them, NDJSON, or with `table`, CSV.
     pub fn read(
         submission: &Submission,
-        table: &Options,
+        table: Option<&Options>,
         invalids: Invalids,
         read: impl Read<T>,
     ) -> Result<Self, Problem> {
@@ -40,7 +40,7 @@ impl<T: Weigh> Entries<T> {
 
     fn split(
         submission: &Submission,
-        table: &Options,
+        table: Option<&Options>,
         invalids: Invalids,
         read: impl Read<T>,
     ) -> Result<Self, Problem> {
@@ -60,14 +60,18 @@ impl<T: Weigh> Entries<T> {
         {
             let lines = submission.text()?.lines().map(str::trim_ascii);
             lines.filter(|line| !line.is_empty()).try_for_each(|line| entries.push_json(line, &read))?;
-        } else if ["text/csv", "text/tab-separated-values"].contains(&&*submission.media_type()) {
+        } else if let Some(table) = table
+            && ["text/csv", "text/tab-separated-values"].contains(&&*submission.media_type())
+        {
             entries.push_table(
                 &submission.body,
                 &Options { encoding: submission.charset(), ..table.clone() },
                 &read,
             )?;
-        } else {
+        } else if table.is_some() {
             return Err(submission.unsupported("application/json, application/x-ndjson or text/csv"));
+        } else {
+            return Err(submission.unsupported("application/json or application/x-ndjson"));
         }
         entries.finish()
     }

@@ -51,13 +51,13 @@ pub async fn set_keys(
     caller: Caller,
     mut submission: Submission,
 ) -> Result<Reply, Problem> {
-    let origin = overriding.origin(&caller)?;
+    let options = options.options(overriding.origin(&caller)?)?;
     let read = |draft: Draft| draft.into_settings();
-    let entries = Entries::read(&submission, &csv.of(Subject::Keys), Invalids::Refuse, read)?;
+    let entries = Entries::read(&submission, Some(&csv.of(Subject::Keys)), Invalids::Refuse, read)?;
     let claim = submission.claim.take();
     let write = Write {
         _share: submission.into_share(&ledger, entries.bytes)?,
-        ..options.write(Input::Settings(entries.valid), origin, claim)
+        ..Write::new(Input::Settings(entries.valid), options).claiming(claim)
     };
     ingest.writer.submit(ledger, write).await
 }

@@ -1,18 +1,18 @@
-//! Ledgers and their period locks.
+//! Ledgers, their period locks and their policies.
 
 use axum::extract::State;
 use axum::http::StatusCode;
 use refold_platform::access::Caller;
 use refold_platform::http::{Paging, Path, Query, Reply, Submission};
 use refold_platform::{Problem, idempotency, list};
-use refold_protocol::{Day, LedgerName, Zone};
+use refold_protocol::{Day, Invalid, LedgerName, Zone};
 
 use super::as_of::AsOf;
 use super::options::Override;
 use crate::period;
 use crate::state::Shared;
 use crate::store::ledgers;
-use refold_api::ingest::{Ledger, LedgerInput, PeriodLock, Standing};
+use refold_api::ingest::{Ledger, LedgerInput, LedgerPatch, Standing};
 
 list!(LedgerList of Ledger);
 
@@ -78,13 +78,13 @@ pub async fn put_ledger(
     reply.await.inspect(|_| ingest.writer.announce(&name))
 }
 
-/// Lock a period
+/// Lock a period, or set the policy
 ///
 /// A write that would change a movement or a setting up to that day then gets 409 `period_closed`. While a
 /// blocked key holds back a change on a day to be locked, this gets 409 `change_held_back`, unless overridden.
 #[utoipa::path(patch, path = "/v1/ledgers/{ledger}", tag = "ledgers", security(("token" = ["admin"])),
     params(Override),
-    request_body(content = PeriodLock, example = json!({"closed_through": null})),
+    request_body(content = LedgerPatch, example = json!({"closed_through": null})),
     responses((status = OK, description = "The ledger", body = Ledger)))]
 pub async fn lock_period(
     State(ingest): Shared,
@@ -94,15 +94,29 @@ pub async fn lock_period(
     submission: Submission,
 ) -> Result<Reply, Problem> {
     let origin = overriding.origin(&caller)?;
-    let PeriodLock { closed_through } = submission.json()?;
-    closed_through.map(Day::storable).transpose().map_err(|invalid| Problem::field("closed_through", invalid))?;
+    let LedgerPatch { closed_through, policy } = submission.json()?;
+    if closed_through.is_none() && policy.is_none() {
+        return Err(Problem::field(
+            "closed_through",
+            Invalid::new("required", "is required, unless there is a policy"),
+        ));
+    }
+    closed_through
+        .flatten()
+        .map(Day::storable)
+        .transpose()
+        .map_err(|invalid| Problem::field("closed_through", invalid))?;
     idempotency::once(&ingest.pool, submission.claim.as_ref(), async |db| {
         let head = ledgers::locked_head(db, &name).await?;
-        if let Some(day) = closed_through.filter(|_| origin.override_reason.is_none()) {
+        if let Some(day) = closed_through.flatten().filter(|_| origin.override_reason.is_none()) {
             period::require_settled(db, &head, day).await?;
         }
-        if closed_through != head.closed_through {
-            ledgers::close_through(db, &head, closed_through, &origin).await?;
+        if let Some(day) = closed_through.filter(|day| *day != head.closed_through) {
+            ledgers::close_through(db, &head, day, &origin).await?;
+        }
+        if let Some(patch) = &policy {
+            let policy = patch.as_ref().map(|patch| patch.applied_to(head.policy.thaw()));
+            ledgers::set_policy(db, head.id, policy.unwrap_or_default()).await?;
         }
         Ok(Reply::ok(&ledgers::get(db, &name).await?))
     })

@@ -3,19 +3,23 @@
 mod as_of;
 mod balances;
 mod body;
+mod changesets;
 mod conflicts;
 mod damage;
 mod deletion;
+mod documents;
 mod duplicates;
 mod entries;
 mod keys;
 mod ledgers;
 mod movements;
 mod options;
+mod precondition;
 mod quarantine;
 mod records;
 mod reruns;
 mod streams;
+mod submit;
 
 use std::sync::Arc;
 
@@ -42,9 +46,10 @@ use crate::state::Ingest;
     tags(
         (name = "write", description = "A 2xx reply means durable. A refused request stores nothing, but \
             after 503 `outcome_unknown` it may be stored: send it again."),
+        (name = "documents", description = "Sets of movements, such as delivery notes, that are revised whole."),
         (name = "read", description = "The ledger's own records and results. Everyday reads go to the consumer."),
         (name = "ledgers"),
-        (name = "repair", description = "Reruns, quarantine and damage."),
+        (name = "repair", description = "Changesets, reruns, quarantine and damage."),
     )
 )]
 struct Document;
@@ -56,6 +61,9 @@ pub(crate) fn all() -> (Router<Arc<Ingest>>, serde_json::Value) {
         .routes(routes!(records::amend_movement))
         .routes(routes!(records::cancel_movement))
         .routes(routes!(movements::get_movement))
+        .routes(routes!(documents::put_document, documents::get_document))
+        .routes(routes!(documents::cancel_document))
+        .routes(routes!(documents::post_documents, documents::list_documents))
         .routes(routes!(balances::list_balances))
         .routes(routes!(balances::explain_close))
         .routes(routes!(conflicts::list_conflicts))
@@ -65,6 +73,8 @@ pub(crate) fn all() -> (Router<Arc<Ingest>>, serde_json::Value) {
         .routes(routes!(ledgers::list_ledgers))
         .routes(routes!(ledgers::put_ledger, ledgers::get_ledger, ledgers::lock_period, deletion::delete_ledger))
         .routes(routes!(ledgers::get_commit))
+        .routes(routes!(changesets::list_changesets))
+        .routes(routes!(changesets::revert_changeset))
         .routes(routes!(reruns::queue_reruns, reruns::list_reruns))
         .routes(routes!(reruns::get_rerun))
         .routes(routes!(reruns::retry_rerun))

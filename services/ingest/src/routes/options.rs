@@ -1,18 +1,16 @@
 //! The query parameters of writes.
 
-use refold_engine::Input;
 use refold_platform::Problem;
 use refold_platform::access::Caller;
-use refold_platform::idempotency::Claim;
 use refold_platform::tokens::Role;
-use refold_protocol::{Invalid, MissingRevision, remark};
+use refold_protocol::{Invalid, MissingRevision, Name, OnConflict, OnNegative, remark};
 use refold_tabular::{DateOrder, DecimalMark, Options, Subject};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
 use super::entries::Invalids;
 use crate::store::rows::Origin;
-use crate::writer::Write;
+use crate::writer;
 
 #[derive(Debug, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -24,12 +22,18 @@ pub struct WriteOptions {
     dry_run: Option<bool>,
     /// Gives the request a commit of its own, whose events are marked as a backfill.
     backfill: Option<bool>,
+    /// `reject` answers 409 `insufficient_stock` if the write would lower a close to below zero, on any day. The
+    /// ledger's policy decides unless this is given.
+    #[param(inline)]
+    on_negative: Option<OnNegative>,
+    /// Groups the write with others under this name, so that they can be reverted together.
+    changeset: Option<String>,
 }
 
 #[derive(Debug, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Override {
-    /// A reason for changing a locked period. It needs an admin, and is stored with the change.
+    /// A reason for changing a locked period, or for passing the ledger's policy. It needs an admin, and is stored with the change.
     #[serde(rename = "override")]
     reason: Option<String>,
 }
@@ -41,12 +45,15 @@ pub struct RecordOptions {
     /// the next revision.
     #[param(inline)]
     revision: Option<AutoRevision>,
-    /// `reject` answers 409 instead of blocking a key.
+    /// `reject` answers 409 instead of blocking a key. The ledger's policy decides unless this is given.
     #[param(inline)]
     on_conflict: Option<OnConflict>,
     /// `quarantine` stores the valid records, and keeps the others raw with their reasons.
     #[param(inline)]
     on_invalid: Option<OnInvalid>,
+    /// With `apply`, where a revert wrote an id's highest revision, a revision that is no higher counts as `auto`.
+    #[param(inline)]
+    on_reverted: Option<OnReverted>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, IntoParams)]
@@ -74,9 +81,8 @@ enum AutoRevision {
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-enum OnConflict {
-    Block,
-    Reject,
+enum OnReverted {
+    Apply,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, ToSchema)]
@@ -87,15 +93,17 @@ enum OnInvalid {
 }
 
 impl WriteOptions {
-    pub fn write(&self, input: Input, origin: Origin, claim: Option<Claim>) -> Write {
-        let dry_run = self.dry_run == Some(true);
-        Write {
-            claim: claim.filter(|_| !dry_run),
+    pub fn options(&self, origin: Origin) -> Result<writer::Options, Problem> {
+        let changeset = self.changeset.as_deref().map(Name::id).transpose();
+        let changeset = changeset.map_err(|invalid| Problem::parameter("changeset", invalid))?;
+        Ok(writer::Options {
+            origin: Origin { changeset, ..origin },
             include_events: self.include == Some(Include::Events),
-            dry_run,
+            dry_run: self.dry_run == Some(true),
             backfill: self.backfill == Some(true),
-            ..Write::new(input, origin)
-        }
+            on_negative: self.on_negative,
+            ..writer::Options::default()
+        })
     }
 }
 
@@ -110,7 +118,7 @@ impl Override {
             .map(reason)
             .transpose()
             .map_err(|invalid| Problem::parameter("override", invalid))?;
-        Ok(Origin { sender: caller.name().cloned(), override_reason })
+        Ok(Origin { sender: caller.name().cloned(), override_reason, ..Origin::default() })
     }
 }
 
@@ -125,8 +133,8 @@ impl RecordOptions {
         if self.revision == Some(AutoRevision::Auto) { MissingRevision::Auto } else { otherwise }
     }
 
-    pub fn rejects_conflicts(self) -> bool {
-        self.on_conflict == Some(OnConflict::Reject)
+    pub fn added_to(self, options: writer::Options) -> writer::Options {
+        writer::Options { on_conflict: self.on_conflict, pass_reverts: self.on_reverted.is_some(), ..options }
     }
 
     pub fn invalids(self) -> Invalids {

@@ -16,7 +16,7 @@ use super::options::Override;
 use crate::state::Shared;
 use crate::store::reruns::{self, NewRerun};
 use crate::store::{LedgerId, ledgers};
-use crate::writer::Write;
+use crate::writer::{Options, Write};
 use refold_api::ingest::{Rerun, RerunAction, RerunDismissal, RerunInput, RerunState, RerunsQueued, Serial};
 
 list!(RerunList of Rerun);
@@ -59,7 +59,8 @@ pub async fn queue_reruns(
         (RerunAction::Duplicate, Some(id)) => {
             // The cancel is a write like any other. Its commit also queues the rebuilds.
             let duplicate = Duplicate { id, item, location, reason, from, force };
-            let write = Write { claim: submission.claim, ..Write::new(Input::Duplicate(duplicate), origin) };
+            let write = Write::new(Input::Duplicate(duplicate), Options { origin, ..Options::default() })
+                .claiming(submission.claim);
             ingest.writer.submit(ledger, write).await?
         }
         (RerunAction::Duplicate, None) => {

@@ -17,6 +17,7 @@ use utoipa::IntoParams;
 use super::as_of::{self, AsOf};
 use crate::problems::damaged_history;
 use crate::state::Shared;
+use crate::store::documents::{self, ContentId};
 use crate::store::keys::KeyRange;
 use crate::store::ledgers::Head;
 use crate::store::{keys, ledgers, losses, movements, settings};
@@ -27,6 +28,7 @@ use refold_api::ingest::Standing;
 /// These bound a snapshot's memory. A key with more pages is read again by itself.
 const KEYS_AT_ONCE: i64 = 64;
 const PAGES_AT_ONCE: usize = 64;
+const DOCUMENTS_AT_ONCE: i64 = 256;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -39,7 +41,8 @@ pub struct Through {
 /// Stream all stored input
 ///
 /// Each line has a `kind`: first `ledger`, with how many records and settings there must be; then each `settings` in
-/// commit order; each `record` by id and revision; and last `count`, the number of lines before it.
+/// commit order; each `document` and then each `record`, by id and revision; and last `count`, the number of lines before it.
+/// A document's lines are among the records too, with a cancel for each one that was withdrawn.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/history", tag = "read", params(Through),
     responses((status = OK, description = "NDJSON", content_type = "application/x-ndjson", body = String)))]
 pub async fn get_history(
@@ -55,7 +58,7 @@ pub async fn get_history(
     let lost = losses::accepted_input(&mut stream.db, head.id, commit).await?;
     let header = HistoryHeader {
         name,
-        time_zone: head.time_zone,
+        time_zone: head.time_zone.clone(),
         commit,
         commit_id: through.commit_id,
         sequence: through.sequence,
@@ -72,12 +75,29 @@ pub async fn get_history(
                 sink.line(&HistoryLine::Settings(settings)).await?;
             }
         }
+        write_documents(&mut db, &head, commit, &mut sink).await?;
         let mut records = movements::history(&mut db, head.id, commit);
         while let Some(record) = records.try_next().await? {
             sink.line(&HistoryLine::Record(Box::new(record))).await?;
         }
         sink.end_with_count().await
     }))
+}
+
+async fn write_documents(db: &mut PgConnection, head: &Head, through: Commit, sink: &mut Sink) -> Result<(), Problem> {
+    let mut last: Option<ContentId> = None;
+    loop {
+        let after = last.as_ref().map(|last| (&last.id, last.revision, last.variant));
+        let mut contents = documents::following(db, head.id, None, through, after, DOCUMENTS_AT_ONCE).await?;
+        contents.truncate(documents::at_once(&contents));
+        for document in documents::read(db, head.id, &contents).await? {
+            sink.line(&HistoryLine::Document(Box::new(document))).await?;
+        }
+        last = contents.pop();
+        if last.is_none() {
+            return Ok(());
+        }
+    }
 }
 
 /// Stream all facts at one commit

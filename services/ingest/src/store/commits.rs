@@ -1,4 +1,4 @@
-//! Storing a commit, and finding one again. The SQL that stores it is in `migrations/ledger/0006_commits.sql`.
+//! Storing a commit, and finding one again. The SQL that stores it is in `migrations/ledger/0012_commits.sql`.
 
 use refold_api::ingest::Standing;
 use refold_engine::{Piece, Prepared, Rows};
@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::LedgerId;
 use super::ledgers::Head;
-use super::rows::{Arguments, Origin, OutboxArgument, composite};
+use super::rows::{Arguments, ChangesetArgument, Origin, OutboxArgument, composite};
 
 /// A prepared commit, with all else that is stored of it.
 pub struct NewCommit<'a> {
@@ -52,7 +52,7 @@ pub async fn store(db: &mut PgConnection, new: &NewCommit<'_>) -> sqlx::Result<O
     let outbox: Vec<_> = prepared.outbox.iter().map(OutboxArgument::new).collect();
     let rows = Arguments::new(&prepared.rows, origins);
     query_scalar!(
-        "SELECT ledger.store_commit($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+        "SELECT ledger.store_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
         before.id,
         head as _,
         &prepared.assumed_new_ids as _,
@@ -62,6 +62,8 @@ pub async fn store(db: &mut PgConnection, new: &NewCommit<'_>) -> sqlx::Result<O
         rows.keys as _,
         rows.pages as _,
         rows.emptied_pages as _,
+        rows.documents as _,
+        rows.changesets as _,
     )
     .fetch_one(db)
     .await
@@ -69,9 +71,10 @@ pub async fn store(db: &mut PgConnection, new: &NewCommit<'_>) -> sqlx::Result<O
 
 /// Stores a piece of the commit that will follow `head`. The caller holds the ledger's lock.
 pub async fn store_piece(db: &mut PgConnection, head: &Head, piece: &Piece, origins: &[Origin]) -> sqlx::Result<()> {
-    let rows = Arguments::new(&piece.rows, origins);
+    let mut rows = Arguments::new(&piece.rows, origins);
+    rows.changesets = ChangesetArgument::all(&[&piece.rows, &piece.keeping_changes], origins);
     query!(
-        "SELECT ledger.store_rows($1, $2, $3, $4, $5, $6, $7)",
+        "SELECT ledger.store_rows($1, $2, $3, $4, $5, $6, $7, $8, $9)",
         head.id,
         head.commit + 1,
         rows.records as _,
@@ -79,6 +82,8 @@ pub async fn store_piece(db: &mut PgConnection, head: &Head, piece: &Piece, orig
         rows.keys as _,
         rows.pages as _,
         rows.emptied_pages as _,
+        rows.documents as _,
+        rows.changesets as _,
     )
     .execute(&mut *db)
     .await?;

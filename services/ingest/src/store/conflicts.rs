@@ -60,8 +60,13 @@ pub async fn all(
         let resolved_by = match (row.ending_revision, row.commit, row.committed_at) {
             (None, ..) => None,
             (Some(revision), Some(commit), Some(committed_at)) => {
-                let receipt =
-                    Provenance { commit, committed_at, sender: row.sender, override_reason: row.override_reason };
+                let receipt = Provenance {
+                    commit,
+                    committed_at,
+                    sender: row.sender,
+                    override_reason: row.override_reason,
+                    changeset: row.changeset,
+                };
                 Some(Resolution { revision, receipt })
             }
             _ => return Err(sqlx::Error::Decode(format!("the commit that revised {:?} is missing", row.id).into())),

@@ -2,7 +2,9 @@
 //! default, and none may be renamed or removed. A column's version is that of the last migration.
 
 use refold_api::ingest::MergedRerun;
-use refold_protocol::{Day, FieldError, Instant, Invalid, Name, Quantity, Settings, ThresholdChange};
+use refold_protocol::{
+    Day, FieldError, Instant, Invalid, Name, OnConflict, OnNegative, Policy, Quantity, Settings, ThresholdChange,
+};
 use serde::{Deserialize, Serialize};
 
 /// `threshold_changes`, of keys and of settings.
@@ -30,6 +32,36 @@ impl ThresholdChanges {
     pub fn into_settings(self, opening: Quantity, threshold: Option<Quantity>) -> Settings {
         let thawed = |DatedThreshold { from, threshold }| ThresholdChange { from, threshold };
         Settings { opening, threshold, threshold_changes: self.0.into_iter().map(thawed).collect() }
+    }
+}
+
+/// `ledgers.policy`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StoredPolicy {
+    reject_negative: bool,
+    reject_conflicts: bool,
+    known_keys_only: bool,
+    max_days_ahead: Option<u16>,
+}
+
+impl StoredPolicy {
+    pub fn of(policy: Policy) -> Self {
+        Self {
+            reject_negative: policy.on_negative == OnNegative::Reject,
+            reject_conflicts: policy.on_conflict == OnConflict::Reject,
+            known_keys_only: policy.known_keys_only,
+            max_days_ahead: policy.max_days_ahead,
+        }
+    }
+
+    pub fn thaw(&self) -> Policy {
+        Policy {
+            on_negative: if self.reject_negative { OnNegative::Reject } else { OnNegative::Allow },
+            on_conflict: if self.reject_conflicts { OnConflict::Reject } else { OnConflict::Block },
+            known_keys_only: self.known_keys_only,
+            max_days_ahead: self.max_days_ahead,
+        }
     }
 }
 

@@ -1,12 +1,14 @@
 //! The results: each key's row and its pages.
 
+use std::ops::RangeInclusive;
+
 use futures_util::{Stream, TryStreamExt};
 use itertools::Itertools;
 use refold_engine::{KeyRow, Page, PageNumber, Tail};
 use refold_platform::http::KeyFilter;
 use refold_protocol::{Figures, Key, KeyState, Name, Settings};
 use sqlx::types::Json;
-use sqlx::{PgConnection, query, query_file, query_file_as};
+use sqlx::{PgConnection, query, query_as, query_file, query_file_as};
 
 use super::json::{Conflicts, ThresholdChanges};
 use super::{LedgerId, column};
@@ -159,6 +161,23 @@ pub fn list<'a>(
         let settings = row.threshold_changes.0.into_settings(row.opening, row.threshold);
         (Key { item: row.item, location: row.location }, key_state(settings, &row.conflicts, row.conflict_count))
     })
+}
+
+/// The keys whose items have so many characters, in no order.
+pub fn with_items_of_length(
+    db: &mut PgConnection,
+    ledger: LedgerId,
+    lengths: RangeInclusive<usize>,
+) -> impl Stream<Item = sqlx::Result<Key>> + Unpin {
+    query_as!(
+        Key,
+        r#"SELECT item AS "item: Name", location AS "location: Name" FROM ledger.keys
+           WHERE ledger = $1 AND length(item) BETWEEN $2 AND $3"#,
+        ledger,
+        *lengths.start() as i32,
+        *lengths.end() as i32,
+    )
+    .fetch(db)
 }
 
 /// Like [`list`], but with the keys whose rows are lost.

@@ -3,11 +3,13 @@
 use refold_api::ingest::Ledger;
 use refold_engine::Prepared;
 use refold_platform::Problem;
-use refold_protocol::{Commit, Day, LedgerName, Sequence, Zone};
-use sqlx::{PgConnection, query, query_as, query_file_as};
+use refold_protocol::{Commit, Day, LedgerName, Policy, Sequence, Zone};
+use sqlx::types::Json;
+use sqlx::{PgConnection, query, query_as, query_file};
 use uuid::Uuid;
 
 use super::LedgerId;
+use super::json::StoredPolicy;
 use super::rows::Origin;
 
 #[derive(Clone, Debug)]
@@ -15,6 +17,7 @@ pub struct Head {
     pub id: LedgerId,
     pub time_zone: Zone,
     pub closed_through: Option<Day>,
+    pub policy: Json<StoredPolicy>,
     pub commit: Commit,
     pub sequence: Sequence,
     /// How many the ledger has stored.
@@ -48,7 +51,7 @@ pub async fn find(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Opti
     query_as!(
         Head,
         r#"SELECT id, time_zone AS "time_zone: Zone", closed_through, commit, sequence, records, settings,
-                  blocked_keys, stamp
+                  blocked_keys, stamp, policy AS "policy: Json<StoredPolicy>"
            FROM ledger.ledgers
            WHERE name = $1"#,
         name.as_str(),
@@ -77,7 +80,7 @@ async fn lock_by_id(db: &mut PgConnection, name: &LedgerName, id: LedgerId) -> s
         r#"UPDATE ledger.ledgers SET stamp = stamp
            WHERE id = $1 AND name = $2
            RETURNING id, time_zone AS "time_zone: Zone", closed_through, commit, sequence, records, settings,
-                     blocked_keys, stamp"#,
+                     blocked_keys, stamp, policy AS "policy: Json<StoredPolicy>""#,
         id,
         name.as_str(),
     )
@@ -109,7 +112,25 @@ pub async fn list(
 ) -> sqlx::Result<Vec<Ledger>> {
     let only = only.map(LedgerName::as_str);
     let after = after.map_or("", LedgerName::as_str);
-    query_file_as!(Ledger, "sql/ledgers/list.sql", only, after, limit).fetch_all(db).await
+    query_file!("sql/ledgers/list.sql", only, after, limit)
+        .map(|row| Ledger {
+            name: row.name,
+            time_zone: row.time_zone,
+            closed_through: row.closed_through,
+            policy: row.policy.thaw(),
+            commit: row.commit,
+            commit_id: row.commit_id,
+            committed_at: row.committed_at,
+            sequence: row.sequence,
+            records: row.records,
+            blocked_keys: row.blocked_keys,
+            quarantined: row.quarantined,
+            pending_reruns: row.pending_reruns,
+            running_reruns: row.running_reruns,
+            dead_reruns: row.dead_reruns,
+        })
+        .fetch_all(db)
+        .await
 }
 
 pub async fn get(db: &mut PgConnection, name: &LedgerName) -> Result<Ledger, Problem> {
@@ -132,6 +153,14 @@ pub async fn create(db: &mut PgConnection, name: &LedgerName, zone: &Zone) -> sq
 
 pub async fn set_zone(db: &mut PgConnection, ledger: LedgerId, zone: &Zone) -> sqlx::Result<()> {
     query!("UPDATE ledger.ledgers SET time_zone = $2, stamp = $3 WHERE id = $1", ledger, zone.name(), Uuid::new_v4())
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+pub async fn set_policy(db: &mut PgConnection, ledger: LedgerId, policy: Policy) -> sqlx::Result<()> {
+    let policy = Json(StoredPolicy::of(policy));
+    query!("UPDATE ledger.ledgers SET policy = $2, stamp = $3 WHERE id = $1", ledger, policy as _, Uuid::new_v4())
         .execute(db)
         .await?;
     Ok(())

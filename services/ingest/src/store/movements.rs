@@ -1,13 +1,16 @@
 //! Records, as people ask for them: with when they came and from whom.
 
+use std::collections::HashSet;
+
 use futures_util::{Stream, TryStreamExt};
 use refold_platform::http::{DayFilter, KeyFilter};
 use refold_protocol::{
-    Commit, Day, FlatRecord, Instant, Key, MovementType, Name, OccurredAt, Provenance, Quantity, Revision, StoredRecord,
+    Commit, Day, FlatRecord, Instant, Key, MovementType, Name, Provenance, Quantity, Revision, StoredRecord,
 };
-use sqlx::{PgConnection, query_as, query_file_as};
+use sqlx::{PgConnection, query_as, query_file_as, query_file_scalar};
 
 use super::LedgerId;
+use super::records::occurred_at;
 
 /// A row of `ledger.records`, with the time of its commit.
 pub(super) struct StoredRow {
@@ -28,18 +31,22 @@ pub(super) struct StoredRow {
     pub committed_at: Instant,
     pub sender: Option<String>,
     pub override_reason: Option<String>,
+    pub changeset: Option<Name>,
 }
 
 impl From<StoredRow> for StoredRecord {
     fn from(row: StoredRow) -> Self {
+        let (document, line) = row.id.as_line().unzip();
         let record = FlatRecord {
             id: row.id,
+            document,
+            line,
             revision: row.revision,
             kind: row.kind,
             item: row.item,
             location: row.location,
             to_location: row.to_location,
-            occurred_at: row.day.map(|day| row.occurred_at.map_or(OccurredAt::Date(day), OccurredAt::Instant)),
+            occurred_at: row.day.map(|day| occurred_at(row.occurred_at, day)),
             day: row.day,
             quantity: row.quantity,
             source: row.source,
@@ -51,8 +58,9 @@ impl From<StoredRow> for StoredRecord {
             committed_at: row.committed_at,
             sender: row.sender,
             override_reason: row.override_reason,
+            changeset: row.changeset,
         };
-        Self { record, receipt }
+        Self { record, receipt, cancelled: None }
     }
 }
 
@@ -68,6 +76,8 @@ pub struct Selection<'a> {
     pub days: DayFilter,
     pub source: Option<&'a str>,
     pub reference: Option<&'a str>,
+    /// Adds the last content of each cancelled movement.
+    pub with_cancelled: bool,
     pub after: Option<MovementCursor>,
 }
 
@@ -78,7 +88,7 @@ pub fn applying<'a>(
     selection: Selection<'a>,
     limit: Option<i64>,
 ) -> impl Stream<Item = sqlx::Result<StoredRecord>> + use<'a> {
-    let Selection { key, days, source, reference, after } = selection;
+    let Selection { key, days, source, reference, with_cancelled, after } = selection;
     let after = after.as_ref();
     query_file_as!(
         StoredRow,
@@ -95,9 +105,15 @@ pub fn applying<'a>(
         after.map(|(_, _, day, _)| *day),
         after.map(|(.., id)| id.as_str()),
         limit,
+        with_cancelled,
     )
     .fetch(db)
     .map_ok(StoredRecord::from)
+}
+
+/// Those of the ids whose highest revision is a cancel.
+pub async fn cancelled(db: &mut PgConnection, ledger: LedgerId, ids: &[&Name]) -> sqlx::Result<HashSet<Name>> {
+    query_file_scalar!("sql/movements/cancelled.sql", ledger, ids as _).fetch(db).try_collect().await
 }
 
 /// The last content of an id's highest revision.

@@ -9,16 +9,16 @@ use sqlx::{PgConnection, query_file, query_file_as, query_file_scalar, query_sca
 use super::{LedgerId, column};
 
 /// The columns of `ledger.records` that make a record's content.
-struct ContentRow {
-    id: Name,
-    revision: Revision,
-    kind: MovementType,
-    item: Option<Name>,
-    location: Option<Name>,
-    to_location: Option<Name>,
-    occurred_at: Option<Instant>,
-    day: Option<Day>,
-    quantity: Option<Quantity>,
+pub(super) struct ContentRow {
+    pub id: Name,
+    pub revision: Revision,
+    pub kind: MovementType,
+    pub item: Option<Name>,
+    pub location: Option<Name>,
+    pub to_location: Option<Name>,
+    pub occurred_at: Option<Instant>,
+    pub day: Option<Day>,
+    pub quantity: Option<Quantity>,
 }
 
 impl From<ContentRow> for Record {

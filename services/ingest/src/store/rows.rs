@@ -2,8 +2,12 @@
 //!
 //! Each struct is a composite type of the schema, field for field.
 
-use refold_engine::{KeyRow, NewRecord, NewSettings, Page, PageNumber, Rows};
-use refold_protocol::{Day, Instant, Key, LedgerName, MovementType, Name, Quantity, Revision, Sequence, outbox};
+use std::collections::BTreeMap;
+
+use refold_engine::{KeyRow, NewDocument, NewRecord, NewSettings, Page, PageNumber, Rows};
+use refold_protocol::{
+    Day, Instant, Key, LedgerName, MovementType, Name, OccurredAt, Quantity, Revision, Sequence, outbox,
+};
 use sqlx::types::Json;
 
 use super::json::{Conflicts, ThresholdChanges};
@@ -13,6 +17,15 @@ use super::json::{Conflicts, ThresholdChanges};
 pub struct Origin {
     pub sender: Option<LedgerName>,
     pub override_reason: Option<String>,
+    pub changeset: Option<Name>,
+    pub reverting: Option<Reverting>,
+}
+
+/// What a revert puts back, and why.
+#[derive(Clone, Debug)]
+pub struct Reverting {
+    pub changeset: Name,
+    pub reason: String,
 }
 
 /// Names the composite type of a struct that is only ever sent.
@@ -39,6 +52,8 @@ pub(super) struct Arguments<'a> {
     pub keys: Vec<KeyArgument<'a>>,
     pub pages: Vec<PageArgument<'a>>,
     pub emptied_pages: Vec<EmptiedPageArgument<'a>>,
+    pub documents: Vec<DocumentArgument<'a>>,
+    pub changesets: Vec<ChangesetArgument<'a>>,
 }
 
 impl<'a> Arguments<'a> {
@@ -50,6 +65,8 @@ impl<'a> Arguments<'a> {
             keys: rows.keys.iter().map(KeyArgument::new).collect(),
             pages: rows.pages.iter().map(PageArgument::new).collect(),
             emptied_pages: rows.emptied_pages.iter().map(EmptiedPageArgument::new).collect(),
+            documents: rows.documents.iter().map(|new| DocumentArgument::new(new, &origins[new.request])).collect(),
+            changesets: ChangesetArgument::all(&[rows], origins),
         }
     }
 }
@@ -71,6 +88,7 @@ pub(super) struct RecordArgument<'a> {
     note: Option<&'a str>,
     sender: Option<&'a LedgerName>,
     override_reason: Option<&'a str>,
+    changeset: Option<&'a Name>,
 }
 composite!(RecordArgument<'_>, "ledger.new_record");
 
@@ -94,6 +112,95 @@ impl<'a> RecordArgument<'a> {
             note: record.note.as_deref(),
             sender: origin.sender.as_ref(),
             override_reason: origin.override_reason.as_deref(),
+            changeset: origin.changeset.as_ref(),
+        }
+    }
+}
+
+#[derive(sqlx::Encode)]
+pub(super) struct DocumentArgument<'a> {
+    id: &'a Name,
+    revision: Revision,
+    variant: i32,
+    occurred_at: Option<Instant>,
+    day: Option<Day>,
+    line_ids: Vec<&'a Name>,
+    line_variants: Vec<i32>,
+    source: Option<&'a str>,
+    reference: Option<&'a str>,
+    note: Option<&'a str>,
+    sender: Option<&'a LedgerName>,
+    override_reason: Option<&'a str>,
+    changeset: Option<&'a Name>,
+}
+
+composite!(DocumentArgument<'_>, "ledger.new_document");
+
+impl<'a> DocumentArgument<'a> {
+    fn new(new: &'a NewDocument, origin: &'a Origin) -> Self {
+        let header = &new.header;
+        Self {
+            id: &header.id,
+            revision: header.revision,
+            variant: new.variant as i32,
+            occurred_at: header.occurred_at.and_then(OccurredAt::instant),
+            day: header.day,
+            line_ids: new.lines.iter().map(|(id, _)| id).collect(),
+            line_variants: new.lines.iter().map(|(_, variant)| *variant as i32).collect(),
+            source: header.source.as_deref(),
+            reference: header.reference.as_deref(),
+            note: header.note.as_deref(),
+            sender: origin.sender.as_ref(),
+            override_reason: origin.override_reason.as_deref(),
+            changeset: origin.changeset.as_ref(),
+        }
+    }
+}
+
+/// What some rows add to one changeset.
+#[derive(sqlx::Encode)]
+pub(super) struct ChangesetArgument<'a> {
+    name: &'a Name,
+    records: i64,
+    documents: i64,
+    settings: i64,
+    sender: Option<&'a LedgerName>,
+    reverts: Option<&'a Name>,
+    reason: Option<&'a str>,
+}
+
+composite!(ChangesetArgument<'_>, "ledger.new_changeset");
+
+impl<'a> ChangesetArgument<'a> {
+    pub fn all(rows: &[&Rows], origins: &'a [Origin]) -> Vec<Self> {
+        let mut changesets = BTreeMap::new();
+        let mut count = |request: usize, counter: fn(&mut Self) -> &mut i64| {
+            let origin = &origins[request];
+            if let Some(name) = &origin.changeset {
+                *counter(changesets.entry(name).or_insert_with(|| Self::empty(name, origin))) += 1;
+            }
+        };
+        for new in rows.iter().flat_map(|rows| &rows.records).filter(|new| !new.record.id.is_line()) {
+            count(new.request, |changeset| &mut changeset.records);
+        }
+        for new in rows.iter().flat_map(|rows| &rows.documents) {
+            count(new.request, |changeset| &mut changeset.documents);
+        }
+        for new in rows.iter().flat_map(|rows| &rows.settings) {
+            count(new.request, |changeset| &mut changeset.settings);
+        }
+        changesets.into_values().collect()
+    }
+
+    fn empty(name: &'a Name, origin: &'a Origin) -> Self {
+        Self {
+            name,
+            records: 0,
+            documents: 0,
+            settings: 0,
+            sender: origin.sender.as_ref(),
+            reverts: origin.reverting.as_ref().map(|reverting| &reverting.changeset),
+            reason: origin.reverting.as_ref().map(|reverting| reverting.reason.as_str()),
         }
     }
 }
@@ -108,6 +215,7 @@ pub(super) struct SettingsArgument<'a> {
     threshold_changes: Json<ThresholdChanges>,
     sender: Option<&'a LedgerName>,
     override_reason: Option<&'a str>,
+    changeset: Option<&'a Name>,
 }
 composite!(SettingsArgument<'_>, "ledger.new_settings");
 
@@ -122,6 +230,7 @@ impl<'a> SettingsArgument<'a> {
             threshold_changes: Json(ThresholdChanges::of(&new.settings)),
             sender: origin.sender.as_ref(),
             override_reason: origin.override_reason.as_deref(),
+            changeset: origin.changeset.as_ref(),
         }
     }
 }

@@ -40,6 +40,7 @@ pub fn history<'a>(
             committed_at: row.committed_at,
             sender: row.sender,
             override_reason: row.override_reason,
+            changeset: row.changeset,
         },
     })
 }

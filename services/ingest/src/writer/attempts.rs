@@ -92,7 +92,7 @@ impl Committer {
         loop {
             let mut session = Session::locked(&self.resources, ledger).await?;
             session.uses_cache = !group[0].is_rerun();
-            if is_large && !group[0].dry_run {
+            if is_large && !group[0].options.dry_run {
                 session.begin_pieces().await?;
             }
             if let Some(answers) = self.attempt(session, ledger, group).await? {
@@ -122,7 +122,7 @@ impl Committer {
         let Outcome::Answered(answered) = outcome? else { return Ok(None) };
 
         let Answered { prepared, stored, answers } = *answered;
-        if !group[0].dry_run {
+        if !group[0].options.dry_run {
             tally(&writes, &prepared, started.elapsed());
             if prepared.is_commit {
                 self.announcer.announce(ledger);

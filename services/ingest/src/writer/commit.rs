@@ -40,7 +40,7 @@ pub async fn commit(session: &mut Session<'_>, writes: &[&Write]) -> Result<Outc
         while session.stores_in_pieces()
             && let Some(piece) = decision.take_piece()
         {
-            if !writes.iter().any(|write| write.dry_run) {
+            if !writes.iter().any(|write| write.options.dry_run) {
                 session.store_piece(piece, writes).await;
             }
         }

@@ -8,13 +8,20 @@ use sqlx::PgConnection;
 use super::failure::Failure;
 use super::session::Session;
 use crate::store::ledgers::Head;
-use crate::store::{keys, losses, published, quarantine, records, settings};
+use crate::store::{changesets, documents, keys, losses, published, quarantine, records, settings};
 
 pub async fn load(session: &mut Session<'_>, needs: &Needs<'_>) -> Result<Loaded, Failure> {
     let mut loaded = Loaded { tails: tails(session, &needs.tails).await?, ..Loaded::default() };
     let (db, head) = session.reader();
 
-    loaded.revisions = records::revisions(db, head.id, &needs.revisions).await?;
+    loaded.documents = documents::wanted(db, head.id, &needs.documents).await?;
+    loaded.revisions = records::revisions(db, head.id, &needs.revisions_with(&loaded.documents)).await?;
+    if needs.reverted {
+        let movements = loaded.revisions.iter().map(|record| &record.id).dedup().collect_vec();
+        let documents = loaded.documents.iter().map(|document| &document.header.id).dedup().collect_vec();
+        let reverted = changesets::reverted(db, head.id, &movements, &documents).await?;
+        (loaded.reverted_movements, loaded.reverted_documents) = reverted;
+    }
     loaded.legs = records::legs(db, head.id, &needs.legs).await?;
     loaded.mentions = records::mentions(db, head.id, &needs.mentions).await?;
     loaded.quarantined = quarantine::known(db, head.id, &needs.quarantined).await?;

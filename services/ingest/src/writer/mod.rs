@@ -15,9 +15,11 @@ mod connections;
 mod failure;
 mod heavy;
 mod load;
+mod options;
 mod pieces;
 mod queue;
 mod recover;
+mod refusals;
 mod screen;
 mod session;
 mod store;
@@ -25,5 +27,6 @@ mod tally;
 mod write;
 
 pub use connections::THREADS;
+pub use options::Options;
 pub use queue::Writer;
 pub use write::Write;

@@ -104,7 +104,7 @@ impl<'a> Session<'a> {
 
     pub async fn store_piece(&self, piece: Piece, writes: &[&Write]) {
         if let Some(pieces) = &self.pieces {
-            let origins = writes.iter().map(|write| write.origin.clone()).collect();
+            let origins = writes.iter().map(|write| write.options.origin.clone()).collect();
             pieces.push(piece, origins).await;
         }
     }
@@ -133,7 +133,7 @@ impl<'a> Session<'a> {
     /// Keeps the replies to idempotency keys, and commits the transaction that leads to `head`. False if another
     /// request has used one of the keys meanwhile: then nothing is stored.
     pub async fn finish(&mut self, writes: &[&Write], answers: &[Answer], head: &Head) -> Result<bool, Failure> {
-        if !self.in_transaction || writes.iter().any(|write| write.dry_run) {
+        if !self.in_transaction || writes.iter().any(|write| write.options.dry_run) {
             return Ok(true);
         }
         self.end_pieces().await?;

@@ -38,8 +38,8 @@ pub async fn store(
     }
 
     let after = before.after(prepared);
-    let origins: Vec<_> = writes.iter().map(|write| write.origin.clone()).collect();
-    let backfill = writes[0].backfill;
+    let origins: Vec<_> = writes.iter().map(|write| write.options.origin.clone()).collect();
+    let backfill = writes[0].options.backfill;
     let new = NewCommit { before: &before, after: &after, prepared, origins: &origins, backfill };
     let mark = |committed_at| CommitMark {
         commit: after.commit,
@@ -48,7 +48,7 @@ pub async fn store(
         sequence: after.sequence,
         backfill,
     };
-    if writes[0].dry_run {
+    if writes[0].options.dry_run {
         return Ok(Some(Stored { mark: Some(mark(Instant::now())), head: after, ..stored }));
     }
 
@@ -66,7 +66,7 @@ async fn quarantine_invalid(db: &mut PgConnection, writes: &[&Write], new: &NewC
     let mut records = Vec::new();
     for (write, verdict) in writes.iter().zip(&new.prepared.verdicts) {
         if verdict.is_ok() {
-            records.extend(write.set_aside.iter().map(|record| (record, &write.origin)));
+            records.extend(write.set_aside.iter().map(|record| (record, &write.options.origin)));
         }
     }
     quarantine::insert(db, new.after.id, new.after.commit, &records).await
@@ -117,7 +117,7 @@ async fn queue_after_duplicate(
             from: Some(*from),
             movement: Some(&duplicate.id),
             reason: duplicate.reason.as_deref(),
-            sender: write.origin.sender.as_ref(),
+            sender: write.options.origin.sender.as_ref(),
         };
         let ids = reruns::enqueue(db, new.after.id, std::slice::from_ref(key), rerun).await?;
         queued.data.extend(reruns::queued(db, new.after.id, &ids).await?.data);

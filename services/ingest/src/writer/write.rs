@@ -1,23 +1,24 @@
 //! A request as the writer takes it.
 
-use refold_engine::{Input, Request, Rules};
+use refold_engine::{Input, Precondition, Request, Undo};
 use refold_platform::Problem;
 use refold_platform::budget::Share;
 use refold_platform::http::Reply;
 use refold_platform::idempotency::Claim;
 use refold_protocol::Zone;
 
+use super::options::Options;
 use crate::store::jobs::Lease;
 use crate::store::ledgers::Head;
 use crate::store::quarantine::SetAside;
-use crate::store::rows::Origin;
 
 pub type Answer = Result<Reply, Problem>;
 
 #[derive(Debug)]
 pub struct Write {
     pub input: Input,
-    pub origin: Origin,
+    pub options: Options,
+    pub precondition: Option<Precondition>,
     /// The zone in which the records' times were read.
     pub zone: Option<Zone>,
     pub set_aside: Vec<SetAside>,
@@ -25,37 +26,35 @@ pub struct Write {
     pub claim: Option<Claim>,
     /// For a rerun.
     pub lease: Option<Lease>,
-    pub include_events: bool,
-    pub dry_run: bool,
-    pub backfill: bool,
-    pub reject_conflicts: bool,
     /// Of the budget for bodies. It stands for the memory that the input takes.
     pub _share: Option<Share>,
 }
 
 impl Write {
-    pub fn new(input: Input, origin: Origin) -> Self {
+    pub fn new(input: Input, options: Options) -> Self {
         Self {
             input,
-            origin,
+            options,
+            precondition: None,
             zone: None,
             set_aside: Vec::new(),
             claim: None,
             lease: None,
-            include_events: false,
-            dry_run: false,
-            backfill: false,
-            reject_conflicts: false,
             _share: None,
         }
     }
 
+    /// A dry run does not use up an Idempotency-Key.
+    pub fn claiming(self, claim: Option<Claim>) -> Self {
+        Self { claim: claim.filter(|_| !self.options.dry_run), ..self }
+    }
+
     /// As the engine takes it.
     pub fn request(&self, head: &Head) -> Request<'_> {
-        let closed_through = head.closed_through.filter(|_| self.origin.override_reason.is_none());
         Request {
             input: &self.input,
-            rules: Rules { reject_conflicts: self.reject_conflicts, closed_through },
+            rules: self.options.rules(head),
+            precondition: self.precondition.as_ref(),
             invalid: self.set_aside.iter().map(|record| record.raw.as_str()).collect(),
         }
     }
@@ -64,7 +63,9 @@ impl Write {
     pub fn len(&self) -> usize {
         let valid = match &self.input {
             Input::Records(records) => records.len(),
+            Input::Documents(documents) => documents.iter().map(|it| it.document.lines.len().max(1)).sum(),
             Input::Settings(patches) => patches.len(),
+            Input::Revert(undos) => undos.iter().map(Undo::size).sum(),
             Input::Duplicate(_) | Input::Rerun(_) => 1,
         };
         valid + self.set_aside.len()
@@ -82,16 +83,20 @@ impl Write {
     }
 
     fn is_repair(&self) -> bool {
-        matches!(self.input, Input::Duplicate(_) | Input::Rerun(_))
+        matches!(self.input, Input::Duplicate(_) | Input::Rerun(_) | Input::Revert(_))
     }
 
     fn needs_own_commit(&self) -> bool {
-        self.include_events || self.dry_run || self.backfill || self.is_repair()
+        self.options.include_events || self.options.dry_run || self.options.backfill || self.is_repair()
     }
 
     /// Whether it does more than one statement can.
     pub fn needs_transaction(&self) -> bool {
-        self.include_events || self.dry_run || self.claim.is_some() || !self.set_aside.is_empty() || self.is_repair()
+        self.options.include_events
+            || self.options.dry_run
+            || self.claim.is_some()
+            || !self.set_aside.is_empty()
+            || self.is_repair()
     }
 
     /// A repeat of an idempotency key waits for the next group, which finds the first reply stored.

@@ -248,5 +248,6 @@ fn foreign_problem(status: StatusCode) -> ProblemDocument {
         code: String::new(),
         detail: "the reply is not Refold's".into(),
         errors: Vec::new(),
+        particulars: Default::default(),
     }
 }

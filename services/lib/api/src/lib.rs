@@ -12,5 +12,5 @@ pub mod transport;
 
 pub use client::{ApiError, Call, Client, Connection};
 pub use page::{ListPage, decode_cursor, encode_cursor};
-pub use problem::ProblemDocument;
+pub use problem::{Particulars, ProblemDocument};
 pub use service::ServiceName;

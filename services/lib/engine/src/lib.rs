@@ -22,6 +22,8 @@ mod needs;
 mod page;
 mod refold;
 mod request;
+mod revert;
+mod stock;
 mod tail;
 #[cfg(test)]
 mod tests;
@@ -29,7 +31,7 @@ mod totals;
 mod weight;
 mod work;
 
-pub use admission::{NewRecord, NewSettings};
+pub use admission::{NewDocument, NewRecord, NewSettings};
 pub use damage::{Damage, Missing};
 pub use decision::{Abort, Accepted, Context, Decision, KEPT_EVENTS, Piece, Prepared, Rebuild, Rows, SETTINGS_AT_ONCE};
 pub use duplicate::{Fate, Neighbour};
@@ -37,7 +39,9 @@ pub use held_back::held_back;
 pub use memory::Memory;
 pub use needs::{ConflictsWanted, History, Loaded, Mention, Needs};
 pub use page::{DamagedPage, Page, PageNumber};
-pub use request::{Depth, Duplicate, Input, Judged, Refusal, Request, Rerun, Rules};
+pub use request::{Depth, Duplicate, Input, Judged, Precondition, Refusal, Request, Rerun, Rules};
+pub use revert::{Author, Plan, Subject, Undo, Version};
+pub use stock::Shortfall;
 pub use tail::{KeyRow, Tail, audit};
 pub use totals::{Effect, Leg, Moment, Span};
 pub use weight::Weigh;

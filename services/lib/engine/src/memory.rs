@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use refold_protocol::outbox::{self, Contents};
-use refold_protocol::{Facts, Key, KeyChanges, KeyState, MAX_FACTS, Name, Record, Sequence, Settings};
+use refold_protocol::{Document, Facts, Key, KeyChanges, KeyState, MAX_FACTS, Name, Record, Sequence, Settings};
 
+use crate::admission::NewDocument;
 use crate::authority::Revisions;
 use crate::damage::Missing;
 use crate::decision::{Abort, Context, Decision, Prepared};
@@ -21,6 +22,7 @@ const SOUND: &str = "a ledger in memory is never damaged";
 #[derive(Debug, Default)]
 pub struct Memory {
     pub(crate) records: Vec<Arc<Record>>,
+    pub(crate) documents: Vec<Document>,
     pub(crate) settings: BTreeMap<Key, Settings>,
     pub(crate) rows: BTreeMap<Key, KeyRow>,
     pub(crate) pages: BTreeMap<Key, BTreeMap<PageNumber, Page>>,
@@ -34,7 +36,8 @@ pub struct Memory {
 impl Memory {
     /// Commits a group of requests. Gives what became of each, and the changed facts.
     pub fn write(&mut self, group: &[Input], rules: Rules) -> (Vec<Result<Vec<Judged>, Refusal>>, Vec<KeyChanges>) {
-        let requests: Vec<_> = group.iter().map(|input| Request { input, rules, invalid: Vec::new() }).collect();
+        let requests: Vec<_> =
+            group.iter().map(|input| Request { input, rules, precondition: None, invalid: Vec::new() }).collect();
         let prepared = decide(&requests, self.context(), |needs| self.load(needs)).expect(SOUND);
         let changes = self.store(&prepared);
         let replies = prepared.verdicts.into_iter().map(|verdict| verdict.map(|accepted| accepted.judged));
@@ -59,6 +62,9 @@ impl Memory {
     pub(crate) fn store(&mut self, prepared: &Prepared) -> Vec<KeyChanges> {
         let rows = &prepared.rows;
         self.records.extend(rows.records.iter().map(|new| new.record.clone()));
+        for new in &rows.documents {
+            self.documents.push(self.document(new));
+        }
         self.settings.extend(rows.settings.iter().map(|new| (new.key.clone(), new.settings.clone())));
         self.rows.extend(rows.keys.iter().cloned());
         for (key, page) in &rows.pages {
@@ -88,7 +94,8 @@ impl Memory {
 
     pub(crate) fn load(&self, needs: &Needs) -> Loaded {
         let ids = Ids::of(&self.records);
-        let lowest: BTreeMap<_, _> = needs.revisions.iter().copied().collect();
+        let documents = self.documents(needs);
+        let lowest: BTreeMap<_, _> = needs.revisions_with(&documents).into_iter().collect();
         let is_wanted = |record: &Record| {
             let is_top = Some(record.revision) == ids.0[&record.id].highest();
             lowest.get(&record.id).is_some_and(|lowest| is_top || record.revision >= *lowest)
@@ -97,8 +104,12 @@ impl Memory {
             let wanted = ids.blocking(key).into_iter().filter(|id| id >= from).take(*limit);
             (key.clone(), wanted.collect())
         };
+        let revisions = self.records().filter(|record| is_wanted(record)).cloned().collect();
         Loaded {
-            revisions: self.records().filter(|record| is_wanted(record)).cloned().collect(),
+            documents,
+            revisions,
+            reverted_movements: Vec::new(),
+            reverted_documents: Vec::new(),
             neighbours: needs.neighbours.map_or(Vec::new(), |id| self.neighbours(id, &ids)),
             quarantined: BTreeSet::new(),
             tails: needs.tails.iter().map(|(key, count)| (key.clone(), self.tail(key, *count))).collect(),
@@ -112,6 +123,25 @@ impl Memory {
 
     fn records(&self) -> impl Iterator<Item = &Record> {
         self.records.iter().map(Arc::as_ref)
+    }
+
+    /// Puts a document together from its stored lines.
+    fn document(&self, new: &NewDocument) -> Document {
+        let line = |(id, variant): &(Name, usize)| {
+            let mut contents = self.records().filter(|line| line.id == *id && line.revision == new.header.revision);
+            contents.nth(*variant).expect(SOUND).clone()
+        };
+        Document { header: new.header.clone(), lines: new.lines.iter().map(line).collect() }
+    }
+
+    fn documents(&self, needs: &Needs) -> Vec<Document> {
+        let is_wanted = |document: &&Document| {
+            let header = &document.header;
+            let same_id = self.documents.iter().filter(|other| other.header.id == header.id);
+            let is_top = same_id.map(|other| other.header.revision).max() == Some(header.revision);
+            needs.documents.iter().any(|&(id, revision)| *id == header.id && (is_top || revision == header.revision))
+        };
+        self.documents.iter().filter(is_wanted).cloned().collect()
     }
 
     fn pages_of(&self, key: &Key) -> Vec<&Page> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use refold_protocol::{Facts, Key, KeyState, Name, Record, Revision};
+use refold_protocol::{Document, Facts, Key, KeyState, Name, Record, Revision};
 
 use crate::damage::Missing;
 use crate::duplicate::Neighbour;
@@ -12,8 +12,13 @@ use crate::totals::{Leg, Span};
 /// Each field is answered by the field of the same name in [`Loaded`]. Most are empty most of the time.
 #[derive(Debug, Default, PartialEq)]
 pub struct Needs<'a> {
-    /// For each of these sorted ids, its highest revision and every one from the given revision up.
+    /// For each of these documents, every content of its highest revision and of the given one.
+    pub documents: Vec<(&'a Name, Revision)>,
+    /// For each of these sorted ids, its highest revision and every one from the given revision up. A store answers
+    /// [`Self::revisions_with`] in its place.
     pub revisions: Vec<(&'a Name, Revision)>,
+    /// Which of those movements and documents have their highest revision from a revert.
+    pub reverted: bool,
     /// The records of other ids that may have the same content as this id's applying record.
     pub neighbours: Option<&'a Name>,
     /// Which of these raw texts quarantine holds already.
@@ -30,9 +35,25 @@ pub struct Needs<'a> {
     pub census: bool,
 }
 
+impl Needs<'_> {
+    /// `revisions`, and the highest revision of each line of the loaded documents, which may have to be withdrawn.
+    pub fn revisions_with<'b>(&'b self, documents: &'b [Document]) -> Vec<(&'b Name, Revision)> {
+        let lines = documents.iter().flat_map(|document| &document.lines);
+        let mut wanted = self.revisions.clone();
+        wanted.extend(lines.map(|line| (&line.id, Revision::LAST)));
+        wanted.sort();
+        wanted.dedup_by_key(|(id, _)| *id);
+        wanted
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Loaded {
+    /// Each once.
+    pub documents: Vec<Document>,
     pub revisions: Vec<Record>,
+    pub reverted_movements: Vec<Name>,
+    pub reverted_documents: Vec<Name>,
     pub neighbours: Vec<Neighbour>,
     pub quarantined: BTreeSet<String>,
     /// One for each key asked, new ones too.

@@ -1,9 +1,13 @@
 //! Roughly how many bytes of memory a value takes, with all that it owns. Bounds on memory are in this unit.
 
-use refold_protocol::{FieldError, Incoming, Key, KeyState, Name, Record, Settings, SettingsPatch, outbox};
+use refold_protocol::{
+    Document, DocumentHeader, FieldError, Incoming, IncomingDocument, Key, KeyState, Name, Record, Settings,
+    SettingsPatch, outbox,
+};
 
-use crate::admission::{NewRecord, NewSettings};
+use crate::admission::{NewDocument, NewRecord, NewSettings};
 use crate::page::{Page, PageNumber};
+use crate::revert::Undo;
 use crate::tail::{KeyRow, Tail};
 
 pub trait Weigh: Sized {
@@ -67,6 +71,40 @@ impl Weigh for Incoming {
 impl Weigh for NewRecord {
     fn owned(&self) -> usize {
         self.record.weight()
+    }
+}
+
+impl Weigh for DocumentHeader {
+    fn owned(&self) -> usize {
+        self.id.owned() + self.source.owned() + self.reference.owned() + self.note.owned()
+    }
+}
+
+impl Weigh for Document {
+    fn owned(&self) -> usize {
+        self.header.owned() + self.lines.owned()
+    }
+}
+
+impl Weigh for IncomingDocument {
+    fn owned(&self) -> usize {
+        self.document.owned()
+    }
+}
+
+impl Weigh for NewDocument {
+    fn owned(&self) -> usize {
+        self.header.owned() + self.lines.iter().map(|(id, _)| id.weight()).sum::<usize>()
+    }
+}
+
+impl Weigh for Undo {
+    fn owned(&self) -> usize {
+        match self {
+            Self::Movement { id, records, .. } => id.owned() + records.owned(),
+            Self::Document { id, contents, .. } => id.owned() + contents.owned(),
+            Self::Settings { current, patch } => current.owned() + patch.weight(),
+        }
     }
 }
 

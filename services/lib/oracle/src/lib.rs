@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use refold_protocol::{
-    Day, Facts, Figures, Key, KeyState, MovementType, Name, OccurredAt, Outcome, Quantity, Record, Settings,
+    Content, Day, Document, Facts, Figures, Key, KeyState, MovementType, Name, OccurredAt, Outcome, Quantity, Record,
+    Settings,
 };
 
 /// What must become of `record`, given every record stored before it.
@@ -21,6 +22,13 @@ pub fn outcome(stored: &[Record], record: &Record) -> Outcome {
     } else {
         Outcome::Applied
     }
+}
+
+/// Whether passing from one key's facts to others lowers its stock, on some day, to below zero. Gives the first such day.
+pub fn overdrawn(before: &Facts, after: &Facts) -> Option<Day> {
+    let mut days = BTreeSet::from([Day::FIRST]);
+    days.extend(before.timeline.balances.days().chain(after.timeline.balances.days()));
+    days.into_iter().find(|&day| after.close_on(day) < before.close_on(day) && after.close_on(day) < Quantity::ZERO)
 }
 
 #[derive(Debug, Default)]
@@ -52,7 +60,25 @@ impl Oracle {
         self.book(key).settings = settings;
     }
 
-    /// Takes all the stored records of one id, in any order.
+    /// Takes all the stored contents of one document, in any order. Only the highest revision's lines count.
+    pub fn document(&mut self, contents: &[Document]) {
+        for key in contents.iter().flat_map(|content| &content.lines).flat_map(Record::keys) {
+            self.book(key);
+        }
+        let highest = contents.iter().map(|content| content.header.revision).max();
+        let top: Vec<_> = contents.iter().filter(|content| Some(content.header.revision) == highest).collect();
+        if top.iter().any(|content| lines_by_id(content) != lines_by_id(top[0])) {
+            for line in top.iter().flat_map(|content| &content.lines) {
+                for key in line.keys() {
+                    self.book(key).conflicts.insert(line.id.clone());
+                }
+            }
+        } else if let Some(content) = top.first() {
+            content.lines.iter().for_each(|line| self.apply(line));
+        }
+    }
+
+    /// Takes all the stored records of one plain id, in any order. Lines come with their [documents](Self::document).
     pub fn movement(&mut self, records: &[Record]) {
         for key in records.iter().flat_map(Record::keys) {
             self.book(key);
@@ -100,6 +126,10 @@ impl Oracle {
     pub fn into_facts(self) -> impl Iterator<Item = (Key, Facts)> {
         self.books.into_iter().map(|(key, book)| (key, book.facts()))
     }
+}
+
+fn lines_by_id(document: &Document) -> BTreeMap<&Name, Option<Content<'_>>> {
+    document.lines.iter().map(|line| (&line.id, line.content())).collect()
 }
 
 /// One calendar day on which something happens.

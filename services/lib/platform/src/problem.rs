@@ -3,8 +3,8 @@
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use refold_api::ProblemDocument;
-use refold_protocol::{FieldError, Invalid, LedgerName};
+use refold_api::{Particulars, ProblemDocument};
+use refold_protocol::{FieldError, Invalid, Key, LedgerName};
 use serde::Serialize;
 
 use crate::database;
@@ -48,6 +48,7 @@ pub struct Problem {
     pub code: &'static str,
     pub detail: String,
     pub errors: Vec<FieldError>,
+    pub particulars: Box<Particulars>,
 }
 
 impl Problem {
@@ -55,7 +56,7 @@ impl Problem {
     pub const MAX_ERRORS: usize = 1_000;
 
     pub fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
-        Self { status, code, detail: detail.into(), errors: Vec::new() }
+        Self { status, code, detail: detail.into(), errors: Vec::new(), particulars: Box::default() }
     }
 
     /// Lists faulty fields, and names the first in the detail.
@@ -74,7 +75,13 @@ impl Problem {
             detail += &format!(" (and {} more)", count - 1);
         }
         errors.truncate(Self::MAX_ERRORS);
-        Self { status, code, detail, errors }
+        Self { errors, ..Self::new(status, code, detail) }
+    }
+
+    pub fn about(mut self, key: &Key) -> Self {
+        self.particulars.item = Some(key.item.clone());
+        self.particulars.location = Some(key.location.clone());
+        self
     }
 
     /// A fault in one field of the body.
@@ -149,7 +156,7 @@ impl From<std::io::Error> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let Self { status, code, detail, errors } = self;
+        let Self { status, code, detail, errors, particulars } = self;
         let title = status.canonical_reason().unwrap_or("Error").to_owned();
         let document = ProblemDocument {
             kind: "about:blank".into(),
@@ -158,6 +165,7 @@ impl IntoResponse for Problem {
             code: code.into(),
             detail,
             errors,
+            particulars: *particulars,
         };
         let mut response = Reply::new(status, &document).into_response();
         let headers = response.headers_mut();

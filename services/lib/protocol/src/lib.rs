@@ -7,6 +7,7 @@ mod by_day;
 mod change;
 mod day;
 mod delivery;
+mod document;
 mod draft;
 mod event;
 mod facts;
@@ -15,6 +16,7 @@ mod lines;
 mod name;
 pub mod outbox;
 pub mod packed;
+mod policy;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod quantity;
@@ -27,14 +29,20 @@ pub use by_day::ByDay;
 pub use change::{Cause, Change, EventType, FactKind, Figures, KeyChanges, KeyState, KeySummary, Status};
 pub use day::Day;
 pub use delivery::{Batch, Deletion, Delivery, Position, SingleDelivery, SingleEvent};
-pub use draft::{Draft, Elements, Incoming, MissingRevision, RecordInput, SettingsInput, remark};
+pub use document::{Document, DocumentHeader};
+pub use draft::{
+    DocumentInput, Draft, Elements, Incoming, IncomingDocument, LineInput, MissingRevision, RecordInput, SettingsInput,
+    remark,
+};
 pub use event::{CommitMark, Event, EventCause, FactFields};
 pub use facts::{Facts, Timeline};
 pub use invalid::{FieldError, Invalid};
 pub use lines::{
-    Damage, FactLine, HistoryHeader, HistoryLine, Provenance, Receipt, SnapshotLine, StoredRecord, StoredSettings,
+    Damage, FactLine, HistoryHeader, HistoryLine, Provenance, Receipt, SnapshotLine, StoredDocument, StoredRecord,
+    StoredSettings,
 };
 pub use name::{Key, LedgerName, Name};
+pub use policy::{OnConflict, OnNegative, Policy};
 pub use quantity::Quantity;
 pub use record::{Content, FlatRecord, Movement, MovementType, Outcome, Record, Revision};
 pub use settings::{Settings, SettingsPatch, ThresholdChange};

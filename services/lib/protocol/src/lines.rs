@@ -6,16 +6,17 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{
-    Change, Commit, Day, FactFields, FactKind, FlatRecord, Instant, Invalid, Key, LedgerName, Position, Sequence,
-    Settings, Zone,
+    Change, Commit, Day, Document, DocumentHeader, FactFields, FactKind, FlatRecord, Instant, Invalid, Key, LedgerName,
+    Name, Position, Record, Sequence, Settings, Zone,
 };
 
-/// A header, then settings in commit order, then records by id and revision, then the count.
+/// A header, then settings in commit order, then documents and then records by id and revision, then the count.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum HistoryLine {
     Ledger(HistoryHeader),
     Settings(StoredSettings),
+    Document(Box<StoredDocument>),
     Record(Box<StoredRecord>),
     Count { count: u64 },
 }
@@ -47,9 +48,11 @@ pub struct Provenance {
     /// The name of the token that sent it. Null when the service was open.
     #[schema(required)]
     pub sender: Option<String>,
-    /// The reason given for changing a locked period.
+    /// The reason given for changing a locked period, or for passing the ledger's policy.
     #[serde(rename = "override", skip_serializing_if = "Option::is_none")]
     pub override_reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changeset: Option<Name>,
 }
 
 /// The first name of [`Provenance`], which the OpenAPI documents keep.
@@ -62,6 +65,30 @@ pub struct StoredRecord {
     pub record: FlatRecord,
     #[serde(flatten)]
     pub receipt: Provenance,
+    /// With `include=cancelled`, on the last content of a movement that has been cancelled since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub cancelled: Option<bool>,
+}
+
+/// One revision of a document, with when it came and from whom.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct StoredDocument {
+    #[serde(flatten)]
+    pub header: DocumentHeader,
+    /// In the order in which they were sent. A cancellation has none.
+    pub lines: Vec<FlatRecord>,
+    #[serde(flatten)]
+    pub receipt: Provenance,
+}
+
+impl TryFrom<StoredDocument> for Document {
+    type Error = Invalid;
+
+    fn try_from(stored: StoredDocument) -> Result<Self, Invalid> {
+        let lines = stored.lines.into_iter().map(Record::try_from).collect::<Result<_, _>>()?;
+        Ok(Self { header: stored.header, lines })
+    }
 }
 
 /// A key's complete settings after one change, with when it came and from whom.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use compact_str::CompactString;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
@@ -12,20 +12,48 @@ use utoipa::ToSchema;
 use crate::Invalid;
 
 /// Trimmed, NFC-normalised, case-sensitive text of 1 to 200 characters, without control characters.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, DeserializeFromStr, ToSchema)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
 #[schema(value_type = String, examples("BOLT"))]
 pub struct Name(CompactString);
 
 impl Name {
     pub const MAX_CHARS: usize = 200;
+    /// Stands between a document's id and a line's label. No name has it, so no plain id is ever a line's.
+    const LINE_MARK: char = '\t';
 
     /// A movement's id, which must also serve as a segment of a URL's path.
     pub fn id(text: &str) -> Result<Self, Invalid> {
+        if let Some((document, _)) = Self::split_line(text.trim()) {
+            let complaint = format!(
+                "holds a tab, as the id of a line of the document {document:?} does; a line changes only when its whole document is sent again"
+            );
+            return Err(Invalid::about("control_character", text, &complaint));
+        }
         let name: Self = text.parse()?;
         if matches!(name.as_str(), "." | "..") {
             return Err(Invalid::about("reserved", text, "is not an id, because a URL cannot name it"));
         }
         Ok(name)
+    }
+
+    /// The id of a document's line.
+    pub fn line(document: &Self, label: &Self) -> Self {
+        Self(compact_str::format_compact!("{document}{}{label}", Self::LINE_MARK))
+    }
+
+    /// The document and the label, if this is the id of a line.
+    pub fn as_line(&self) -> Option<(Self, Self)> {
+        let (document, label) = self.0.split_once(Self::LINE_MARK)?;
+        Some((Self::stored(document), Self::stored(label)))
+    }
+
+    pub fn is_line(&self) -> bool {
+        self.0.contains(Self::LINE_MARK)
+    }
+
+    fn split_line(text: &str) -> Option<(Self, Self)> {
+        let (document, label) = text.split_once(Self::LINE_MARK)?;
+        Some((document.parse().ok()?, label.parse().ok()?))
     }
 
     /// Text that was a name when it was stored. It is not judged again, so that it keeps its identity for ever.
@@ -70,6 +98,28 @@ impl fmt::Display for Name {
 impl fmt::Debug for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Debug::fmt(self.as_str(), f)
+    }
+}
+
+/// Replies, events and paths name lines too, so this takes a line's id, which [`FromStr`] refuses.
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_str(NameOrLine)
+    }
+}
+
+struct NameOrLine;
+
+impl de::Visitor<'_> for NameOrLine {
+    type Value = Name;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Name, E> {
+        let line = || Name::split_line(text).map(|(document, label)| Name::line(&document, &label));
+        text.parse().or_else(|invalid: Invalid| line().ok_or_else(|| E::custom(invalid)))
     }
 }
 

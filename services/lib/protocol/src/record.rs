@@ -151,7 +151,13 @@ impl Movement {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = Record)]
 pub struct FlatRecord {
+    /// For a document's line: the document's id, a tab, and the line's label.
     pub id: Name,
+    /// For a document's line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub document: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<Name>,
     pub revision: Revision,
     #[serde(rename = "type")]
     pub kind: MovementType,
@@ -179,8 +185,11 @@ pub struct FlatRecord {
 impl From<Record> for FlatRecord {
     fn from(Record { id, revision, movement, source, reference, note }: Record) -> Self {
         let movement = movement.as_ref();
+        let (document, line) = id.as_line().unzip();
         Self {
             id,
+            document,
+            line,
             revision,
             kind: movement.map_or(MovementType::Cancel, |m| m.kind),
             item: movement.map(|m| m.key.item.clone()),

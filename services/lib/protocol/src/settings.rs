@@ -49,6 +49,17 @@ pub struct SettingsPatch {
 }
 
 impl SettingsPatch {
+    /// The patch that leaves a key with exactly these settings.
+    pub fn whole(key: Key, settings: Settings) -> Self {
+        Self {
+            key,
+            opening: Some(settings.opening),
+            threshold: Some(settings.threshold),
+            threshold_from: None,
+            threshold_changes: Some(settings.threshold_changes),
+        }
+    }
+
     pub fn applied_to(&self, settings: &Settings) -> Result<Settings, Invalid> {
         let mut patched = Settings {
             opening: self.opening.unwrap_or(settings.opening),

@@ -1,7 +1,8 @@
 //! Ledgers: making one, locking its periods, and where it stands.
 
-use refold_protocol::{Commit, Day, Instant, LedgerName, Sequence, Zone};
+use refold_protocol::{Commit, Day, Instant, LedgerName, OnConflict, OnNegative, Policy, Sequence, Zone};
 use serde::{Deserialize, Serialize};
+use serde_with::rust::double_option;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -12,12 +13,51 @@ pub struct LedgerInput {
     pub time_zone: Option<Zone>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+/// The period lock, the policy, or both. What is left out stays.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct PeriodLock {
+#[schema(as = PeriodLock)]
+pub struct LedgerPatch {
     /// The last locked day. Null opens every period.
-    #[serde(deserialize_with = "Option::deserialize")]
-    #[schema(required)]
+    #[serde(default, with = "double_option", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Day>)]
+    pub closed_through: Option<Option<Day>>,
+    /// Null takes every rule back to its default.
+    #[serde(default, with = "double_option", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<PolicyPatch>)]
+    pub policy: Option<Option<PolicyPatch>>,
+}
+
+/// A rule that is left out stays.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PolicyPatch {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_negative: Option<OnNegative>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_conflict: Option<OnConflict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub known_keys_only: Option<bool>,
+    /// Null means no limit.
+    #[serde(default, with = "double_option", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<u16>, maximum = 65_535)]
+    pub max_days_ahead: Option<Option<u16>>,
+}
+
+impl PolicyPatch {
+    pub fn applied_to(&self, policy: Policy) -> Policy {
+        Policy {
+            on_negative: self.on_negative.unwrap_or(policy.on_negative),
+            on_conflict: self.on_conflict.unwrap_or(policy.on_conflict),
+            known_keys_only: self.known_keys_only.unwrap_or(policy.known_keys_only),
+            max_days_ahead: self.max_days_ahead.unwrap_or(policy.max_days_ahead),
+        }
+    }
+}
+
+/// The body that only moves the lock.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PeriodLock {
     pub closed_through: Option<Day>,
 }
 
@@ -29,6 +69,8 @@ pub struct Ledger {
     /// The last day of the locked period.
     #[schema(required)]
     pub closed_through: Option<Day>,
+    #[serde(default)]
+    pub policy: Policy,
     #[schema(value_type = i64)]
     pub commit: Commit,
     #[schema(required)]

@@ -2,14 +2,18 @@
 
 mod audit;
 mod balances;
+mod changesets;
 mod damage;
+mod documents;
 mod ledgers;
 mod repairs;
 mod writes;
 
 pub use audit::*;
 pub use balances::*;
+pub use changesets::*;
 pub use damage::*;
+pub use documents::*;
 pub use ledgers::*;
 pub use repairs::*;
 pub use writes::*;

@@ -27,7 +27,7 @@ pub struct Written {
 pub struct RecordsWritten {
     #[serde(flatten)]
     pub written: Written,
-    /// One for each record, in order.
+    /// One for each record or document, in order.
     pub results: Vec<RecordResult>,
 }
 

@@ -1,31 +1,34 @@
 //! A decision's first round: each request gets its verdict, and each key its work.
 
-use refold_protocol::{Incoming, Key, Revision};
+use foldhash::HashMap;
+use refold_protocol::{Incoming, IncomingDocument, Key, Revision};
 
 use super::prepared::{Accepted, Prepared, Rebuild};
-use crate::admission::Admission;
+use crate::admission::{Admission, Terms};
 use crate::duplicate::{self, Neighbour};
 use crate::needs::{Loaded, Needs};
-use crate::request::{Duplicate, Input, Judged, Refusal, Request, Rules};
+use crate::request::{Duplicate, Input, Judged, Refusal, Request};
+use crate::stock::Stock;
 use crate::work::Work;
 
 pub(super) fn needs<'a>(requests: &'a [Request]) -> Needs<'a> {
+    let lowest = |revision, is_auto| if is_auto { Revision::LAST } else { revision };
     let mut needs = Needs::default();
-    for request in requests {
-        needs.quarantined.extend(&request.invalid);
-        match request.input {
-            Input::Records(records) => {
-                for Incoming { record, auto_revision } in records {
-                    let lowest = if *auto_revision { Revision::LAST } else { record.revision };
-                    needs.revisions.push((&record.id, lowest));
-                }
-            }
-            Input::Settings(patches) => needs.tails.extend(patches.iter().map(|patch| (patch.key.clone(), 0))),
-            Input::Duplicate(duplicate) => {
-                needs.revisions.push((&duplicate.id, Revision::LAST));
-                needs.neighbours = Some(&duplicate.id);
-            }
-            Input::Rerun(_) => {}
+    for Request { input, rules, invalid, .. } in requests {
+        needs.quarantined.extend(invalid);
+        needs.reverted |= rules.pass_reverts;
+        for Incoming { record, auto_revision } in input.movements() {
+            needs.revisions.push((&record.id, lowest(record.revision, *auto_revision)));
+        }
+        for IncomingDocument { document, auto_revision } in input.documents() {
+            let revision = lowest(document.header.revision, *auto_revision);
+            needs.documents.push((&document.header.id, revision));
+            needs.revisions.extend(document.lines.iter().map(|line| (&line.id, revision)));
+        }
+        needs.tails.extend(input.patches().map(|patch| (patch.key.clone(), 0)));
+        if let Input::Duplicate(duplicate) = input {
+            needs.revisions.push((&duplicate.id, Revision::LAST));
+            needs.neighbours = Some(&duplicate.id);
         }
     }
     needs.revisions.sort_unstable();
@@ -38,39 +41,49 @@ pub(super) fn needs<'a>(requests: &'a [Request]) -> Needs<'a> {
 /// First revisions are nearly always of new ids.
 pub(super) fn are_first_revisions(requests: &[Request]) -> bool {
     let is_first = |incoming: &Incoming| incoming.record.revision == Revision::FIRST && !incoming.auto_revision;
-    requests.iter().all(|request| matches!(request.input, Input::Records(records) if records.iter().all(is_first)))
+    let has_only_firsts = |input: &Input| matches!(input, Input::Records(records) if records.iter().all(is_first));
+    requests.iter().all(|request| request.precondition.is_none() && has_only_firsts(request.input))
 }
 
 /// Gives the work of each key, in order.
-pub(super) fn admit(requests: &[Request], loaded: Loaded, prepared: &mut Prepared) -> Vec<(Key, Work)> {
-    let settings = loaded.tails.into_iter().filter_map(|(key, tail)| Some((key, tail.row?.state.settings)));
-    let mut admission = Admission::new(loaded.revisions, settings);
+pub(super) fn admit(
+    requests: &[Request],
+    mut loaded: Loaded,
+    stocks: HashMap<Key, Stock>,
+    prepared: &mut Prepared,
+) -> Vec<(Key, Work)> {
+    let neighbours = std::mem::take(&mut loaded.neighbours);
+    let quarantined = std::mem::take(&mut loaded.quarantined);
+    let mut admission = Admission::new(loaded, stocks);
     let mut reruns = Vec::new();
     let mut quarantines = false;
-    for (place, &Request { input, rules, ref invalid }) in requests.iter().enumerate() {
+    for (request, &Request { input, rules, precondition, ref invalid }) in requests.iter().enumerate() {
+        let terms = Terms { request, rules, precondition };
         let judged = match input {
-            Input::Records(records) => admission.admit_records(place, records, rules),
+            Input::Records(records) => admission.admit(rules, |it| it.take_records(records, terms)),
+            Input::Documents(documents) => admission.admit(rules, |it| it.take_documents(documents, terms)),
             Input::Settings(patches) => {
-                admission.admit_settings(place, patches.iter().enumerate(), rules).map(|()| Vec::new())
+                admission.admit(rules, |it| it.take_settings(patches.iter().enumerate(), terms)).map(|()| Vec::new())
             }
-            Input::Duplicate(duplicate) => {
-                admit_duplicate(&mut admission, place, duplicate, rules, &loaded.neighbours, prepared)
-            }
+            Input::Revert(undos) => admission.admit(rules, |it| it.take_undos(undos, terms)),
+            Input::Duplicate(duplicate) => admit_duplicate(&mut admission, duplicate, terms, &neighbours, prepared),
             Input::Rerun(rerun) => {
                 reruns.push((rerun.key.clone(), Work { rerun: Some(rerun.clone()), ..Work::default() }));
                 Ok(Vec::new())
             }
         };
-        quarantines |= judged.is_ok() && invalid.iter().any(|raw| !loaded.quarantined.contains(*raw));
+        quarantines |= judged.is_ok() && invalid.iter().any(|raw| !quarantined.contains(*raw));
         prepared.verdicts.push(judged.map(|judged| Accepted { judged, blocked: Vec::new() }));
     }
 
     let mut admitted = admission.finish();
     admitted.work.extend(reruns);
-    prepared.is_commit = quarantines || !admitted.records.is_empty() || !admitted.work.is_empty();
+    prepared.is_commit =
+        quarantines || !admitted.records.is_empty() || !admitted.documents.is_empty() || !admitted.work.is_empty();
     prepared.records = admitted.records.len();
     prepared.settings = admitted.settings.len();
     prepared.rows.records = admitted.records;
+    prepared.rows.documents = admitted.documents;
     prepared.rows.settings = admitted.settings;
     admitted.work
 }
@@ -78,14 +91,16 @@ pub(super) fn admit(requests: &[Request], loaded: Loaded, prepared: &mut Prepare
 /// The cancel is judged like any record, and the movement's keys get a rebuild.
 fn admit_duplicate(
     admission: &mut Admission,
-    place: usize,
     duplicate: &Duplicate,
-    rules: Rules,
+    terms: Terms,
     neighbours: &[Neighbour],
     prepared: &mut Prepared,
 ) -> Result<Vec<Judged>, Refusal> {
     let id = &duplicate.id;
     let top = admission.stored_top(id).ok_or_else(|| Refusal::NoMovement(id.clone()))?;
+    if id.is_line() {
+        return Err(Refusal::Line(id.clone()));
+    }
     let (Some(record), Some(movement)) = (top.applying(), top.movement()) else {
         return Err(Refusal::NotApplying(id.clone()));
     };
@@ -93,7 +108,7 @@ fn admit_duplicate(
     let from = duplicate.from.map_or(movement.day, |from| from.min(movement.day));
     let rebuilds: Vec<_> = record.keys().map(|key| Rebuild::AfterDuplicate { key, from }).collect();
 
-    let judged = admission.admit_records(place, &[cancel], rules)?;
+    let judged = admission.admit(terms.rules, |it| it.take_records(&[cancel], terms))?;
     prepared.rebuilds.extend(rebuilds);
     Ok(judged)
 }

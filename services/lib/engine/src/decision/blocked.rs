@@ -8,7 +8,7 @@ use refold_protocol::{Key, Name, Status};
 
 use super::prepared::Prepared;
 use crate::needs::Mention;
-use crate::request::{Input, Request};
+use crate::request::Request;
 use crate::tail::Tail;
 
 /// The ids whose keys must be looked up. There are none while no key is blocked.
@@ -19,11 +19,8 @@ pub(super) fn ids_to_look_up<'a>(requests: &'a [Request], prepared: &Prepared) -
     requests.iter().flat_map(ids).unique().collect()
 }
 
-fn ids<'a>(request: &Request<'a>) -> Vec<&'a Name> {
-    match request.input {
-        Input::Records(records) => records.iter().map(|incoming| &incoming.record.id).collect(),
-        _ => Vec::new(),
-    }
+fn ids<'a>(request: &Request<'a>) -> impl Iterator<Item = &'a Name> + use<'a> {
+    request.input.records().map(|record| &record.id)
 }
 
 /// The keys known to be blocked.
@@ -64,19 +61,14 @@ impl BlockedKeys {
             named_by_id.entry(id).or_default().insert(key.clone());
         }
         for (request, verdict) in requests.iter().zip(&prepared.verdicts) {
-            if let (Input::Records(records), Ok(_)) = (request.input, verdict) {
-                for incoming in records {
-                    named_by_id.entry(&incoming.record.id).or_default().extend(incoming.record.keys());
-                }
+            for record in request.input.records().filter(|_| verdict.is_ok()) {
+                named_by_id.entry(&record.id).or_default().extend(record.keys());
             }
         }
-
         for (request, verdict) in requests.iter().zip(&mut prepared.verdicts) {
             let Ok(accepted) = verdict else { continue };
-            let named: BTreeSet<&Key> = match request.input {
-                Input::Settings(patches) => patches.iter().map(|patch| &patch.key).collect(),
-                _ => ids(request).into_iter().unique().flat_map(|id| &named_by_id[id]).collect(),
-            };
+            let patched = request.input.patches().map(|patch| &patch.key);
+            let named: BTreeSet<&Key> = ids(request).unique().flat_map(|id| &named_by_id[id]).chain(patched).collect();
             accepted.blocked = named.into_iter().filter(|key| self.0.contains(key)).cloned().collect();
         }
     }

@@ -33,6 +33,8 @@ pub(super) struct Keys {
     waiting: VecDeque<(Key, Work)>,
     /// The slice at hand, less the keys at its start that have joined the commit.
     open: VecDeque<OpenKey>,
+    /// Tails that admission has read already.
+    at_hand: HashMap<Key, Tail>,
     max_facts: usize,
     /// The facts that the requests have restated, and the legs and facts that unblocking has taken.
     facts: usize,
@@ -62,6 +64,7 @@ impl Keys {
         Self {
             waiting: VecDeque::new(),
             open: VecDeque::new(),
+            at_hand: HashMap::default(),
             max_facts,
             facts: 0,
             unblocking: 0,
@@ -75,8 +78,9 @@ impl Keys {
         }
     }
 
-    pub fn add(&mut self, sorted: Vec<(Key, Work)>) {
+    pub fn add(&mut self, sorted: Vec<(Key, Work)>, at_hand: HashMap<Key, Tail>) {
         self.waiting = sorted.into();
+        self.at_hand = at_hand;
     }
 
     /// Adds a whole slice, whose tails are at hand.
@@ -129,7 +133,8 @@ impl Keys {
             && let Some((key, work)) = self.waiting.pop_front()
         {
             room = room.saturating_sub(if work.conflicts_ended.is_empty() { 1 } else { UNBLOCKING_WEIGHT });
-            self.open.push_back(OpenKey { key, work, known: Known::default(), rounds: 0, update: None });
+            let known = Known { tail: self.at_hand.remove(&key), ..Known::default() };
+            self.open.push_back(OpenKey { key, work, known, rounds: 0, update: None });
         }
     }
 

@@ -17,6 +17,7 @@ mod keys;
 mod patches;
 mod piece;
 mod prepared;
+mod watch;
 
 use self::blocked::BlockedKeys;
 use self::keys::Keys;
@@ -24,6 +25,7 @@ use self::patches::Patches;
 pub use self::patches::SETTINGS_AT_ONCE;
 pub use self::piece::{KEPT_EVENTS, Piece};
 pub use self::prepared::{Abort, Accepted, Prepared, Rebuild, Rows};
+use self::watch::Watch;
 use crate::needs::{Loaded, Needs};
 use crate::request::Request;
 
@@ -42,6 +44,10 @@ pub struct Decision<'a> {
     requests: &'a [Request<'a>],
     stage: Stage,
     needs: Needs<'a>,
+    max_facts: usize,
+    /// What the first round loaded, while the stocks are being read.
+    stored: Loaded,
+    watch: Watch,
     patches: Patches<'a>,
     keys: Keys,
     blocked: BlockedKeys,
@@ -51,6 +57,8 @@ pub struct Decision<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     Admit,
+    /// Between `Admit` and the admission itself, in a group with a guard.
+    Watch,
     /// In place of `Admit`, before each slice of a large request of settings.
     Patch,
     Refold,
@@ -73,7 +81,18 @@ impl<'a> Decision<'a> {
             prepared.assumed_new_ids = needs.revisions.drain(..).map(|(id, _)| id.clone()).collect();
         }
         let keys = Keys::new(context.max_facts);
-        Self { requests, stage, needs, patches, keys, blocked: BlockedKeys::default(), prepared }
+        Self {
+            requests,
+            stage,
+            needs,
+            max_facts: context.max_facts,
+            stored: Loaded::default(),
+            watch: Watch::default(),
+            patches,
+            keys,
+            blocked: BlockedKeys::default(),
+            prepared,
+        }
     }
 
     /// What to load for the next round. `None` once the commit is decided.
@@ -86,12 +105,17 @@ impl<'a> Decision<'a> {
         match self.stage {
             Stage::Admit => {
                 self.blocked.note(&loaded.tails);
-                self.keys.add(admit::admit(self.requests, loaded, &mut self.prepared));
-                self.refold()?;
+                self.watch = Watch::of(self.requests, &loaded.revisions, self.max_facts);
+                self.stored = loaded;
+                self.admit()?;
+            }
+            Stage::Watch => {
+                self.watch.learn(loaded)?;
+                self.admit()?;
             }
             Stage::Patch => {
                 self.blocked.note(&loaded.tails);
-                let work = self.patches.admit(&loaded.tails, &mut self.prepared);
+                let work = self.patches.admit(&loaded.tails, &mut self.prepared)?;
                 self.keys.add_loaded(work, loaded.tails);
                 self.refold()?;
             }
@@ -106,6 +130,18 @@ impl<'a> Decision<'a> {
             }
         }
         Ok(self)
+    }
+
+    fn admit(&mut self) -> Result<(), Abort> {
+        if let Some(needs) = self.watch.needs() {
+            self.stage = Stage::Watch;
+            self.needs = needs;
+            return Ok(());
+        }
+        let Watch { stocks, tails, .. } = std::mem::take(&mut self.watch);
+        let work = admit::admit(self.requests, std::mem::take(&mut self.stored), stocks, &mut self.prepared);
+        self.keys.add(work, tails);
+        self.refold()
     }
 
     fn refold(&mut self) -> Result<(), Abort> {

@@ -3,16 +3,17 @@
 //!
 //! A refused request must leave no trace. So if it can be refused at all, every slice is checked before any is admitted.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use refold_protocol::{Key, SettingsPatch};
+use refold_protocol::{Day, Key, SettingsPatch};
 
-use super::prepared::Prepared;
-use crate::admission::{Admission, NewSettings};
-use crate::needs::Needs;
+use super::prepared::{Abort, Prepared};
+use crate::admission::{Admission, NewSettings, Terms};
+use crate::needs::{Loaded, Needs};
 use crate::request::{Input, Refusal, Request, Rules};
+use crate::stock::Stock;
 use crate::tail::Tail;
 use crate::work::Work;
 
@@ -45,7 +46,9 @@ impl<'a> Patches<'a> {
             slice.sort_by_key(|(index, _)| *index);
         }
 
-        let may_be_refused = rules.closed_through.is_some() || patches.iter().any(|it| it.threshold_from.is_some());
+        let may_be_refused = rules.closed_through.is_some()
+            || rules.reject_negative
+            || patches.iter().any(|it| it.threshold_from.is_some());
         let to_check = if may_be_refused { to_admit.clone() } else { VecDeque::new() };
         Self { rules, to_check, to_admit, keeping_changes: HashSet::default() }
     }
@@ -53,6 +56,7 @@ impl<'a> Patches<'a> {
     /// The tails of the next slice's keys. `None` once there is no slice left.
     pub fn needs(&self) -> Option<Needs<'a>> {
         let (slice, pages) = match self.to_check.front() {
+            Some(slice) if self.rules.reject_negative => (slice, Tail::ALL_PAGES),
             Some(slice) => (slice, 0),
             None => (self.to_admit.front()?, Tail::PAGES),
         };
@@ -61,17 +65,18 @@ impl<'a> Patches<'a> {
     }
 
     /// Takes the next slice, and gives its keys' work in order. A slice that is only checked has none.
-    pub fn admit(&mut self, tails: &[(Key, Tail)], prepared: &mut Prepared) -> Vec<(Key, Work)> {
+    pub fn admit(&mut self, tails: &[(Key, Tail)], prepared: &mut Prepared) -> Result<Vec<(Key, Work)>, Abort> {
         let is_check = !self.to_check.is_empty();
         let slice = self.to_check.pop_front().or_else(|| self.to_admit.pop_front()).unwrap_or_default();
-        let stored = tails.iter().filter_map(|(key, tail)| Some((key.clone(), tail.row.clone()?.state.settings)));
-        let mut admission = Admission::new(Vec::new(), stored);
-        if let Err(refusal) = admission.admit_settings(0, slice, self.rules) {
+        let stocks = if is_check && self.rules.reject_negative { stocks(tails)? } else { HashMap::default() };
+        let mut admission = Admission::new(Loaded { tails: tails.to_vec(), ..Loaded::default() }, stocks);
+        let terms = Terms { rules: self.rules, ..Terms::default() };
+        if let Err(refusal) = admission.admit(self.rules, |it| it.take_settings(slice, terms)) {
             self.refuse(refusal, prepared);
-            return Vec::new();
+            return Ok(Vec::new());
         }
         if is_check {
-            return Vec::new();
+            return Ok(Vec::new());
         }
 
         let admitted = admission.finish();
@@ -80,7 +85,7 @@ impl<'a> Patches<'a> {
         prepared.is_commit |= !admitted.work.is_empty();
         prepared.settings += admitted.settings.len();
         prepared.rows.settings.extend(admitted.settings);
-        admitted.work
+        Ok(admitted.work)
     }
 
     /// The checks go on, because the refusal must name the first patch at fault, in whichever slice that is.
@@ -94,6 +99,14 @@ impl<'a> Patches<'a> {
     }
 }
 
+fn stocks(whole_tails: &[(Key, Tail)]) -> Result<HashMap<Key, Stock>, Abort> {
+    let stock = |(key, tail): &(Key, Tail)| match Stock::read(tail, Day::FIRST, BTreeMap::new()) {
+        Ok(stock) => Ok((key.clone(), stock)),
+        Err(damage) => Err(Abort::Damaged(key.clone(), damage)),
+    };
+    whole_tails.iter().map(stock).collect()
+}
+
 fn keeps_changes(new: &NewSettings, tails: &[(Key, Tail)]) -> bool {
     let changes = &new.settings.threshold_changes;
     let stored = || tails.iter().find(|(key, _)| *key == new.key)?.1.row.as_ref();
@@ -102,7 +115,7 @@ fn keeps_changes(new: &NewSettings, tails: &[(Key, Tail)]) -> bool {
 
 fn index_at_fault(refusal: &Refusal) -> Option<usize> {
     match refusal {
-        Refusal::ClosedSettings { index, .. } => Some(*index),
+        Refusal::ClosedSettings { index, .. } | Refusal::InsufficientStock { index, .. } => Some(*index),
         Refusal::Invalid(error) => Some(error.index),
         _ => None,
     }

@@ -32,6 +32,7 @@ pub(super) fn take(prepared: &mut Prepared, keeping_changes: &HashSet<Key>) -> O
     let mut room = PIECE_BYTES;
     let mut rows = Rows {
         records: drain(&mut rows.records, 0, &mut room),
+        documents: drain(&mut rows.documents, 0, &mut room),
         settings: drain(&mut rows.settings, 0, &mut room),
         keys: drain(&mut rows.keys, 0, &mut room),
         pages: drain(&mut rows.pages, 0, &mut room),

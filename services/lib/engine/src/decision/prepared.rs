@@ -2,7 +2,7 @@
 
 use refold_protocol::{Day, Key, Name, Sequence, outbox};
 
-use crate::admission::{NewRecord, NewSettings};
+use crate::admission::{NewDocument, NewRecord, NewSettings};
 use crate::damage::{Damage, Missing};
 use crate::page::{Page, PageNumber};
 use crate::request::{Judged, Refusal};
@@ -49,7 +49,7 @@ impl Prepared {
 /// A request that was taken.
 #[derive(Debug, Default, PartialEq)]
 pub struct Accepted {
-    /// One for each of its valid records.
+    /// One for each of its valid records or documents.
     pub judged: Vec<Judged>,
     /// The blocked keys that it names, itself or by any revision of its ids. Sorted.
     pub blocked: Vec<Key>,
@@ -59,6 +59,7 @@ pub struct Accepted {
 #[derive(Debug, Default)]
 pub struct Rows {
     pub records: Vec<NewRecord>,
+    pub documents: Vec<NewDocument>,
     pub settings: Vec<NewSettings>,
     pub keys: Vec<(Key, KeyRow)>,
     pub pages: Vec<(Key, Page)>,
@@ -67,15 +68,15 @@ pub struct Rows {
 
 impl Rows {
     pub fn is_empty(&self) -> bool {
-        let Self { records, settings, keys, pages, emptied_pages } = self;
-        [records.len(), settings.len(), keys.len(), pages.len(), emptied_pages.len()] == [0; 5]
+        let Self { records, documents, settings, keys, pages, emptied_pages } = self;
+        [records.len(), documents.len(), settings.len(), keys.len(), pages.len(), emptied_pages.len()] == [0; 6]
     }
 }
 
 impl Weigh for Rows {
     fn owned(&self) -> usize {
-        let Self { records, settings, keys, pages, emptied_pages } = self;
-        records.owned() + settings.owned() + keys.owned() + pages.owned() + emptied_pages.owned()
+        let Self { records, documents, settings, keys, pages, emptied_pages } = self;
+        records.owned() + documents.owned() + settings.owned() + keys.owned() + pages.owned() + emptied_pages.owned()
     }
 }
 

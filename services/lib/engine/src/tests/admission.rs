@@ -158,7 +158,7 @@ fn an_invalid_record_makes_a_commit_once_and_only_if_its_request_is_taken() {
     let is_commit = |line: &str, invalid: &[&'static str]| {
         let input = records(&[line]);
         let rules = Rules { reject_conflicts: true, ..Rules::default() };
-        let requests = [Request { input: &input, rules, invalid: invalid.to_vec() }];
+        let requests = [Request { input: &input, rules, precondition: None, invalid: invalid.to_vec() }];
         let load = |needs: &crate::Needs| {
             let known = needs.quarantined.iter().filter(|raw| **raw == "old").map(|raw| raw.to_string());
             Loaded { quarantined: BTreeSet::from_iter(known), ..ledger.load(needs) }

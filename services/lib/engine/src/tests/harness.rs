@@ -44,7 +44,7 @@ pub fn rerun(depth: Depth, from: Option<&str>) -> Input {
 }
 
 pub fn request(input: &Input) -> Request<'_> {
-    Request { input, rules: Rules::default(), invalid: Vec::new() }
+    Request { input, rules: Rules::default(), precondition: None, invalid: Vec::new() }
 }
 
 pub fn commit(ledger: &mut Memory, input: Input) -> Vec<KeyChanges> {

@@ -1,6 +1,7 @@
 //! Input as it arrives: named cells from a JSON object or a table's row, not yet judged.
 //! Reading a draft finds every fault in it, each with its field.
 
+mod document;
 mod elements;
 mod record;
 mod settings;
@@ -8,6 +9,7 @@ mod settings;
 use std::borrow::Cow;
 use std::fmt;
 
+pub use document::{DocumentInput, IncomingDocument, LineInput};
 pub use elements::Elements;
 pub use record::{Incoming, MissingRevision, RecordInput, remark};
 use serde::de::{MapAccess, Visitor};

@@ -41,10 +41,7 @@ impl Draft<'_> {
 
     pub fn into_record(mut self, zone: &Zone, missing: MissingRevision) -> Result<Incoming, Vec<FieldError>> {
         let id = self.required("id", Takes::String, Name::id);
-        let revision = match missing {
-            MissingRevision::Refused => self.required("revision", Takes::Number, str::parse),
-            _ => self.optional("revision", Takes::Number, str::parse),
-        };
+        let revision = self.revision(missing);
         let movement = match self.required("type", Takes::String, |text: &str| text.trim().parse()) {
             Some(MovementType::Cancel) => {
                 self.cells.retain(|(field, _)| !CONTENT.contains(&field.as_ref()));
@@ -52,9 +49,7 @@ impl Draft<'_> {
             }
             kind => self.movement(kind, zone),
         };
-        let source = self.optional("source", Takes::String, |text: &str| remark(text, 200));
-        let reference = self.optional("reference", Takes::String, |text: &str| remark(text, 200));
-        let note = self.optional("note", Takes::String, |text: &str| remark(text, 2_000));
+        let [source, reference, note] = self.remarks();
         let incoming = id.map(|id| Incoming {
             record: Record { id, revision: revision.unwrap_or(Revision::FIRST), movement, source, reference, note },
             auto_revision: revision.is_none() && missing == MissingRevision::Auto,
@@ -62,8 +57,21 @@ impl Draft<'_> {
         self.finish(&Self::RECORD_FIELDS, incoming)
     }
 
+    pub(super) fn revision(&mut self, missing: MissingRevision) -> Option<Revision> {
+        match missing {
+            MissingRevision::Refused => self.required("revision", Takes::Number, str::parse),
+            _ => self.optional("revision", Takes::Number, str::parse),
+        }
+    }
+
+    /// `source`, `reference` and `note`.
+    pub(super) fn remarks(&mut self) -> [Option<String>; 3] {
+        [("source", 200), ("reference", 200), ("note", 2_000)]
+            .map(|(field, max_chars)| self.optional(field, Takes::String, |text: &str| remark(text, max_chars)))
+    }
+
     /// Reads on without a usable type, so that one reply names every fault.
-    fn movement(&mut self, kind: Option<MovementType>, zone: &Zone) -> Option<Movement> {
+    pub(super) fn movement(&mut self, kind: Option<MovementType>, zone: &Zone) -> Option<Movement> {
         let item = self.required("item", Takes::String, str::parse);
         let location: Option<Name> = self.required("location", Takes::String, str::parse);
         let to_location = match kind {

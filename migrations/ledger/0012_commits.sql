@@ -1,12 +1,6 @@
 -- A commit is stored by one call, which is one round trip, and which a distributed database can send to one node.
 -- These types and functions are private to ingest, and may change in any release.
 
--- A key lists its first 50 conflicts, and counts them all. Null in older rows, whose lists are whole.
-ALTER TABLE ledger.keys ADD conflict_count bigint;
-
--- Pages are read from the key's end, so nothing needs to know where a refold will stop.
-ALTER TABLE ledger.pages DROP has_count;
-
 CREATE TYPE ledger.new_record AS (
     id          text,
     revision    bigint,
@@ -22,7 +16,34 @@ CREATE TYPE ledger.new_record AS (
     reference   text,
     note        text,
     sender      text,
-    override    text
+    override    text,
+    changeset   text
+);
+
+CREATE TYPE ledger.new_document AS (
+    id            text,
+    revision      bigint,
+    variant       integer,
+    occurred_at   timestamptz,
+    day           date,
+    line_ids      text[],
+    line_variants integer[],
+    source        text,
+    reference     text,
+    note          text,
+    sender        text,
+    override      text,
+    changeset     text
+);
+
+CREATE TYPE ledger.new_changeset AS (
+    name      text,
+    records   bigint,
+    documents bigint,
+    settings  bigint,
+    sender    text,
+    reverts   text,
+    reason    text
 );
 
 CREATE TYPE ledger.new_settings AS (
@@ -33,7 +54,8 @@ CREATE TYPE ledger.new_settings AS (
     threshold         numeric,
     threshold_changes jsonb,
     sender            text,
-    override          text
+    override          text,
+    changeset         text
 );
 
 CREATE TYPE ledger.new_key AS (
@@ -62,25 +84,48 @@ CREATE FUNCTION ledger.store_rows(
     new_settings  ledger.new_settings[],
     new_keys      ledger.new_key[],
     new_pages     ledger.new_page[],
-    emptied_pages ledger.emptied_page[]
+    emptied_pages ledger.emptied_page[],
+    new_documents ledger.new_document[],
+    changesets    ledger.new_changeset[]
 ) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     emptied ledger.emptied_page;
 BEGIN
     IF cardinality(new_records) > 0 THEN
         INSERT INTO ledger.records (ledger, commit, id, revision, variant, type, item, location, to_location,
-                                    occurred_at, day, quantity, source, reference, note, sender, override)
+                                    occurred_at, day, quantity, source, reference, note, sender, override, changeset)
         SELECT ledger_id, commit_number, r.id, r.revision, r.variant, r.type::ledger.movement_type,
                r.item, r.location, r.to_location,
-               r.occurred_at, r.day, r.quantity, r.source, r.reference, r.note, r.sender, r.override
+               r.occurred_at, r.day, r.quantity, r.source, r.reference, r.note, r.sender, r.override, r.changeset
         FROM unnest(new_records) r;
+    END IF;
+
+    IF cardinality(new_documents) > 0 THEN
+        INSERT INTO ledger.documents (ledger, commit, id, revision, variant, occurred_at, day, line_ids, line_variants,
+                                      source, reference, note, sender, override, changeset)
+        SELECT ledger_id, commit_number, d.id, d.revision, d.variant, d.occurred_at, d.day, d.line_ids, d.line_variants,
+               d.source, d.reference, d.note, d.sender, d.override, d.changeset
+        FROM unnest(new_documents) d;
+    END IF;
+
+    IF cardinality(changesets) > 0 THEN
+        INSERT INTO ledger.changesets AS known (ledger, name, first_commit, last_commit, records, documents, settings,
+                                                sender, reverts, reason)
+        SELECT ledger_id, c.name, commit_number, commit_number, c.records, c.documents, c.settings,
+               c.sender, c.reverts, c.reason
+        FROM unnest(changesets) c
+        ON CONFLICT (ledger, name) DO UPDATE
+        SET last_commit = excluded.last_commit,
+            records = known.records + excluded.records,
+            documents = known.documents + excluded.documents,
+            settings = known.settings + excluded.settings;
     END IF;
 
     IF cardinality(new_settings) > 0 THEN
         INSERT INTO ledger.settings (ledger, commit, request, item, location,
-                                     opening, threshold, threshold_changes, sender, override)
+                                     opening, threshold, threshold_changes, sender, override, changeset)
         SELECT ledger_id, commit_number, s.request, s.item, s.location,
-               s.opening, s.threshold, s.threshold_changes, s.sender, s.override
+               s.opening, s.threshold, s.threshold_changes, s.sender, s.override, s.changeset
         FROM unnest(new_settings) s;
     END IF;
 
@@ -140,7 +185,9 @@ CREATE FUNCTION ledger.store_commit(
     new_settings    ledger.new_settings[],
     new_keys        ledger.new_key[],
     new_pages       ledger.new_page[],
-    emptied_pages   ledger.emptied_page[]
+    emptied_pages   ledger.emptied_page[],
+    new_documents   ledger.new_document[],
+    changesets      ledger.new_changeset[]
 ) RETURNS timestamptz LANGUAGE plpgsql AS $$
 DECLARE
     stored_at timestamptz := clock_timestamp();
@@ -164,7 +211,8 @@ BEGIN
         RETURN NULL;
     END IF;
 
-    PERFORM ledger.store_rows(ledger_id, head.commit, new_records, new_settings, new_keys, new_pages, emptied_pages);
+    PERFORM ledger.store_rows(ledger_id, head.commit, new_records, new_settings, new_keys, new_pages, emptied_pages,
+                              new_documents, changesets);
 
     INSERT INTO ledger.outbox (ledger, commit, after, through, first_item, last_item, events)
     SELECT ledger_id, head.commit, o.after, o.through, o.first_item, o.last_item, o.events

@@ -1,0 +1,130 @@
+//! Admitting records.
+
+use std::sync::Arc;
+
+use refold_protocol::{Day, Incoming, Name, Outcome, Record, Revision};
+
+use super::{Admission, NewRecord, Terms};
+use crate::authority::Revisions;
+use crate::request::{Judged, Refusal};
+
+/// What is stored of an id, as far as it bears on the revision that a write of it takes.
+pub(super) struct Standing<'a> {
+    pub id: &'a Name,
+    pub highest: Option<Revision>,
+    /// A revert wrote the highest revision.
+    pub is_reverted: bool,
+}
+
+impl Admission {
+    pub fn take_records(&mut self, input: &[Incoming], terms: Terms) -> Result<Vec<Judged>, Refusal> {
+        self.revisions.reserve(input.len());
+        self.records.reserve(input.len());
+        let mut judged = Vec::with_capacity(input.len());
+        for (index, incoming) in input.iter().enumerate() {
+            judged.push(self.take_record(index, incoming, terms)?);
+        }
+        let ids = input.iter().map(|incoming| &incoming.record.id);
+        terms.refuse_conflicts(ids, &judged, |id| self.revisions[id].highest())?;
+        Ok(judged)
+    }
+
+    pub(super) fn take_record(&mut self, index: usize, incoming: &Incoming, terms: Terms) -> Result<Judged, Refusal> {
+        let id = &incoming.record.id;
+        let revisions = self.revisions.entry(id.clone()).or_default();
+        let standing = Standing { id, highest: revisions.highest(), is_reverted: self.reverted_movements.contains(id) };
+        let given = (!incoming.auto_revision).then_some(incoming.record.revision);
+        let revision = terms.revision(index, standing, given, || revisions.top().applies(&incoming.record))?;
+        let record = Arc::new(Record { revision, ..incoming.record.clone() });
+        let outcome = revisions.judge(&record);
+        if outcome != Outcome::Duplicate {
+            self.put(index, record, outcome, terms)?;
+        }
+        Ok(Judged { revision, outcome })
+    }
+
+    /// Adds a record, if the rules allow it, and gives its variant. `outcome` is its own, or its document's.
+    pub(super) fn put(
+        &mut self,
+        index: usize,
+        record: Arc<Record>,
+        outcome: Outcome,
+        terms: Terms,
+    ) -> Result<usize, Refusal> {
+        let revisions = self.revisions.entry(record.id.clone()).or_default();
+        if outcome != Outcome::Stale {
+            terms.check_days(index, revisions, &record)?;
+        }
+        self.guard.name_keys(index, &record, terms.rules)?;
+
+        let variant = revisions.at(record.revision).len();
+        self.guard.take_out(index, revisions.top());
+        revisions.insert(record.clone());
+        self.guard.put_in(index, revisions.top());
+        self.records.push(NewRecord { record, variant, request: terms.request });
+        Ok(variant)
+    }
+}
+
+impl Terms<'_> {
+    /// The revision that a record or a document takes. `applies` says whether its content is the one that counts.
+    pub(super) fn revision(
+        self,
+        index: usize,
+        Standing { id, highest, is_reverted }: Standing,
+        given: Option<Revision>,
+        applies: impl FnOnce() -> bool,
+    ) -> Result<Revision, Refusal> {
+        if self.precondition.is_some_and(|precondition| !precondition.holds(highest)) {
+            return Err(Refusal::Precondition { id: id.clone(), highest });
+        }
+        let Some(highest) = highest else { return Ok(given.unwrap_or(Revision::FIRST)) };
+        let passes_reverts = self.rules.pass_reverts && is_reverted;
+        match given {
+            Some(given) if given > highest || !passes_reverts => Ok(given),
+            _ if self.precondition.is_none() && applies() => Ok(highest),
+            _ => highest.next().ok_or_else(|| Refusal::LastRevision { index, id: id.clone() }),
+        }
+    }
+
+    /// A conflict that a later revision in the same request settles blocks nothing, and passes.
+    pub(super) fn refuse_conflicts<'a>(
+        self,
+        ids: impl Iterator<Item = &'a Name>,
+        judged: &[Judged],
+        highest: impl Fn(&Name) -> Option<Revision>,
+    ) -> Result<(), Refusal> {
+        for (index, (id, &Judged { revision, outcome })) in ids.zip(judged).enumerate() {
+            if self.rules.reject_conflicts && outcome == Outcome::Conflict && highest(id) == Some(revision) {
+                return Err(Refusal::Conflict { index, id: id.clone(), revision });
+            }
+        }
+        Ok(())
+    }
+
+    /// For a record that is to join or replace the highest revision.
+    fn check_days(self, index: usize, revisions: &Revisions, record: &Record) -> Result<(), Refusal> {
+        let id = || record.id.clone();
+        if let Some(closed_through) = self.rules.closed_through
+            && let Some(day) = earliest_day_changed(revisions, record)
+            && day <= closed_through
+        {
+            return Err(Refusal::ClosedMovement { index, id: id(), day, closed_through });
+        }
+        if let Some((day, last_day)) = record.day().zip(self.rules.last_day)
+            && day > last_day
+            && !revisions.top().applies(record)
+        {
+            return Err(Refusal::TooFarAhead { index, id: id(), day, last_day });
+        }
+        Ok(())
+    }
+}
+
+/// The earliest day that `record` takes a movement from or puts one on.
+fn earliest_day_changed(revisions: &Revisions, record: &Record) -> Option<Day> {
+    if Some(record.revision) > revisions.highest() && revisions.top().applies(record) {
+        return None;
+    }
+    revisions.earliest_top_day().into_iter().chain(record.day()).min()
+}

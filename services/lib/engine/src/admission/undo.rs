@@ -1,0 +1,41 @@
+//! Admitting a revert. It was planned without the ledger's lock, so each thing must still be as the plan found it.
+
+use refold_protocol::{Name, Revision};
+
+use super::{Admission, Terms};
+use crate::request::{Judged, Refusal};
+use crate::revert::Undo;
+
+impl Admission {
+    pub fn take_undos(&mut self, undos: &[Undo], terms: Terms) -> Result<Vec<Judged>, Refusal> {
+        let mut patches = Vec::new();
+        for (index, undo) in undos.iter().enumerate() {
+            if !self.is_as_planned(undo) {
+                return Err(Refusal::ChangedMeanwhile(undo.subject()));
+            }
+            match undo {
+                Undo::Movement { records, .. } => {
+                    records.iter().try_for_each(|record| self.take_record(index, record, terms).map(drop))?;
+                }
+                Undo::Document { contents, .. } => {
+                    contents.iter().try_for_each(|content| self.take_document(index, content, terms).map(drop))?;
+                }
+                Undo::Settings { patch, .. } => patches.push((index, patch.as_ref())),
+            }
+        }
+        self.take_settings(patches, terms)?;
+        Ok(Vec::new())
+    }
+
+    fn is_as_planned(&self, undo: &Undo) -> bool {
+        match undo {
+            Undo::Movement { id, highest, .. } => self.highest_of_movement(id) == Some(*highest),
+            Undo::Document { id, highest, .. } => self.highest_of_document(id) == Some(*highest),
+            Undo::Settings { current, patch } => self.current_settings.get(&patch.key) == Some(current),
+        }
+    }
+
+    fn highest_of_movement(&self, id: &Name) -> Option<Revision> {
+        self.revisions.get(id)?.highest()
+    }
+}
