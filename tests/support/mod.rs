@@ -50,6 +50,18 @@ pub fn records(lines: &[&str]) -> Value {
     lines.iter().map(|line| record(line)).collect()
 }
 
+/// A document of 5 January. A line is `label type item@location quantity [to_location]`.
+pub fn document(revision: i64, lines: &[&str]) -> Value {
+    let line = |words: &&str| {
+        let words: Vec<_> = words.splitn(4, ' ').collect();
+        let mut line = record(&format!("- 1 {} {} - {}", words[1], words[2], words[3]));
+        line.as_object_mut().unwrap().retain(|field, _| !["id", "revision", "occurred_at"].contains(&field.as_str()));
+        line["line"] = json!(words[0]);
+        line
+    };
+    json!({ "revision": revision, "occurred_at": "2026-01-05", "lines": lines.iter().map(line).collect::<Value>() })
+}
+
 /// Some fields of each row, with spaces between them.
 pub fn pluck(rows: &Value, fields: &str) -> Vec<String> {
     let text = |value: &Value| value.as_str().map_or(value.to_string(), String::from);

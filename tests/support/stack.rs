@@ -51,6 +51,16 @@ impl Stack {
         self.ingest.post("~/movements", records(lines)).await.ok()
     }
 
+    pub async fn put_document(&self, id: &str, revision: i64, lines: &[&str]) -> Value {
+        self.ingest.send("PUT", &format!("~/documents/{id}"), super::document(revision, lines)).await.ok()
+    }
+
+    /// `item@location close` of each key, after all its movements, once the view has caught up.
+    pub async fn stock(&self) -> Vec<String> {
+        let rows = self.viewed("~/stock?on=2199-12-31", "item location close").await;
+        rows.iter().map(|row| row.replacen(' ', "@", 1).replace("@main", "")).collect()
+    }
+
     /// The worked example before its correction: closes 50, 30, 80, at commit 2 and sequence 6.
     pub async fn example(&self) {
         self.ingest

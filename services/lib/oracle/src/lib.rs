@@ -24,6 +24,21 @@ pub fn outcome(stored: &[Record], record: &Record) -> Outcome {
     }
 }
 
+/// What must become of `document`, given every content stored before it.
+pub fn document_outcome(stored: &[Document], document: &Document) -> Outcome {
+    let revision = document.header.revision;
+    let same_id = || stored.iter().filter(|other| other.header.id == document.header.id);
+    if same_id().any(|other| other.header.revision == revision && lines_by_id(other) == lines_by_id(document)) {
+        Outcome::Duplicate
+    } else if same_id().any(|other| other.header.revision > revision) {
+        Outcome::Stale
+    } else if same_id().any(|other| other.header.revision == revision) {
+        Outcome::Conflict
+    } else {
+        Outcome::Applied
+    }
+}
+
 /// Whether passing from one key's facts to others lowers its stock, on some day, to below zero. Gives the first such day.
 pub fn overdrawn(before: &Facts, after: &Facts) -> Option<Day> {
     let mut days = BTreeSet::from([Day::FIRST]);
@@ -117,6 +132,14 @@ impl Oracle {
 
     fn book(&mut self, key: Key) -> &mut Book {
         self.books.entry(key).or_default()
+    }
+
+    /// Lets blocked keys have the figures of the movements that apply, by which a guard judges them.
+    pub fn without_conflicts(mut self) -> Self {
+        for book in self.books.values_mut() {
+            book.conflicts.clear();
+        }
+        self
     }
 
     /// Every key's facts, in key order.

@@ -4,114 +4,11 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
-use refold_oracle::Oracle;
-use refold_protocol::{Change, Day, Facts, Incoming, Key, KeyChanges, Outcome, Record, Settings, SettingsPatch};
+use refold_protocol::{Change, Facts, Key, KeyChanges};
 
 use super::harness::*;
+use super::histories::*;
 use crate::{Depth, Input, Memory, Rerun, Rules};
-
-/// Days that share a page, touch across pages, and lie pages apart.
-fn any_day() -> impl Strategy<Value = Day> {
-    prop::sample::select(&[0, 1, 2, 25, 26, 27, 100, 280, 281, 600][..])
-        .prop_map(|offset| day("2026-01-01").plus(offset))
-}
-
-fn any_location() -> impl Strategy<Value = &'static str> {
-    prop::sample::select(&["main", "main", "north"][..])
-}
-
-fn any_record() -> impl Strategy<Value = Incoming> {
-    let kinds = prop::sample::select(&["receipt", "issue", "issue", "adjustment", "transfer", "count", "cancel"][..]);
-    let times = prop::sample::select(&["", "", "T00:00:00", "T12:00:00", "T18:00:00"][..]);
-    (0..14, 1..9, kinds, any_location(), any_day(), times, 0..6).prop_map(
-        |(id, revision, kind, location, day, time, quantity)| {
-            let to = if kind != "transfer" {
-                ""
-            } else if location == "main" {
-                " north"
-            } else {
-                " main"
-            };
-            let quantity = f64::from(quantity - if kind == "adjustment" { 3 } else { 0 }) * 2.5;
-            record(&format!("m{id} {revision} {kind} {location} {day}{time} {quantity}{to}"))
-        },
-    )
-}
-
-fn any_patch() -> impl Strategy<Value = SettingsPatch> {
-    let threshold = prop::sample::select(&["null", "0", "5", "10"][..]);
-    (any_location(), 0..4, threshold, any_day(), 0..15).prop_map(|(location, form, threshold, day, opening)| {
-        let fields = match form {
-            0 => format!(r#","opening":{opening}"#),
-            1 => format!(r#","threshold":{threshold}"#),
-            2 => format!(r#","threshold":{threshold},"threshold_from":"{day}""#),
-            _ => format!(r#","threshold_changes":[{{"from":"{}","threshold":{threshold}}}]"#, day.plus(opening * 5)),
-        };
-        patch(location, &fields)
-    })
-}
-
-/// Commits of requests.
-fn any_history() -> impl Strategy<Value = Vec<Vec<Input>>> {
-    let request = prop_oneof![
-        4 => prop::collection::vec(any_record(), 1..3).prop_map(Input::Records),
-        1 => prop::collection::vec(any_patch(), 1..3).prop_map(Input::Settings),
-    ];
-    prop::collection::vec(prop::collection::vec(request, 1..3), 1..25)
-}
-
-/// What has been stored, by the oracle's account.
-#[derive(Default)]
-struct Stored {
-    records: Vec<Record>,
-    settings: BTreeMap<Key, Settings>,
-}
-
-impl Stored {
-    fn take(&mut self, input: &Input) -> Vec<Outcome> {
-        match input {
-            Input::Records(records) => records.iter().map(|incoming| self.take_record(&incoming.record)).collect(),
-            Input::Settings(patches) => {
-                for patch in patches {
-                    let settings = self.settings.entry(patch.key.clone()).or_default();
-                    *settings = patch.applied_to(settings).unwrap();
-                }
-                Vec::new()
-            }
-            Input::Duplicate(_) | Input::Rerun(_) => unreachable!("histories have no repairs"),
-        }
-    }
-
-    fn take_record(&mut self, record: &Record) -> Outcome {
-        let outcome = refold_oracle::outcome(&self.records, record);
-        self.records.extend((outcome != Outcome::Duplicate).then(|| record.clone()));
-        outcome
-    }
-
-    fn facts(&self) -> BTreeMap<Key, Facts> {
-        let mut oracle = Oracle::default();
-        self.settings.iter().for_each(|(key, settings)| oracle.settings(key.clone(), settings.clone()));
-        self.records
-            .iter()
-            .cloned()
-            .into_group_map_by(|record| record.id.clone())
-            .values()
-            .for_each(|records| oracle.movement(records));
-        comparable(oracle.into_facts().collect())
-    }
-}
-
-/// Leaves out what depends on the order of arrival: a blocked key's figures, and those of a shortage.
-fn comparable(mut keys: BTreeMap<Key, Facts>) -> BTreeMap<Key, Facts> {
-    for facts in keys.values_mut() {
-        facts.shortage = facts.shortage.map(|_| refold_protocol::Figures { close: 0.into(), threshold: None });
-        if facts.is_blocked() {
-            *facts = Facts { state: facts.state.take(), ..Facts::default() };
-        }
-    }
-    keys
-}
 
 /// Applies a commit's events as a receiver would, and checks that each is news, rightly named, in the right order.
 fn receive(view: &mut BTreeMap<Key, Facts>, commit: Vec<KeyChanges>) {
@@ -137,8 +34,7 @@ fn receive(view: &mut BTreeMap<Key, Facts>, commit: Vec<KeyChanges>) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(2026), failure_persistence: None,
-        ..ProptestConfig::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn after_every_commit_the_pages_the_events_and_the_oracle_agree(history in any_history(), forget_every in 1..9usize) {
@@ -178,11 +74,24 @@ proptest! {
     }
 
     #[test]
+    fn documents_converge_in_any_order(
+        (documents, shuffled) in prop::collection::vec(any_document(), 1..16).prop_flat_map(|all| (Just(all.clone()),
+            Just(all).prop_shuffle())),
+        size in 1..4usize,
+    ) {
+        let mut stored = Stored::default();
+        stored.take(&Input::Documents(documents));
+        let mut ledger = Memory::default();
+        shuffled.chunks(size).for_each(|piece| _ = commit(&mut ledger, Input::Documents(piece.into())));
+        prop_assert_eq!(comparable(ledger.facts()), stored.facts());
+    }
+
+    #[test]
     fn what_alters_no_fact_emits_no_event(history in any_history(), from in any_day()) {
         let mut ledger = Memory::default();
         history.iter().for_each(|group| _ = ledger.write(group, Rules::default()));
         let before = ledger.facts();
-        for repeat in history.iter().flatten().filter(|input| matches!(input, Input::Records(_))) {
+        for repeat in history.iter().flatten().filter(|input| !matches!(input, Input::Settings(_))) {
             prop_assert_eq!(commit(&mut ledger, repeat.clone()), []);
         }
         for (key, depth) in before.keys().cartesian_product([Depth::Totals, Depth::Records]) {
