@@ -1,6 +1,8 @@
 //! Changesets, and undoing them.
 
 use itertools::Itertools;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 
 use crate::support::*;
 
@@ -154,15 +156,15 @@ async fn the_right_file_imports_after_the_wrong_one_is_reverted() {
 }
 
 /// Sends a few random writes. Revisions rise with `round`, so that there is no conflict, and some are stale.
-async fn write_at_random(ingest: &Api, random: &mut fastrand::Rng, round: i64) {
+async fn write_at_random(ingest: &Api, random: &mut Xoshiro256PlusPlus, round: i64) {
     let kinds = ["receipt", "issue", "count", "cancel"];
     for step in 0..6 {
-        let revision = if random.u8(..5) == 0 { 1 + round * 6 + step } else { 100 + round * 10 + step };
-        let item = ["BOLT", "NUT"][random.usize(..2)];
-        let day = format!("2026-0{}-01", random.u8(1..6));
-        let id = random.u8(..4);
-        let quantity = random.u8(..9);
-        let (method, path, body) = match random.u8(..5) {
+        let revision = if random.random_range(0..5) == 0 { 1 + round * 6 + step } else { 100 + round * 10 + step };
+        let item = ["BOLT", "NUT"][random.random_range(0..2)];
+        let day = format!("2026-0{}-01", random.random_range(1..6));
+        let id = random.random_range(0..4);
+        let quantity = random.random_range(0..9);
+        let (method, path, body) = match random.random_range(0..5) {
             0 => ("PATCH", "keys".into(), json!({ "item": item, "location": "main", "opening": quantity })),
             1 => (
                 "PATCH",
@@ -170,15 +172,15 @@ async fn write_at_random(ingest: &Api, random: &mut fastrand::Rng, round: i64) {
                 json!({ "item": item, "location": "main", "threshold": quantity, "threshold_from": day }),
             ),
             2 => {
-                let line = format!("{} receipt {item} {quantity}", random.u8(..3));
+                let line = format!("{} receipt {item} {quantity}", random.random_range(0..3));
                 (
                     "PUT",
                     format!("documents/{}", id % 2),
-                    document(revision, &[&line, "last issue PIN 1"][..random.usize(..3)]),
+                    document(revision, &[&line, "last issue PIN 1"][..random.random_range(0..3)]),
                 )
             }
             _ => {
-                let kind = kinds[random.usize(..4)];
+                let kind = kinds[random.random_range(0..4)];
                 ("POST", "movements".into(), record(&format!("{id} {revision} {kind} {item} {day} {quantity}")))
             }
         };
@@ -193,7 +195,7 @@ async fn reverting_random_changesets_from_the_last_restores_each_earlier_result(
         let ledger = format!("seed-{seed}");
         let ingest = stack.ingest.on(&ledger);
         ingest.send("PUT", "~", json!({})).await.ok();
-        let mut random = fastrand::Rng::with_seed(seed);
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
         let mut earlier = Vec::new();
         for round in 0..4 {
             earlier.push((round, results(&ingest).await));

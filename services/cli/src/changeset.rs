@@ -9,7 +9,7 @@ use crate::client::{ApiError, Client};
 /// Such as `import-20260131-093000-5f3a`. Names of one command sort by their time, which is UTC.
 pub fn new_name(command: &str) -> Name {
     let time = Instant::now().timestamp().strftime("%Y%m%d-%H%M%S");
-    let random = uuid::Uuid::new_v4().as_u128() as u16;
+    let random = rand::random::<u16>();
     Name::stored(&format!("{command}-{time}-{random:04x}"))
 }
 

@@ -65,7 +65,7 @@ pub fn any_patch() -> impl Strategy<Value = SettingsPatch> {
 
 /// Few labels and revisions, so that lines come and go and contents clash.
 pub fn any_document() -> impl Strategy<Value = IncomingDocument> {
-    (0..3, 1..6, prop::collection::btree_map(0..4u8, any_record(), 0..4)).prop_map(|(id, revision, lines)| {
+    (0..3, 1..6i64, prop::collection::btree_map(0..4u8, any_record(), 0..4)).prop_map(|(id, revision, lines)| {
         let id = Name::stored(&format!("m{id}"));
         let mut document = Document::cancel(id.clone(), Revision::FIRST, None);
         for (label, Incoming { record, .. }) in lines.into_iter().filter(|(_, it)| it.record.movement.is_some()) {
