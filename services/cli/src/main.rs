@@ -11,6 +11,7 @@ mod logging;
 mod migrate;
 mod output;
 mod place;
+mod reconcile;
 mod replay;
 mod rerun;
 mod revert;
@@ -58,10 +59,12 @@ enum Command {
     Token(token::Tokens),
     /// Send movements or key settings from CSV, TSV, xlsx, JSON or NDJSON
     Import(import::Import),
-    /// Write balances, alerts, stock or movements as CSV
+    /// Write balances, alerts, stock, movements or a month-end report as CSV
     Export(export::Export),
     /// Put back everything that an import, or another changeset, changed
     Revert(revert::Revert),
+    /// Compare another system's balances with one day's stock
+    Reconcile(reconcile::Reconcile),
     /// Check the view, or the ledger, against an independent oracle
     Verify(verify::Verify),
     /// Derive results again, for one key or many
@@ -111,6 +114,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Import(import) => return import.run().await,
         Command::Export(export) => export.run().await?,
         Command::Revert(revert) => revert.run().await?,
+        Command::Reconcile(reconcile) => return reconcile.run().await,
         Command::Verify(verify) => return verify.run().await,
         Command::Rerun(rerun) => rerun.run().await?,
         Command::Replay(replay) => return replay.run().await,

@@ -55,17 +55,19 @@ impl Lines {
     }
 }
 
-/// A list of the consumer, which was asked to end with its count line.
+/// A list as CSV, which was asked to end with its count line.
 pub struct Csv {
     lines: Lines,
     /// A consumer of the first release sends none.
     has_count_line: bool,
+    /// The last line ended within a quoted cell, so the next is that cell's text.
+    is_within_cell: bool,
 }
 
 impl Csv {
     pub fn open(response: reqwest::Response) -> Self {
         let has_count_line = response.headers().contains_key("preference-applied");
-        Self { lines: Lines::new("export", response), has_count_line }
+        Self { lines: Lines::new("export", response), has_count_line, is_within_cell: false }
     }
 
     /// The header, then each row, and `None` in place of the count line.
@@ -76,7 +78,8 @@ impl Csv {
             return Ok(None);
         }
         let line = self.lines.line.as_slice();
-        let is_count_line = line.starts_with(b"#") && line == count_line(lines_before).as_bytes();
+        let is_count_line = !self.is_within_cell && line.starts_with(b"#") && line == count_line(lines_before).as_bytes();
+        self.is_within_cell ^= line.iter().filter(|byte| **byte == b'"').count() % 2 == 1;
         Ok((!is_count_line).then_some(line))
     }
 }

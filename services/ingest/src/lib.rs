@@ -12,6 +12,7 @@ mod present;
 mod problems;
 mod purger;
 mod revert;
+mod reports;
 mod routes;
 mod state;
 mod store;

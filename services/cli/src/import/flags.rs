@@ -88,7 +88,7 @@ pub struct Import {
     pub connection: Connection,
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(field, value)| (field.into(), value.into())).ok_or("expected FIELD=…")
 }
 
@@ -96,7 +96,7 @@ fn date_order(text: &str) -> Result<DateOrder, refold_protocol::Invalid> {
     text.to_lowercase().parse()
 }
 
-fn decimal_mark(text: &str) -> Result<DecimalMark, refold_protocol::Invalid> {
+pub fn decimal_mark(text: &str) -> Result<DecimalMark, refold_protocol::Invalid> {
     match text {
         "." | "dot" => Ok(DecimalMark::Point),
         "," => Ok(DecimalMark::Comma),

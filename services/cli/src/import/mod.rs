@@ -14,7 +14,8 @@ use std::process::ExitCode;
 
 use anyhow::anyhow;
 
-pub use self::flags::Import;
+pub use self::flags::{Import, decimal_mark, pair};
+pub use self::read::copy_of_stream;
 use self::report::Report;
 use crate::changeset;
 use crate::client::Client;

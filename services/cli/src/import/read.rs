@@ -45,7 +45,7 @@ pub fn read(import: &Import, options: &Options, zone: &Zone, report: &mut Report
 }
 
 /// A table is read more than once, which standard input and pipes don't allow.
-fn copy_of_stream(path: &Path) -> io::Result<Option<NamedTempFile>> {
+pub fn copy_of_stream(path: &Path) -> io::Result<Option<NamedTempFile>> {
     let mut stream: Box<dyn io::Read> = match path {
         _ if path == Path::new("-") => Box::new(io::stdin()),
         _ if path.metadata()?.is_file() => return Ok(None),

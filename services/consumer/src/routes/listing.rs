@@ -3,11 +3,9 @@
 use axum::response::{IntoResponse, Response};
 use futures_util::TryStreamExt;
 use futures_util::stream::BoxStream;
-use refold_api::stream::{PREFER_COUNT_LINE, count_line};
 use refold_platform::Problem;
-use refold_platform::http::{Paging, Reply};
+use refold_platform::http::{CsvRequest, Paging, Reply};
 use refold_protocol::Position;
-use refold_tabular::CsvWriter;
 use serde::Serialize;
 use sqlx::PgConnection;
 
@@ -33,31 +31,23 @@ pub async fn list<R: Row>(
 ) -> Result<Response, Problem> {
     selection.after = paging.after()?;
     selection.limit = Some(paging.fetch()?);
-    if !reading.wants_csv {
+    let Some(request) = reading.csv else {
         let ((turn, mut db), ledger) = reading.snapshot().await?;
         let (data, next) = paging.read(rows(&mut db, &ledger, &selection), R::cursor).await?;
         drop(db);
         return Ok(turn.send(R::page(data, next, ledger.progress.served())).await.into_response());
-    }
+    };
 
     selection.limit = paging.limit;
     let (stream, ledger) = reading.stream().await?;
     let columns = R::COLUMNS.iter().copied().chain(selection.withdrawn_too.then_some("withdrawn")).collect();
-    let wants_count_line = reading.wants_count_line;
-    let response = stream.respond("text/csv; charset=utf-8", async move |mut db, mut sink| {
-        let mut csv = CsvWriter::new(columns);
-        sink.write(csv.header()).await?;
-        let mut lines = 1;
+    let response = stream.respond(CsvRequest::CONTENT_TYPE, async move |mut db, sink| {
+        let mut csv = request.begin(sink, columns).await?;
         let mut rows = rows(&mut db, &ledger, &selection);
         while let Some(row) = rows.try_next().await? {
-            sink.write(csv.row(&row)).await?;
-            lines += 1;
+            csv.row(&row).await?;
         }
-        if wants_count_line {
-            sink.write(count_line(lines).as_bytes()).await?;
-        }
-        Ok(sink)
+        csv.end().await
     });
-    let applied = wants_count_line.then_some([("preference-applied", PREFER_COUNT_LINE)]);
-    Ok((applied, response).into_response())
+    Ok(request.acknowledge(response))
 }

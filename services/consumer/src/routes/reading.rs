@@ -4,10 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::FromRequestParts;
-use axum::http::HeaderMap;
 use axum::http::request::Parts;
-use refold_api::stream::PREFER_COUNT_LINE;
-use refold_platform::http::{Path, Query, Turn, prefers_csv};
+use refold_platform::http::{CsvRequest, Path, Query, Turn};
 use refold_platform::{Problem, database};
 use refold_protocol::{Invalid, LedgerName, Sequence};
 use serde::Deserialize;
@@ -32,8 +30,7 @@ pub struct Freshness {
 
 pub struct Reading {
     pub consumer: Arc<Consumer>,
-    pub wants_csv: bool,
-    pub wants_count_line: bool,
+    pub csv: Option<CsvRequest>,
     ledger: LedgerName,
     min_sequence: Option<Sequence>,
 }
@@ -47,16 +44,9 @@ impl FromRequestParts<Arc<Consumer>> for Reading {
         if min_sequence < Some(0) && min_sequence.is_some() {
             return Err(Problem::parameter("min_sequence", Invalid::new("out_of_range", "must be 0 or more")));
         }
-        let wants_csv = prefers_csv(&parts.headers);
-        let wants_count_line = prefers_count_line(&parts.headers);
-        Ok(Self { consumer: consumer.clone(), wants_csv, wants_count_line, ledger, min_sequence })
+        let csv = CsvRequest::of(&parts.headers);
+        Ok(Self { consumer: consumer.clone(), csv, ledger, min_sequence })
     }
-}
-
-fn prefers_count_line(headers: &HeaderMap) -> bool {
-    let lines = headers.get_all("prefer").iter().filter_map(|line| line.to_str().ok());
-    let mut preferences = lines.flat_map(|line| line.split(','));
-    preferences.any(|preference| preference.trim().eq_ignore_ascii_case(PREFER_COUNT_LINE))
 }
 
 impl Reading {

@@ -1,7 +1,7 @@
 //! Names a past commit: by its number, or by a time.
 
 use refold_platform::Problem;
-use refold_protocol::{Commit, Invalid, OccurredAt};
+use refold_protocol::{Commit, Instant, Invalid, OccurredAt};
 use serde::Deserialize;
 use sqlx::PgConnection;
 use utoipa::IntoParams;
@@ -24,21 +24,35 @@ impl AsOf {
     }
 
     pub async fn resolve(&self, db: &mut PgConnection, head: &Head) -> Result<Standing, Problem> {
-        let commit = match self.as_of.as_deref().map(|text| text.parse().map_err(|_| text)) {
-            None => head.commit,
-            Some(Ok(commit)) => commit,
-            Some(Err(text)) => {
-                let time = OccurredAt::read(text, &head.time_zone).ok().and_then(|time| match time {
-                    OccurredAt::Instant(instant) => Some(instant),
-                    OccurredAt::Date(day) => head.time_zone.end_of(day),
-                });
-                let complaint = "is not a commit's number, a date or a time (in a URL, write + as %2B)";
-                let time =
-                    time.ok_or_else(|| Problem::parameter("as_of", Invalid::about("invalid_value", text, complaint)))?;
-                commits::last_by(db, head, time).await?
-            }
-        };
-        standing(db, head, "as_of", commit).await
+        match &self.as_of {
+            Some(text) => resolve(db, head, "as_of", text).await,
+            None => standing(db, head, "as_of", head.commit).await,
+        }
+    }
+
+    /// `None` unless it is a time or a date.
+    pub fn time(&self, head: &Head) -> Option<Instant> {
+        read_time(self.as_of.as_deref()?, head)
+    }
+}
+
+/// Where the ledger stood at the commit, the time or the date that a parameter names.
+pub async fn resolve(db: &mut PgConnection, head: &Head, parameter: &str, text: &str) -> Result<Standing, Problem> {
+    let commit = match (text.parse(), read_time(text, head)) {
+        (Ok(commit), _) => commit,
+        (_, Some(time)) => commits::last_by(db, head, time).await?,
+        (_, None) => {
+            let complaint = "is not a commit's number, a date or a time (in a URL, write + as %2B)";
+            return Err(Problem::parameter(parameter, Invalid::about("invalid_value", text, complaint)));
+        }
+    };
+    standing(db, head, parameter, commit).await
+}
+
+fn read_time(text: &str, head: &Head) -> Option<Instant> {
+    match OccurredAt::read(text, &head.time_zone).ok()? {
+        OccurredAt::Instant(instant) => Some(instant),
+        OccurredAt::Date(day) => head.time_zone.end_of(day),
     }
 }
 

@@ -24,6 +24,12 @@ pub struct OneKey {
     location: Name,
 }
 
+impl From<OneKey> for Key {
+    fn from(OneKey { item, location }: OneKey) -> Self {
+        Self { item, location }
+    }
+}
+
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct OneDay {

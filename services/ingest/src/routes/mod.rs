@@ -17,6 +17,8 @@ mod options;
 mod precondition;
 mod quarantine;
 mod records;
+mod reporting;
+mod reports;
 mod reruns;
 mod streams;
 mod submit;
@@ -28,7 +30,7 @@ use axum::extract::{MatchedPath, Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
 use refold_platform::Problem;
-use refold_platform::http::{Reads, openapi};
+use refold_platform::http::{Reads, openapi, prefers_csv};
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -66,6 +68,11 @@ pub(crate) fn all() -> (Router<Arc<Ingest>>, serde_json::Value) {
         .routes(routes!(documents::post_documents, documents::list_documents))
         .routes(routes!(balances::list_balances))
         .routes(routes!(balances::explain_close))
+        .routes(routes!(reports::list_summary))
+        .routes(routes!(reports::list_card))
+        .routes(routes!(reports::list_counts))
+        .routes(routes!(reports::list_changes))
+        .routes(routes!(reports::list_locks))
         .routes(routes!(conflicts::list_conflicts))
         .routes(routes!(duplicates::list_duplicates))
         .routes(routes!(streams::get_history))
@@ -96,6 +103,9 @@ pub(crate) async fn take_turns(
 ) -> Result<Response, Problem> {
     match route.as_str().strip_prefix("/v1/ledgers/{ledger}") {
         Some("/history" | "/snapshot" | "/damage") => Ok(next.run(request).await),
+        Some("/summary" | "/card" | "/counts" | "/changes" | "/locks") if prefers_csv(request.headers()) => {
+            Ok(next.run(request).await)
+        }
         _ => reads.limit(request, next).await,
     }
 }

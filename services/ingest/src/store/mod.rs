@@ -5,6 +5,8 @@
 //! so that a distributed database can send the statement to one node. Long statements are in the crate's `sql/`.
 
 pub mod changesets;
+pub mod accounts;
+pub mod changes;
 pub mod commits;
 pub mod conflicts;
 pub mod deletions;
@@ -14,6 +16,7 @@ pub mod jobs;
 mod json;
 pub mod keys;
 pub mod ledgers;
+pub mod locks;
 pub mod losses;
 pub mod movements;
 pub mod published;

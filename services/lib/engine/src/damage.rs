@@ -3,6 +3,7 @@
 use refold_protocol::Day;
 
 use crate::page::DamagedPage;
+use crate::totals::Span;
 
 /// Damage to what is derived for one key. A rebuild repairs it.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -15,6 +16,8 @@ pub enum Damage {
     Results(Day),
     #[error("the stored day totals do not follow from the records on {0}")]
     Totals(Day),
+    #[error("the stored day totals do not follow from the records between {} and {}", .0.first, .0.last)]
+    Period(Span),
 }
 
 impl Damage {
@@ -24,6 +27,7 @@ impl Damage {
             Self::Unreadable(page) => page.from,
             Self::NoRow => Day::FIRST,
             Self::Results(day) | Self::Totals(day) => *day,
+            Self::Period(span) => span.first,
         }
     }
 }

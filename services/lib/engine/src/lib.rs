@@ -8,6 +8,7 @@
 //!
 //! [`Memory`] is the shortest caller: a whole ledger without a database.
 
+mod account;
 mod admission;
 mod authority;
 mod cause;
@@ -24,6 +25,7 @@ mod refold;
 mod request;
 mod revert;
 mod stock;
+mod since;
 mod tail;
 #[cfg(test)]
 mod tests;
@@ -32,6 +34,7 @@ mod weight;
 mod work;
 
 pub use admission::{NewDocument, NewRecord, NewSettings};
+pub use account::{Account, Posting, Sums, day_of_movement};
 pub use damage::{Damage, Missing};
 pub use decision::{Abort, Accepted, Context, Decision, KEPT_EVENTS, Piece, Prepared, Rebuild, Rows, SETTINGS_AT_ONCE};
 pub use duplicate::{Fate, Neighbour};
@@ -42,6 +45,7 @@ pub use page::{DamagedPage, Page, PageNumber};
 pub use request::{Depth, Duplicate, Input, Judged, Precondition, Refusal, Request, Rerun, Rules};
 pub use revert::{Author, Plan, Subject, Undo, Version};
 pub use stock::Shortfall;
+pub use since::{Authority, movement_change, settings_differ};
 pub use tail::{KeyRow, Tail, audit};
 pub use totals::{Effect, Leg, Moment, Span};
 pub use weight::Weigh;

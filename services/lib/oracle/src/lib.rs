@@ -3,12 +3,16 @@
 //! This is the second opinion that `refold verify` and the tests trust. It shares the value types with the engine
 //! and nothing else: no totals, no pages, no early stop.
 
+mod summary;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use refold_protocol::{
     Content, Day, Document, Facts, Figures, Key, KeyState, MovementType, Name, OccurredAt, Outcome, Quantity, Record,
     Settings,
 };
+
+pub use summary::summaries;
 
 /// What must become of `record`, given every record stored before it.
 pub fn outcome(stored: &[Record], record: &Record) -> Outcome {

@@ -21,6 +21,7 @@ mod policy;
 mod postgres;
 mod quantity;
 mod record;
+mod report;
 mod settings;
 mod time;
 mod words;
@@ -45,6 +46,7 @@ pub use name::{Key, LedgerName, Name};
 pub use policy::{OnConflict, OnNegative, Policy};
 pub use quantity::Quantity;
 pub use record::{Content, FlatRecord, Movement, MovementType, Outcome, Record, Revision};
+pub use report::{ChangeKind, Summary};
 pub use settings::{Settings, SettingsPatch, ThresholdChange};
 #[doc(hidden)]
 pub use strum;

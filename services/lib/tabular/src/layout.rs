@@ -90,6 +90,7 @@ impl Layout {
         let may_be_cancels = has("revision") && !self.fields.contains(&("type", Origin::Constant("adjustment".into())));
         let needed: &[&str] = match subject {
             Subject::Keys => &["item", "location"],
+            Subject::Balances => subject.fields(),
             Subject::Movements if may_be_cancels && !has("item") && !has("quantity") => &["id"],
             Subject::Movements => &["id", "item", "location", "occurred_at", "quantity"],
         };

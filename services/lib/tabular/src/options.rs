@@ -7,6 +7,8 @@ pub enum Subject {
     #[default]
     Movements,
     Keys,
+    /// Each key's stock on one day.
+    Balances,
 }
 
 impl Subject {
@@ -14,6 +16,7 @@ impl Subject {
         match self {
             Self::Movements => &Draft::RECORD_FIELDS,
             Self::Keys => &Draft::SETTINGS_FIELDS,
+            Self::Balances => &Draft::BALANCE_FIELDS,
         }
     }
 }

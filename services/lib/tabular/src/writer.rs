@@ -7,7 +7,19 @@ use serde::Serialize;
 use serde_json::Value;
 
 /// The columns whose text is a number of the ledger's own making, and so may begin with a minus.
-const NUMBERS: [&str; 4] = ["close", "threshold", "opening", "quantity"];
+const NUMBERS: &[&str] = &[
+    "adjusted",
+    "balance",
+    "close",
+    "closing",
+    "count_variance",
+    "effect",
+    "expected",
+    "opening",
+    "quantity",
+    "threshold",
+    "variance",
+];
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
 /// Text that already begins with guards needs one more, or taking one off would change it.
@@ -26,10 +38,14 @@ fn needs_extra_quotes(text: &str) -> bool {
     text.contains([';', '\t', '\x1a', '\u{feff}']) || text.trim() != text
 }
 
-fn cell<'a>(column: &str, value: &'a Value) -> Cow<'a, str> {
+fn cell<'a>(column: &str, row: &'a Value) -> Cow<'a, str> {
+    let (field, value) = match column.split_once('.') {
+        Some((outer, inner)) => (inner, &row[outer][inner]),
+        None => (column, &row[column]),
+    };
     match value {
         Value::Null => "".into(),
-        Value::String(number) if NUMBERS.contains(&column) => number.into(),
+        Value::String(number) if NUMBERS.contains(&field) => number.into(),
         Value::String(text) if needs_guard(text) => format!("'{text}").into(),
         Value::String(text) => text.into(),
         other => other.to_string().into(),
@@ -51,10 +67,10 @@ impl CsvWriter {
         self.encoder.line(self.columns.iter().map(|&column| column.into()))
     }
 
-    /// Takes the columns from the row's JSON fields. A list stays JSON.
+    /// Takes the columns from the row's JSON fields, where `now.day` is `day` in `now`. A list stays JSON.
     pub fn row(&mut self, row: &impl Serialize) -> &[u8] {
         let row = serde_json::to_value(row).expect("a row is plain data");
-        self.encoder.line(self.columns.iter().map(|column| cell(column, &row[column])))
+        self.encoder.line(self.columns.iter().map(|column| cell(column, &row)))
     }
 }
 

@@ -7,6 +7,7 @@ mod damage;
 mod documents;
 mod ledgers;
 mod repairs;
+mod reports;
 mod writes;
 
 pub use audit::*;
@@ -16,4 +17,5 @@ pub use damage::*;
 pub use documents::*;
 pub use ledgers::*;
 pub use repairs::*;
+pub use reports::*;
 pub use writes::*;

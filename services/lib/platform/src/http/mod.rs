@@ -1,6 +1,7 @@
 //! The HTTP stack: what a request passes through before its handler, and what handlers answer with.
 
 mod connection;
+mod csv;
 mod docs;
 mod ending;
 mod extract;
@@ -18,11 +19,12 @@ mod stream;
 mod submission;
 
 pub use connection::Connection;
+pub use csv::{CsvRequest, CsvSink};
 pub use extract::{Path, Query};
 pub use guard::bearer;
 pub use intake::MAX_PARSED_BYTES;
 pub use media::{NDJSON, ndjson_type, prefers_csv};
-pub use paging::{DayFilter, KeyFilter, Paging, fill_page};
+pub use paging::{DayFilter, Filling, KeyFilter, Paging, fill_page};
 pub use reads::{Reads, Turn};
 pub use refold_api::ProblemDocument;
 pub use refold_api::transport::{client, error_chain};

@@ -134,20 +134,41 @@ impl Paging {
 /// The first rows that fill [`PAGE_BYTES`], and whether more follow.
 pub async fn fill_page<T: Serialize>(rows: impl Stream<Item = sqlx::Result<T>>) -> sqlx::Result<(Vec<T>, bool)> {
     let mut rows = pin!(rows);
-    let mut page = Vec::new();
-    let mut length = Length(0);
+    let mut page = Filling::default();
     while let Some(row) = rows.try_next().await? {
-        if length.0 >= PAGE_BYTES {
-            return Ok((page, true));
+        if page.is_full() {
+            return Ok((page.rows, true));
         }
-        let before = length.0;
-        serde_json::to_writer(&mut length, &row).expect("rows are plain data");
-        page.push(row);
-        if length.0 / YIELD_BYTES > before / YIELD_BYTES {
+        page.push(row).await;
+    }
+    Ok((page.rows, false))
+}
+
+/// The rows of a page, and the size of their JSON.
+pub struct Filling<T> {
+    pub rows: Vec<T>,
+    length: Length,
+}
+
+impl<T> Default for Filling<T> {
+    fn default() -> Self {
+        Self { rows: Vec::new(), length: Length(0) }
+    }
+}
+
+impl<T: Serialize> Filling<T> {
+    pub fn is_full(&self) -> bool {
+        self.length.0 >= PAGE_BYTES
+    }
+
+    pub async fn push(&mut self, row: T) {
+        let before = self.length.0;
+        serde_json::to_writer(&mut self.length, &row).expect("rows are plain data");
+        self.rows.push(row);
+        if self.length.0 / YIELD_BYTES > before / YIELD_BYTES {
             tokio::task::yield_now().await;
         }
     }
-    Ok((page, false))
 }
 
 /// Counts what is written to it.

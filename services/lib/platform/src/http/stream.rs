@@ -11,6 +11,7 @@ use serde::Serialize;
 use sqlx::pool::PoolConnection;
 use sqlx::{PgPool, Postgres};
 use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use tracing::Instrument;
 
@@ -74,6 +75,34 @@ impl Stream {
     where
         F: Future<Output = Result<Sink, Problem>> + Send + 'static,
     {
+        let (chunks, writer) = self.spawn(write);
+        ([(header::CONTENT_TYPE, content_type)], ending::body(None, chunks, writer)).into_response()
+    }
+
+    /// Answers once `write` has filled a chunk or ended, so that an early failure is still a refusal with its cause.
+    pub async fn respond_once_begun<F>(
+        self,
+        content_type: &'static str,
+        write: impl FnOnce(PoolConnection<Postgres>, Sink) -> F,
+    ) -> Result<Response, Problem>
+    where
+        F: Future<Output = Result<Sink, Problem>> + Send + 'static,
+    {
+        let (mut chunks, writer) = self.spawn(write);
+        let Some(first) = chunks.recv().await else {
+            writer.await.map_err(Problem::internal)??;
+            return Err(Problem::internal("a stream ended without its last chunk"));
+        };
+        Ok(([(header::CONTENT_TYPE, content_type)], ending::body(Some(first), chunks, writer)).into_response())
+    }
+
+    fn spawn<F>(
+        self,
+        write: impl FnOnce(PoolConnection<Postgres>, Sink) -> F,
+    ) -> (mpsc::Receiver<Bytes>, JoinHandle<Result<(), Problem>>)
+    where
+        F: Future<Output = Result<Sink, Problem>> + Send + 'static,
+    {
         let (chunks, received) = mpsc::channel(4);
         let sink = Sink {
             buffer: Vec::new(),
@@ -90,8 +119,7 @@ impl Stream {
             };
             written.inspect_err(|problem| tracing::warn!(%problem, "a stream was cut short"))
         };
-        let body = ending::body(received, tokio::spawn(task.in_current_span()));
-        ([(header::CONTENT_TYPE, content_type)], body).into_response()
+        (received, tokio::spawn(task.in_current_span()))
     }
 }
 

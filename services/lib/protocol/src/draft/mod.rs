@@ -2,6 +2,7 @@
 //! Reading a draft finds every fault in it, each with its field.
 
 mod document;
+mod balance;
 mod elements;
 mod record;
 mod settings;

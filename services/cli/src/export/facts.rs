@@ -1,0 +1,83 @@
+//! Balances, alerts and stock: from the view, or for the past and for JSON, from the ledger's snapshot.
+
+use anyhow::ensure;
+use refold_platform::ServiceName::{Consumer, Ingest};
+use refold_protocol::{Day, Figures, Instant, Status};
+use serde_json::{Value, json};
+
+use super::flags::{Export, Subject};
+use super::rows::{Rows, copy_csv};
+use crate::client::Client;
+use crate::streams::{KeyFacts, Snapshot};
+
+pub async fn export(export: &Export, client: &Client) -> anyhow::Result<()> {
+    if export.as_of.is_none() && !export.connection.json {
+        from_view(export, client).await
+    } else {
+        from_snapshot(export, client).await
+    }
+}
+
+/// The view's own CSV, once it has caught up with the ledger.
+async fn from_view(export: &Export, client: &Client) -> anyhow::Result<()> {
+    let ledger = client.ledger().await;
+    if let Err(error) = &ledger {
+        tracing::warn!("the view may be behind the ledger: {error}");
+    }
+    let sequence = ledger.ok().map(|ledger| ledger.sequence);
+    let list = client.get(Consumer, &export.subject.path()).query_if("min_sequence", sequence);
+    copy_csv(export, export.narrow(list)).await
+}
+
+fn columns(subject: Subject) -> Vec<&'static str> {
+    match subject {
+        Subject::Balances => vec!["item", "location", "day", "close", "version", "status"],
+        Subject::Alerts => vec!["item", "location", "day", "close", "threshold", "version", "status"],
+        _ => vec!["item", "location", "day", "close", "threshold", "low", "status"],
+    }
+}
+
+/// The snapshot does not keep each fact's version, so that column stays empty.
+async fn from_snapshot(export: &Export, client: &Client) -> anyhow::Result<()> {
+    let today = client.ledger().await?.time_zone.day_of(Instant::now());
+    let call = client.get(Ingest, "/snapshot").query_if("as_of", export.as_of.as_ref());
+    let mut snapshot = Snapshot::open(call.send().await?).await?;
+    let mut rows = Rows::open(export, columns(export.subject))?;
+
+    let keys = export.keys();
+    while let Some(KeyFacts { key, facts, damage }) = snapshot.next().await? {
+        let Some(state) = facts.state.as_ref().filter(|_| keys.admits(&key)) else { continue };
+        ensure!(damage.is_none(), "the stored pages of {key} are damaged; run `refold verify --repair`");
+        let status = state.status();
+        let mut write = |day: Day, mut row: Value| {
+            if !export.within(day) {
+                return Ok(());
+            }
+            row["item"] = json!(key.item);
+            row["location"] = json!(key.location);
+            row["day"] = json!(day);
+            row["status"] = json!(status);
+            rows.write(&row)
+        };
+        match export.subject {
+            Subject::Balances => {
+                for (day, close) in facts.timeline.balances.iter() {
+                    write(*day, json!({ "close": close }))?;
+                }
+            }
+            Subject::Alerts => {
+                for (day, figures) in facts.timeline.alerts.iter() {
+                    write(*day, json!(figures))?;
+                }
+            }
+            _ => {
+                let day = export.on.unwrap_or(today);
+                let close = facts.close_on(day);
+                let threshold = state.settings.threshold_on(day);
+                let low = (status == Status::Ready).then(|| Figures { close, threshold }.is_low());
+                write(day, json!({ "close": close, "threshold": threshold, "low": low }))?;
+            }
+        }
+    }
+    rows.finish()
+}

@@ -1,0 +1,25 @@
+//! `refold export`: CSV of any length in constant memory.
+
+mod facts;
+mod flags;
+mod movements;
+mod reports;
+mod rows;
+
+pub use self::flags::Export;
+use self::flags::Subject;
+use crate::client::Client;
+
+impl Export {
+    pub async fn run(self) -> anyhow::Result<()> {
+        self.check()?;
+        let client = Client::new(self.connection.clone())?;
+        match self.subject {
+            Subject::Balances | Subject::Alerts | Subject::Stock => facts::export(&self, &client).await,
+            Subject::Movements => movements::export(&self, &client).await,
+            Subject::Summary | Subject::Card | Subject::Counts | Subject::Changes | Subject::Locks => {
+                reports::export(&self, &client).await
+            }
+        }
+    }
+}

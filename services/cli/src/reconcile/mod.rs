@@ -1,0 +1,44 @@
+//! `refold reconcile`: compares another system's balances with one day's stock, and can store them as counts.
+
+mod compare;
+mod flags;
+mod post;
+mod read;
+mod report;
+
+use std::process::ExitCode;
+
+pub use self::flags::Reconcile;
+use self::report::Report;
+use crate::client::Client;
+
+const DIFFERS: u8 = 1;
+const FAILED: u8 = 2;
+
+impl Reconcile {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let mut report = Report::new(self.on);
+        let outcome = self.reconcile(&mut report).await;
+        report.error = outcome.err().map(|error| format!("{error:#}"));
+        let code = match &report.comparison {
+            Some(comparison) if report.error.is_none() && comparison.agrees() => ExitCode::SUCCESS,
+            Some(_) if report.error.is_none() => ExitCode::from(DIFFERS),
+            _ => ExitCode::from(FAILED),
+        };
+        match report.print(self.connection.json) {
+            // `| head` must not turn differences into success.
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(code),
+        }
+    }
+
+    async fn reconcile(&self, report: &mut Report) -> anyhow::Result<()> {
+        let balances = tokio::task::block_in_place(|| read::read(self, report))?;
+        let client = Client::new(self.connection.clone())?;
+        let comparison = report.comparison.insert(compare::compare(self, &client, balances).await?);
+        if self.post {
+            post::post(self, &client, comparison, report.posted.insert(Default::default())).await?;
+        }
+        Ok(())
+    }
+}
