@@ -14,12 +14,12 @@ use crate::support::{Database, json};
 use crate::table::{Table, Target};
 use crate::{Options, load, peers};
 
-struct Sale {
-    id: String,
-    item: String,
+pub struct Sale {
+    pub id: String,
+    pub item: String,
     /// `2026-01-31T09:30:00`.
-    at: String,
-    quantity: String,
+    pub at: String,
+    pub quantity: String,
 }
 
 impl Sale {
@@ -37,7 +37,7 @@ impl Sale {
 }
 
 /// Invoices of 20 lines, 1,500 lines a day, on 3,650 items of which a few sell the most.
-fn generated(count: usize) -> impl Iterator<Item = Sale> {
+pub fn generated(count: usize) -> impl Iterator<Item = Sale> {
     let (mut random, first) = (Workload::new(1).0, "2010-12-01".parse::<Day>().unwrap());
     (0..count).map(move |line| {
         let item = format!("{}", 20_000 + (random.random::<f64>().powi(4) * 3_650.0) as u32 * 7_919 % 70_000);
@@ -50,7 +50,7 @@ fn generated(count: usize) -> impl Iterator<Item = Sale> {
     })
 }
 
-fn from_file(path: &Path) -> Vec<Sale> {
+pub fn from_file(path: &Path) -> Vec<Sale> {
     let pairs =
         |pairs: &[(&str, &str)]| pairs.iter().map(|(field, value)| (field.to_string(), value.to_string())).collect();
     let columns = pairs(&[("id", "InvoiceNo+StockCode"), ("item", "StockCode"), ("occurred_at", "InvoiceDate")]);

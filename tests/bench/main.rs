@@ -12,6 +12,7 @@ mod relay;
 mod rig;
 mod scaling;
 mod soak;
+mod summary;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../support/mod.rs"]
 mod support;
@@ -31,6 +32,7 @@ enum Part {
     Amend,
     Relay,
     Scaling,
+    Summary,
     Verify,
     Bounds,
     Soak,
@@ -49,7 +51,7 @@ pub struct Options {
     /// The length of the soak
     #[arg(long, default_value_t = 600)]
     soak_seconds: u64,
-    /// For the bulk load, in place of generated rows: a table with InvoiceNo, StockCode, Quantity and InvoiceDate
+    /// For the bulk load and the summary, in place of generated rows: a table with InvoiceNo, StockCode, Quantity and InvoiceDate
     #[arg(long)]
     file: Option<PathBuf>,
     /// For the bounds: these floods only
@@ -80,6 +82,7 @@ async fn main() {
             Part::Amend => amend::measure(&options, &mut table).await,
             Part::Relay => relay::measure(&options, &mut table).await,
             Part::Scaling => scaling::measure(&mut table).await,
+            Part::Summary => summary::measure(&options, &mut table).await,
             Part::Verify => bulk::measure_verify(&mut table).await,
             Part::Bounds => bounds::measure(&options, &mut table).await,
             Part::Soak => soak::measure(&options, &mut table).await,

@@ -79,6 +79,7 @@ def test_every_operation_is_called() -> None:
             assert "refold_database_up 1" in service.call_at("get_metrics")
         written = write_the_example(ingest)
         read_the_ledger(ingest)
+        read_the_reports(ingest)
         read_the_view(view, written.sequence)
         steer_a_subscription(relay, f"http://127.0.0.1:{port}/")
         deliver_to_the_view(view, received[0][1])
@@ -117,6 +118,17 @@ def read_the_ledger(ingest: Service) -> None:
     assert ingest.call("list_duplicates").data == []
     assert_whole(ingest.call("get_history"))
     assert_whole(ingest.call("get_snapshot"))
+
+
+def read_the_reports(ingest: Service) -> None:
+    [row] = ingest.call("list_summary", from_=DAY, to=DAY, group_by="item").data
+    assert (row.item, row.opening, row.issued, row.closing) == ("BOLT", "70", "20", "50")
+    assert [(row.id, row.balance) for row in ingest.call("list_card", **BOLT).data] == [("I1", "70"), ("I2", "50")]
+    assert ingest.call("list_counts").data == []
+    amended, cancelled = ingest.call("list_changes", since="2").data
+    assert (amended.then.quantity, amended.now.quantity, cancelled.change) == ("50", "30", "cancelled")
+    assert ingest.call("list_changes", since="0").data[0].now.opening == "100"
+    assert ingest.call("list_locks").data == []
 
 
 def read_the_view(view: Service, sequence: int) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, SERVICES, Stack, documented
+from harness import ROOT, SERVICES, Stack, documented, movement
 
 TOOLS = ROOT / "tests/clients/typescript"
 
@@ -61,3 +61,32 @@ def test_every_list_has_typed_rows(project: Path) -> None:
         assert reads
         lines += reads
     compile_program(project, "lists", "\n".join(lines))
+
+
+REPORTS = """
+import createClient from "openapi-fetch";
+import type { paths } from "./ingest.js";
+
+const ingest = createClient<paths, `application/${string}`>({ baseUrl: "INGEST" });
+const path = { ledger: "default" };
+const key = { item: "BOLT", location: "main" };
+const summary = await ingest.GET("/v1/ledgers/{ledger}/summary", { params: { path, query: { from: "2026-01-02" } } });
+const card = await ingest.GET("/v1/ledgers/{ledger}/card", { params: { path, query: key } });
+const counts = await ingest.GET("/v1/ledgers/{ledger}/counts", { params: { path } });
+const changes = await ingest.GET("/v1/ledgers/{ledger}/changes", { params: { path, query: { since: "2" } } });
+const locks = await ingest.GET("/v1/ledgers/{ledger}/locks", { params: { path } });
+console.log(summary.data!.data.map((row) => `${row.opening} ${row.closing}`).join());
+console.log(card.data!.data.map((row) => row.balance).join());
+console.log(counts.data!.data.map((row) => row.variance).join());
+console.log(changes.data!.data.map((row) => `${row.change} ${row.id}`).join());
+console.log(locks.data!.data.map((row) => row.closed_through).join());
+"""
+
+
+def test_a_program_reads_every_report(project: Path, stack: Stack) -> None:
+    stack.example()
+    stack.write(movement("C4", "count", "2026-01-04", 75))
+    stack.call("ingest", "PATCH", "", {"closed_through": "2026-01-31"})
+    compile_program(project, "reports", REPORTS.replace("INGEST", stack.url("ingest")))
+    printed = subprocess.run(["node", "reports.js"], cwd=project, check=True, capture_output=True, text=True).stdout
+    assert printed.splitlines() == ["50 75", "50,30,80,75", "-5", "added C4", "2026-01-31"]

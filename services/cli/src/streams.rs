@@ -78,7 +78,8 @@ impl Csv {
             return Ok(None);
         }
         let line = self.lines.line.as_slice();
-        let is_count_line = !self.is_within_cell && line.starts_with(b"#") && line == count_line(lines_before).as_bytes();
+        let is_count_line =
+            !self.is_within_cell && line.starts_with(b"#") && line == count_line(lines_before).as_bytes();
         self.is_within_cell ^= line.iter().filter(|byte| **byte == b'"').count() % 2 == 1;
         Ok((!is_count_line).then_some(line))
     }

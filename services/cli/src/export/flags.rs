@@ -74,7 +74,9 @@ impl Export {
         ensure!(self.group_by.is_none() || self.subject == Subject::Summary, "only summary takes --group-by");
         ensure!(self.since.is_none() || self.subject == Subject::Changes, "only changes takes --since");
         match self.subject {
-            Subject::Card => ensure!(self.item.is_some() && self.location.is_some(), "card needs --item and --location"),
+            Subject::Card => {
+                ensure!(self.item.is_some() && self.location.is_some(), "card needs --item and --location")
+            }
             Subject::Changes => ensure!(
                 self.since.is_some(),
                 "changes needs --since: a commit's number, such as one from `refold export locks`, a time or a date"

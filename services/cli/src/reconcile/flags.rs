@@ -46,7 +46,7 @@ pub struct Reconcile {
     #[arg(long, help_heading = "Posting")]
     pub post: bool,
     /// The name under which `refold revert` can undo them [default: a new one]
-    #[arg(long, value_name = "NAME", requires = "post", help_heading = "Posting")]
+    #[arg(long, value_name = "NAME", value_parser = Name::id, requires = "post", help_heading = "Posting")]
     pub changeset: Option<Name>,
     /// Change a locked period, for this reason. Needs an admin
     #[arg(long = "override", value_name = "REASON", requires = "post", help_heading = "Posting")]

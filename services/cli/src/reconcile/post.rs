@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::compare::Comparison;
 use super::flags::Reconcile;
+use crate::changeset;
 use crate::client::{ApiError, Client};
 
 /// Marks the counts that a later run may amend.
@@ -31,7 +32,7 @@ pub async fn post(
     comparison: &Comparison,
     posted: &mut Posted,
 ) -> anyhow::Result<()> {
-    let run = format!("reconcile-{}-{:012x}", reconcile.on, rand::random::<u64>() >> 16);
+    let run = format!("{SOURCE}-{}-{:016x}", reconcile.on, rand::random::<u64>());
     let last_counts = last_counts(reconcile, client).await?;
     let mut counts = Vec::new();
     for row in comparison.differences.iter().chain(&comparison.only_in_file) {
@@ -58,7 +59,7 @@ pub async fn post(
         return Ok(());
     }
 
-    let changeset = posted.changeset.insert(reconcile.changeset.clone().unwrap_or_else(|| Name::stored(&run)));
+    let changeset = posted.changeset.insert(reconcile.changeset.clone().unwrap_or_else(|| changeset::new_name(SOURCE)));
     let mut parts: Vec<_> = counts.chunks(MAX_RECORDS).rev().collect();
     while let Some(part) = parts.pop() {
         match send(reconcile, client, changeset, part).await {

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::compare::{Comparison, Difference};
 use super::post::Posted;
+use crate::changeset;
 use crate::show::{self, count, or_blank, plain, say};
 
 const KEPT_FAULTS: usize = 50;
@@ -94,8 +95,8 @@ fn print_posted(posted: &Posted) -> io::Result<()> {
         say!("{}", plain(&format!("Not posted: {key}, because a count cannot be below zero.")))?;
     }
     match &posted.changeset {
-        Some(changeset) if posted.counts > 0 => {
-            say!("Posted {} as the changeset {changeset}.", count(posted.counts, "count"))
+        Some(name) if posted.counts > 0 => {
+            say!("Posted {}.\n{}", count(posted.counts, "count"), changeset::announcement(name))
         }
         _ => say!("Posted nothing."),
     }

@@ -133,7 +133,8 @@ impl Changes {
         let interval = Interval { since: at.since, through: at.commit };
         while !out.is_full() {
             let limit = out.wanted().clamp(MIN_ROWS, MAX_ROWS);
-            let mut rows = changes::movements(db, at.head.id, interval, &self.filter, self.period, after.as_ref(), limit);
+            let mut rows =
+                changes::movements(db, at.head.id, interval, &self.filter, self.period, after.as_ref(), limit);
             let mut read = 0;
             while let Some(revised) = rows.try_next().await? {
                 read += 1;

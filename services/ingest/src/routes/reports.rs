@@ -12,9 +12,7 @@ use utoipa::IntoParams;
 use super::as_of::AsOf;
 use super::balances::OneKey;
 use super::reporting::Reporting;
-use crate::reports::{
-    Card, CardList, ChangeList, Changes, CountList, Counts, LockList, Locks, Summaries, SummaryList,
-};
+use crate::reports::{Card, CardList, ChangeList, Changes, CountList, Counts, LockList, Locks, Summaries, SummaryList};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -37,7 +35,10 @@ fn period(days: DayFilter) -> Result<Span, Problem> {
     let first = days.from.unwrap_or(days.first().min(days.last()));
     let last = days.to.unwrap_or(days.last().max(first));
     if last < first {
-        return Err(Problem::parameter("to", Invalid::new("out_of_range", format!("{last} is before `from`, {first}"))));
+        return Err(Problem::parameter(
+            "to",
+            Invalid::new("out_of_range", format!("{last} is before `from`, {first}")),
+        ));
     }
     Ok(Span { first, last })
 }

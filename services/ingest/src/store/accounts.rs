@@ -43,11 +43,20 @@ pub async fn keys(
     // No name is empty. Starting at the item spares the probes a walk from the ledger's first key.
     let start = (item.unwrap_or_default(), "");
     let (after_item, after_location) = after.map_or(start, |key| start.max((key.item.as_str(), key.location.as_str())));
-    query_file_as!(AccountKeyRow, "sql/reports/keys.sql", ledger, item, location, after_item, after_location, limit as i64)
-        .fetch(db)
-        .map_ok(AccountKey::from)
-        .try_collect()
-        .await
+    query_file_as!(
+        AccountKeyRow,
+        "sql/reports/keys.sql",
+        ledger,
+        item,
+        location,
+        after_item,
+        after_location,
+        limit as i64
+    )
+    .fetch(db)
+    .map_ok(AccountKey::from)
+    .try_collect()
+    .await
 }
 
 /// Those of the keys that existed after a commit, as the log says that they stood then.
@@ -175,7 +184,11 @@ pub fn entries<'a>(
 }
 
 /// A commit up to `through` whose records or settings were still counted then, and are accepted as lost now.
-pub async fn input_lost_since(db: &mut PgConnection, ledger: LedgerId, through: Commit) -> sqlx::Result<Option<Commit>> {
+pub async fn input_lost_since(
+    db: &mut PgConnection,
+    ledger: LedgerId,
+    through: Commit,
+) -> sqlx::Result<Option<Commit>> {
     query_scalar!(
         "SELECT min(commit) FROM ledger.losses
          WHERE ledger = $1 AND (records <> 0 OR settings <> 0) AND commit <= $2 AND accepted_after >= $2",

@@ -4,9 +4,9 @@
 //! whatever the planner believes about the tables' sizes. Each table that a statement reads is filtered by `ledger`,
 //! so that a distributed database can send the statement to one node. Long statements are in the crate's `sql/`.
 
-pub mod changesets;
 pub mod accounts;
 pub mod changes;
+pub mod changesets;
 pub mod commits;
 pub mod conflicts;
 pub mod deletions;

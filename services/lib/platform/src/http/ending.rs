@@ -19,7 +19,11 @@ static PADDING: [u8; 16 << 10] = [b' '; _];
 
 /// A writer that fails, panics or is dropped leaves [`CUT_LINE`] and then an error, on which the server resets the
 /// connection. The line is for readers behind something that turns a reset into an ordinary close.
-pub(super) fn body(first: Option<Bytes>, mut chunks: mpsc::Receiver<Bytes>, writer: JoinHandle<Result<(), Problem>>) -> Body {
+pub(super) fn body(
+    first: Option<Bytes>,
+    mut chunks: mpsc::Receiver<Bytes>,
+    writer: JoinHandle<Result<(), Problem>>,
+) -> Body {
     let rest = stream::poll_fn(move |context| chunks.poll_recv(context));
     let written = stream::iter(first).chain(rest).map(Ok);
     let ending = stream::once(writer).flat_map(|outcome| match outcome {

@@ -1,8 +1,8 @@
 //! Input as it arrives: named cells from a JSON object or a table's row, not yet judged.
 //! Reading a draft finds every fault in it, each with its field.
 
-mod document;
 mod balance;
+mod document;
 mod elements;
 mod record;
 mod settings;
