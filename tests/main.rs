@@ -23,6 +23,7 @@ mod import;
 mod import_forms;
 mod launch;
 mod losses;
+mod manual;
 mod month_end;
 mod movements;
 mod operations;

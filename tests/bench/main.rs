@@ -6,6 +6,7 @@ mod amend;
 mod append;
 mod bounds;
 mod bulk;
+mod guard;
 mod load;
 mod peers;
 mod relay;
@@ -28,6 +29,7 @@ use crate::table::Table;
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Part {
     Append,
+    Guard,
     Bulk,
     Amend,
     Relay,
@@ -78,6 +80,7 @@ async fn main() {
         eprintln!("{part:?}…");
         match part {
             Part::Append => append::measure(&options, &mut table).await,
+            Part::Guard => guard::measure(&options, &mut table).await,
             Part::Bulk => bulk::measure(&options, &mut table).await,
             Part::Amend => amend::measure(&options, &mut table).await,
             Part::Relay => relay::measure(&options, &mut table).await,

@@ -83,6 +83,9 @@ def test_every_operation_is_called() -> None:
         read_the_view(view, written.sequence)
         steer_a_subscription(relay, f"http://127.0.0.1:{port}/")
         deliver_to_the_view(view, received[0][1])
+        keep_documents(ingest)
+        undo(ingest)
+        guard(ingest)
         repair(ingest, stack)
         manage_ledgers(ingest)
     assert [service.uncalled for service in services] == [set()] * 3
@@ -177,6 +180,30 @@ def deliver_to_the_view(view: Service, body: bytes) -> None:
     )
     view.call_at("receive_deletion", **signed(deletion))
     assert view.send("get_position", "elsewhere").parsed.code == "ledger_not_found"
+
+
+def keep_documents(ingest: Service) -> None:
+    document = ingest.models.DocumentInput.from_dict
+    line = {"line": "1", "type": "receipt", "quantity": 5, **BOLT}
+    note = {"revision": 1, "occurred_at": "2026-01-05", "lines": [line]}
+    assert ingest.call("put_document", "DN-1", body=document(note)).results[0].outcome == "applied"
+    ingest.call("post_documents", body=[document({"id": "DN-2", **note})], changeset="notes")
+    assert [(row.document, row.line) for row in ingest.call("get_document", "DN-1").lines] == [("DN-1", "1")]
+    ingest.call("cancel_document", "DN-1", body=ingest.models.Cancellation(), if_match='"1"')
+    assert [row.state for row in ingest.call("list_documents").data] == ["cancelled", "applied"]
+
+
+def undo(ingest: Service) -> None:
+    assert [row.name for row in ingest.call("list_changesets").data] == ["notes"]
+    assert ingest.call("revert_changeset", "notes", body=ingest.models.RevertInput(reason="a test")).documents == 1
+
+
+def guard(ingest: Service) -> None:
+    policy = ingest.models.PeriodLock.from_dict({"policy": {"on_negative": "reject"}})
+    assert ingest.call("lock_period", body=policy).policy.on_negative == "reject"
+    issue = ingest.models.RecordInput.from_dict(movement("I9", "issue", "2026-01-02", 51))
+    refusal = ingest.send("post_movements", "default", body=issue).parsed
+    assert (refusal.code, refusal.day, refusal.available) == ("insufficient_stock", DAY, "50")
 
 
 def repair(ingest: Service, stack: Stack) -> None:

@@ -90,3 +90,49 @@ def test_a_program_reads_every_report(project: Path, stack: Stack) -> None:
     compile_program(project, "reports", REPORTS.replace("INGEST", stack.url("ingest")))
     printed = subprocess.run(["node", "reports.js"], cwd=project, check=True, capture_output=True, text=True).stdout
     assert printed.splitlines() == ["50 75", "50,30,80,75", "-5", "added C4", "2026-01-31"]
+
+
+BOOK = """
+import createClient from "openapi-fetch";
+import type { paths } from "./ingest.js";
+
+const ingest = createClient<paths, `application/${string}`>({ baseUrl: "INGEST" });
+const ledger = { ledger: "default" };
+const path = { ...ledger, id: "DN-1" };
+const key = { item: "BOLT", location: "main" };
+const lines = [{ line: "1", type: "receipt" as const, quantity: 5, ...key }];
+const note = { revision: 1, occurred_at: "2026-01-05", lines };
+
+await ingest.PUT("/v1/ledgers/{ledger}/documents/{id}", { params: { path }, body: note });
+await ingest.POST("/v1/ledgers/{ledger}/documents", {
+  params: { path: ledger, query: { changeset: "notes" } },
+  body: [{ id: "DN-2", ...note }],
+});
+const read = await ingest.GET("/v1/ledgers/{ledger}/documents/{id}", { params: { path } });
+await ingest.POST("/v1/ledgers/{ledger}/documents/{id}/cancellations", {
+  params: { path, header: { "If-Match": read.response.headers.get("ETag")! } },
+  body: {},
+});
+const documents = await ingest.GET("/v1/ledgers/{ledger}/documents", { params: { path: ledger } });
+console.log(documents.data!.data.map((row) => row.state).join());
+
+const changesets = await ingest.GET("/v1/ledgers/{ledger}/changesets", { params: { path: ledger } });
+const reverted = await ingest.POST("/v1/ledgers/{ledger}/changesets/{name}/revert", {
+  params: { path: { ...ledger, name: changesets.data!.data[0].name } },
+  body: { reason: "a test" },
+});
+console.log(reverted.data!.changeset, reverted.data!.documents);
+
+await ingest.PATCH("/v1/ledgers/{ledger}", { params: { path: ledger }, body: { policy: { on_negative: "reject" } } });
+const { error } = await ingest.POST("/v1/ledgers/{ledger}/movements", {
+  params: { path: ledger },
+  body: { id: "I1", type: "issue", occurred_at: "2026-01-06", quantity: 1, ...key },
+});
+console.log(error!.code, error!.available);
+"""
+
+
+def test_a_program_keeps_documents_reverts_and_is_guarded(project: Path, stack: Stack) -> None:
+    compile_program(project, "book", BOOK.replace("INGEST", stack.url("ingest")))
+    printed = subprocess.run(["node", "book.js"], cwd=project, check=True, capture_output=True, text=True).stdout
+    assert printed.splitlines() == ["cancelled,applied", "revert:notes 1", "insufficient_stock 0"]

@@ -4,7 +4,6 @@ mod changes;
 mod damage;
 mod exports;
 mod figures;
-mod manual;
 
 use crate::support::*;
 
