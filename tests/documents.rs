@@ -169,3 +169,17 @@ async fn cancelled_movements_are_listed_on_request_with_their_last_content() {
         assert_eq!(stack.ingest.list_by_pages(path, "id quantity cancelled", 1).await, ["a 2 true", "b 3 null"]);
     }
 }
+
+#[tokio::test]
+async fn a_short_request_that_replaces_too_many_stored_lines_is_refused() {
+    let stack = Stack::start().await;
+    let lines: Vec<_> = (0..7_600).map(|line| format!("{line} receipt NUT 1")).collect();
+    let lines: Vec<_> = lines.iter().map(String::as_str).collect();
+    let ids = ["A", "B", "C", "D"];
+    for id in ids {
+        stack.put_document(id, 1, &lines).await;
+    }
+    let cancellations = ids.map(|id| json!({ "id": id, "revision": 2, "lines": [] }));
+    stack.ingest.post("~/documents", json!(cancellations)).await.refused(422, "too_much_work");
+    stack.ingest.post("~/documents", json!(cancellations[..1])).await.ok();
+}

@@ -59,6 +59,7 @@ async fn a_key_that_was_blocked_under_format_1_is_unblocked_with_all_that_it_hel
     stack.db.execute("CREATE TABLE frozen AS TABLE ledger.pages").await;
     stack.write(&["m2 1 cancel", "held 1 receipt BOLT 2026-01-04 1", "gone 1 receipt BOLT 2026-06-01 1"]).await;
     stack.db.tamper("DELETE FROM ledger.pages; INSERT INTO ledger.pages TABLE frozen").await;
+    assert_eq!(stack.ingest.list("~/summary", "closing status").await, ["22 blocked"]);
 
     stack.write(&["gone 2 cancel"]).await;
     stack.write(&["c 1 count BOLT 2026-01-04T12:00:00 5"]).await;
@@ -112,9 +113,10 @@ async fn the_deletions_that_format_2_stored_are_finished() {
     ] {
         until(&format!("nothing is left in {rows}"), async || stack.db.count(rows).await == 0).await;
     }
-    let names = ["berlin", "contested", "damaged", "default", "reused"];
+    let names = ["berlin", "book", "contested", "damaged", "default", "reused"];
     assert_eq!(stack.ingest.list("/v1/ledgers", "name").await, names);
-    assert_eq!(stack.db.rows("SELECT name FROM view.ledgers ORDER BY name").await, names);
+    let viewed = async || stack.db.rows("SELECT name FROM view.ledgers ORDER BY name").await == names;
+    until("the view has the same ledgers", viewed).await;
     assert_eq!(stack.view.on("reused").list("~/balances", "item close").await, ["NEW 5"]);
     verify(&stack, "reused", "PASS").await;
 }
@@ -126,4 +128,25 @@ async fn the_resync_marks_that_format_2_stored_stand_and_its_roll_call_ends() {
     stack.until_subscription("alerts", |alerts| alerts["needs_resync"].is_string()).await;
     let marked = stack.relay.on("berlin").get("~/subscriptions/marked").await.ok();
     assert_eq!(marked["needs_resync"], "it was sent commit 6, which the database has lost");
+}
+
+/// `book` has a policy, a document that lost a line, one in conflict, a cancelled one, and a reverted changeset.
+#[tokio::test]
+async fn the_documents_changesets_and_policy_that_format_2_stored_go_on() {
+    let stack = opened(include_str!("fixtures/format-2.sql")).await;
+    let book = stack.ingest.on("book");
+    verify(&stack, "book", "BLOCKED").await;
+    assert_eq!(book.list("~/documents", "id state").await, ["DN-1 applied", "DN-2 conflict", "DN-3 cancelled"]);
+    assert_eq!(
+        book.list("~/changesets", "name reverted_by").await,
+        ["notes null", "revert:wrong null", "wrong revert:wrong"]
+    );
+    book.post("~/movements", record("x 1 issue NUT 2026-02-01 999")).await.refused(409, "insufficient_stock");
+    book.post("~/movements", record("x 1 receipt nut 2026-02-01 1")).await.refused(422, "unknown_key");
+
+    book.post("~/documents/DN-2/cancellations", json!({ "revision": 2 })).await.ok();
+    assert_eq!(book.list("~/summary", "item closing").await, ["NUT 200", "PIN 0", "WASHER 0"]);
+    book.post("~/changesets/notes/revert", json!({ "reason": "a test" })).await.ok();
+    assert_eq!(book.list("~/summary", "item closing").await, ["NUT 0", "PIN 0", "WASHER 0"]);
+    verify(&stack, "book", "PASS").await;
 }

@@ -155,6 +155,32 @@ async fn the_right_file_imports_after_the_wrong_one_is_reverted() {
     assert_eq!(stack.stock().await, ["BOLT 1", "NUT 2", "PIN 0"]);
 }
 
+#[tokio::test]
+async fn after_a_revert_the_highest_of_a_requests_revisions_applies_in_either_order() {
+    let stack = Stack::start().await;
+    let wrong = records(&["a 1 receipt A 2026-01-01 1", "b 1 receipt B 2026-01-01 1"]);
+    stack.ingest.post("~/movements?changeset=wrong", wrong).await.ok();
+    revert(&stack.ingest, "wrong", "").await.ok();
+    let right = records(&[
+        "a 1 receipt A 2026-01-01 5",
+        "a 2 receipt A 2026-01-01 7",
+        "b 2 receipt B 2026-01-01 7",
+        "b 1 receipt B 2026-01-01 5",
+    ]);
+    stack.ingest.post("~/movements?on_reverted=apply", right).await.ok();
+    assert_eq!(stack.stock().await, ["A 7", "B 7"]);
+}
+
+#[tokio::test]
+async fn a_record_older_than_what_a_revert_put_back_stays_stale() {
+    let stack = Stack::start().await;
+    stack.write(&["a 5 receipt A 2026-01-01 5"]).await;
+    stack.ingest.post("~/movements?changeset=wrong", record("a 6 receipt A 2026-01-01 6")).await.ok();
+    revert(&stack.ingest, "wrong", "").await.ok();
+    let written = stack.ingest.post("~/movements?on_reverted=apply", record("a 1 receipt A 2026-01-01 1")).await.ok();
+    assert_eq!(written["results"][0]["outcome"], "stale");
+}
+
 /// Sends a few random writes. Revisions rise with `round`, so that there is no conflict, and some are stale.
 async fn write_at_random(ingest: &Api, random: &mut Xoshiro256PlusPlus, round: i64) {
     let kinds = ["receipt", "issue", "count", "cancel"];

@@ -54,7 +54,11 @@ pub async fn feed(target: &Client, lines: Sorter<Line>, timeout: Duration, count
             wait_for_reruns(target, timeout).await?;
         }
 
-        let sent = if part == Part::Settings { &mut counts.settings } else { &mut counts.records };
+        let sent = match part {
+            Part::Settings => &mut counts.settings,
+            _ if part.path() == Part::ContestedDocument.path() => &mut counts.documents,
+            _ => &mut counts.records,
+        };
         *sent += request.lines.len() as i64;
         if !matches!(lines.peek(), Some(Ok(next)) if next.commit == commit) {
             counts.commits += 1;

@@ -31,7 +31,9 @@ pub struct Report {
 pub struct Counts {
     /// The original's commits that stored a record or a setting.
     pub commits: u64,
+    /// Without the lines of documents.
     pub records: i64,
+    pub documents: i64,
     pub settings: i64,
     pub keys: u64,
     pub balances: u64,
@@ -92,9 +94,12 @@ impl fmt::Display for Report {
         if let Some(commit) = self.through {
             write!(f, ", through commit {commit}")?;
         }
-        let Counts { commits, records, settings, keys, balances, differing_keys, .. } = self.counts;
+        let Counts { commits, records, documents, settings, keys, balances, differing_keys, .. } = self.counts;
         if matches!(self.verdict, Verdict::Pass | Verdict::Drift) {
-            let sent = [count(commits, "commit"), count(records, "record"), count(settings, "setting")];
+            let mut sent = vec![count(commits, "commit"), count(records, "record"), count(settings, "setting")];
+            if documents > 0 {
+                sent.push(count(documents, "document"));
+            }
             write!(f, "\n  sent: {}", sent.join(", "))?;
             write!(f, "\n  compared: {}, {}", count(keys, "key"), count(balances, "balance"))?;
         }

@@ -42,7 +42,11 @@ impl Book {
             Ok(summary) => Ok(summary),
             Err(damage) => {
                 past::require_all_records(db, &at.head).await?;
-                Err(damaged_key(&self.key, &damage))
+                match self.status {
+                    // Format 1 left a blocked key's totals as they stood. Its account took every record.
+                    Status::Blocked => Ok(self.account.unchecked_summary()),
+                    Status::Ready => Err(damaged_key(&self.key, &damage)),
+                }
             }
         }
     }
@@ -111,7 +115,7 @@ pub async fn post_sums(db: &mut PgConnection, at: &Vantage, books: &mut [Book], 
     let mut rows = accounts::sums(db, at.head.id, &wanted, period.last);
     while let Some((place, sums)) = rows.try_next().await? {
         let book = &mut books[place];
-        book.all_apply = book.account.all_apply(sums.records);
+        book.all_apply = book.status == Status::Ready && book.account.all_apply(sums.records);
         book.is_summed = book.account.post_sums(sums);
     }
     Ok(())

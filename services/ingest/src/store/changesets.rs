@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use futures_util::{Stream, TryStreamExt};
 use refold_api::ingest::Changeset;
+use refold_engine::Reversal;
 use refold_protocol::{Key, MovementType, Name, Record, Revision, Settings};
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_file, query_file_as};
@@ -44,19 +45,20 @@ pub async fn reverts(db: &mut PgConnection, ledger: LedgerId) -> sqlx::Result<Ha
     .await
 }
 
-/// Those of the movements, and those of the documents, whose highest revision a revert wrote.
+/// Those of the movements, and those of the documents, that a revert has written.
 pub async fn reverted(
     db: &mut PgConnection,
     ledger: LedgerId,
     movements: &[&Name],
     documents: &[&Name],
-) -> sqlx::Result<(Vec<Name>, Vec<Name>)> {
+) -> sqlx::Result<(Vec<Reversal>, Vec<Reversal>)> {
     let mut found = (Vec::new(), Vec::new());
     if movements.is_empty() && documents.is_empty() {
         return Ok(found);
     }
     for row in query_file!("sql/changesets/reverted.sql", ledger, movements as _, documents as _).fetch_all(db).await? {
-        if row.is_document { &mut found.1 } else { &mut found.0 }.push(row.id);
+        let reversal = Reversal { id: row.id, revision: row.revision, standing: row.standing };
+        if row.is_document { &mut found.1 } else { &mut found.0 }.push(reversal);
     }
     Ok(found)
 }

@@ -91,15 +91,13 @@ pub async fn wanted(
     db: &mut PgConnection,
     ledger: LedgerId,
     wanted: &[(&Name, Revision)],
-) -> sqlx::Result<Vec<Document>> {
+) -> sqlx::Result<Vec<ContentId>> {
     if wanted.is_empty() {
         return Ok(Vec::new());
     }
     let ids = column(wanted, |(id, _)| id.as_str());
     let revisions = column(wanted, |(_, revision)| revision.number());
-    let contents = query_file_as!(ContentId, "sql/documents/wanted.sql", ledger, ids as _, &revisions);
-    let contents = contents.fetch_all(&mut *db).await?;
-    read(db, ledger, &contents).await?.into_iter().map(content).collect()
+    query_file_as!(ContentId, "sql/documents/wanted.sql", ledger, ids as _, &revisions).fetch_all(db).await
 }
 
 /// The contents that follow a place, of one document or of all, up to a commit.

@@ -46,7 +46,7 @@ impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::NoLedger(name) => Self::no_ledger(&name),
-            Failure::Aborted(abort @ Abort::TooMuchWork(_)) => {
+            Failure::Aborted(abort @ (Abort::TooMuchWork(_) | Abort::TooManyLines(_))) => {
                 Self::new(StatusCode::UNPROCESSABLE_ENTITY, "too_much_work", abort.to_string())
             }
             Failure::Aborted(Abort::Damaged(key, damage)) => problems::damaged_key(&key, &damage),

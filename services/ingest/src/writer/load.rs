@@ -1,8 +1,8 @@
 //! Step 1: load what the engine needs. An empty list costs no query.
 
 use itertools::Itertools;
-use refold_engine::{History, Loaded, Needs, Tail};
-use refold_protocol::{Key, KeyState};
+use refold_engine::{Abort, History, Loaded, Needs, Tail};
+use refold_protocol::{Document, Key, KeyState, MAX_RECORDS, Name, Revision};
 use sqlx::PgConnection;
 
 use super::failure::Failure;
@@ -10,11 +10,14 @@ use super::session::Session;
 use crate::store::ledgers::Head;
 use crate::store::{changesets, documents, keys, losses, published, quarantine, records, settings};
 
+/// Of the documents that one commit replaces. A short request can name many long ones.
+const MAX_STORED_LINES: usize = 3 * MAX_RECORDS;
+
 pub async fn load(session: &mut Session<'_>, needs: &Needs<'_>) -> Result<Loaded, Failure> {
     let mut loaded = Loaded { tails: tails(session, &needs.tails).await?, ..Loaded::default() };
     let (db, head) = session.reader();
 
-    loaded.documents = documents::wanted(db, head.id, &needs.documents).await?;
+    loaded.documents = stored_documents(db, head, &needs.documents).await?;
     loaded.revisions = records::revisions(db, head.id, &needs.revisions_with(&loaded.documents)).await?;
     if needs.reverted {
         let movements = loaded.revisions.iter().map(|record| &record.id).dedup().collect_vec();
@@ -38,6 +41,21 @@ pub async fn load(session: &mut Session<'_>, needs: &Needs<'_>) -> Result<Loaded
         loaded.census = losses::census(db, head.id).await?;
     }
     Ok(loaded)
+}
+
+/// One document is always read, so that its conflict can be ended.
+async fn stored_documents(
+    db: &mut PgConnection,
+    head: &Head,
+    wanted: &[(&Name, Revision)],
+) -> Result<Vec<Document>, Failure> {
+    let contents = documents::wanted(db, head.id, wanted).await?;
+    let lines: usize = contents.iter().map(|content| content.lines as usize).sum();
+    if lines > MAX_STORED_LINES && !contents.iter().map(|content| &content.id).all_equal() {
+        return Err(Abort::TooManyLines(MAX_STORED_LINES).into());
+    }
+    let stored = documents::read(db, head.id, &contents).await?;
+    Ok(stored.into_iter().map(documents::content).try_collect()?)
 }
 
 /// From the cache where it serves, and otherwise from the database.

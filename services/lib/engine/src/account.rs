@@ -157,6 +157,11 @@ impl Account {
             _ => Ok(self.summary),
         }
     }
+
+    /// The same, whatever the pages say.
+    pub fn unchecked_summary(&self) -> Summary {
+        self.summary
+    }
 }
 
 /// Checks that each close follows from the one before. Without `opening`, the first is taken on trust.

@@ -40,7 +40,7 @@ pub use decision::{Abort, Accepted, Context, Decision, KEPT_EVENTS, Piece, Prepa
 pub use duplicate::{Fate, Neighbour};
 pub use held_back::held_back;
 pub use memory::Memory;
-pub use needs::{ConflictsWanted, History, Loaded, Mention, Needs};
+pub use needs::{ConflictsWanted, History, Loaded, Mention, Needs, Reversal};
 pub use page::{DamagedPage, Page, PageNumber};
 pub use request::{Depth, Duplicate, Input, Judged, Precondition, Refusal, Request, Rerun, Rules};
 pub use revert::{Author, Plan, Subject, Undo, Version};

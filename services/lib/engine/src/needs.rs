@@ -52,8 +52,8 @@ pub struct Loaded {
     /// Each once.
     pub documents: Vec<Document>,
     pub revisions: Vec<Record>,
-    pub reverted_movements: Vec<Name>,
-    pub reverted_documents: Vec<Name>,
+    pub reverted_movements: Vec<Reversal>,
+    pub reverted_documents: Vec<Reversal>,
     pub neighbours: Vec<Neighbour>,
     pub quarantined: BTreeSet<String>,
     /// One for each key asked, new ones too.
@@ -90,4 +90,14 @@ pub struct Mention {
     pub id: Name,
     pub key: Key,
     pub is_blocked: bool,
+}
+
+/// What reverts have done to a movement or a document.
+#[derive(Clone, Debug)]
+pub struct Reversal {
+    pub id: Name,
+    /// The last revision that a revert wrote.
+    pub revision: Revision,
+    /// The highest revision that is neither a revert nor reverted.
+    pub standing: Option<Revision>,
 }

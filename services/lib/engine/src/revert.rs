@@ -34,8 +34,8 @@ pub enum Plan {
 /// What puts one thing back, and how that thing stood when this was planned. Several contents restore a conflict.
 #[derive(Clone, Debug)]
 pub enum Undo {
-    Movement { id: Name, highest: Revision, records: Vec<Incoming> },
-    Document { id: Name, highest: Revision, lines_now: usize, contents: Vec<IncomingDocument> },
+    Movement { id: Name, highest: Revision, contents_now: usize, records: Vec<Incoming> },
+    Document { id: Name, highest: Revision, contents_now: usize, lines_now: usize, contents: Vec<IncomingDocument> },
     Settings { current: Settings, patch: Box<SettingsPatch> },
 }
 
@@ -52,21 +52,22 @@ impl Plan {
         let id = versions[0].content.id.clone();
         let note = Some(reason.to_owned());
         let absent = Record { note, ..Record::cancel(id.clone(), Revision::FIRST) };
-        let (highest, before) = match judge(versions, |_, record| record.revision, &absent, Record::same_content) {
+        let (highest, before) = match judge(versions, |_, record| record.revision, &absent) {
             Verdict::Leave => return Self::Leave,
             Verdict::ChangedSince => return Self::ChangedSince(Subject::Movement(id)),
             Verdict::PutBack { highest, before } => (highest, before),
         };
         let Some(revision) = highest.next() else { return Self::ChangedSince(Subject::Movement(id)) };
         let again = |record: &Record| Incoming { record: Record { revision, ..record.clone() }, auto_revision: false };
-        Self::PutBack(Undo::Movement { id, highest, records: before.into_iter().map(again).collect() })
+        let contents_now = versions.iter().filter(|version| version.content.revision == highest).count();
+        Self::PutBack(Undo::Movement { id, highest, contents_now, records: before.into_iter().map(again).collect() })
     }
 
     /// Takes all the contents of one document, in the order of their commits.
     pub fn of_document(versions: &[Version<Document>], reason: &str) -> Self {
         let id = versions[0].content.header.id.clone();
         let absent = Document::cancel(id.clone(), Revision::FIRST, Some(reason.to_owned()));
-        let (highest, before) = match judge(versions, |_, it| it.header.revision, &absent, Document::same_content) {
+        let (highest, before) = match judge(versions, |_, it| it.header.revision, &absent) {
             Verdict::Leave => return Self::Leave,
             Verdict::ChangedSince => return Self::ChangedSince(Subject::Document(id)),
             Verdict::PutBack { highest, before } => (highest, before),
@@ -75,14 +76,21 @@ impl Plan {
         let again =
             |it: &Document| IncomingDocument { document: it.clone().at_revision(revision), auto_revision: false };
         let top = versions.iter().filter(|version| version.content.header.revision == highest);
+        let contents_now = top.clone().count();
         let lines_now = top.map(|version| version.content.lines.len()).sum();
-        Self::PutBack(Undo::Document { id, highest, lines_now, contents: before.into_iter().map(again).collect() })
+        Self::PutBack(Undo::Document {
+            id,
+            highest,
+            contents_now,
+            lines_now,
+            contents: before.into_iter().map(again).collect(),
+        })
     }
 
     /// Takes all the settings that a key has had, in order.
     pub fn of_settings(key: Key, versions: &[Version<Settings>]) -> Self {
         let absent = Settings::default();
-        let (last, before) = match judge(versions, |place, _| place, &absent, Settings::eq) {
+        let (last, before) = match judge(versions, |place, _| place, &absent) {
             Verdict::Leave => return Self::Leave,
             Verdict::ChangedSince => return Self::ChangedSince(Subject::Settings(key)),
             Verdict::PutBack { highest, before } => (highest, before[0].clone()),
@@ -99,11 +107,10 @@ enum Verdict<'a, T, R> {
 }
 
 /// The rule for all three. The versions of the highest `rank` count, and `absent` stands for a thing before its first.
-fn judge<'a, T, R: Ord + Copy>(
+fn judge<'a, T: Revertible, R: Ord + Copy>(
     versions: &'a [Version<T>],
     rank: impl Fn(usize, &T) -> R,
     absent: &'a T,
-    is_same: impl Fn(&T, &T) -> bool,
 ) -> Verdict<'a, T, R> {
     // A stale version never counted, so it is no change by anyone.
     let mut counted: Vec<(R, &Version<T>)> = Vec::new();
@@ -123,23 +130,64 @@ fn judge<'a, T, R: Ord + Copy>(
         let Some((highest, _)) = counted[..count].last() else { return vec![absent] };
         counted[..count].iter().filter(|(rank, _)| rank == highest).map(|(_, version)| &version.content).collect()
     };
-    let are_same = |one: &[&T], other: &[&T]| {
-        one.len() == other.len() && one.iter().all(|one| other.iter().any(|other| is_same(one, other)))
-    };
     let before = standing_after(first);
     let left = standing_after(last + 1);
     let now = standing_after(counted.len());
 
     let (highest, latest) = counted[counted.len() - 1];
-    let is_as_left = latest.author != Author::Other && are_same(&now, &left);
-    let was_put_back = counted[last..].iter().any(is_by(Author::OwnRevert));
+    let is_as_left = latest.author != Author::Other && match_up(&now, &left, T::has_content_of);
+    let put_back_at = counted[last..].iter().rposition(is_by(Author::OwnRevert));
+    let is_others_now = put_back_at.is_some_and(|at| counted[last + at..].iter().any(is_by(Author::Other)));
     let is_interleaved = counted[first..last].iter().any(is_by(Author::Other));
-    if are_same(&now, &before) || was_put_back && !is_as_left {
+    if is_others_now || match_up(&now, &before, T::reads_as) {
         Verdict::Leave
     } else if is_as_left && !is_interleaved {
         Verdict::PutBack { highest, before }
+    } else if put_back_at.is_some() || match_up(&now, &before, T::has_content_of) {
+        Verdict::Leave
     } else {
         Verdict::ChangedSince
+    }
+}
+
+fn match_up<T>(one: &[&T], other: &[&T], is_same: fn(&T, &T) -> bool) -> bool {
+    one.len() == other.len() && one.iter().all(|one| other.iter().any(|other| is_same(one, other)))
+}
+
+trait Revertible {
+    fn has_content_of(&self, other: &Self) -> bool;
+
+    /// The same content, and the same source, reference and note. Those of a cancel do not count.
+    fn reads_as(&self, other: &Self) -> bool {
+        self.has_content_of(other)
+    }
+}
+
+impl Revertible for Record {
+    fn has_content_of(&self, other: &Self) -> bool {
+        self.same_content(other)
+    }
+
+    fn reads_as(&self, other: &Self) -> bool {
+        let remarks = |it: &Self| [it.source.clone(), it.reference.clone(), it.note.clone()];
+        self.same_content(other) && (self.movement.is_none() || remarks(self) == remarks(other))
+    }
+}
+
+impl Revertible for Document {
+    fn has_content_of(&self, other: &Self) -> bool {
+        self.same_content(other)
+    }
+
+    fn reads_as(&self, other: &Self) -> bool {
+        let same_revision = || other.clone().at_revision(self.header.revision);
+        self.same_content(other) && (self.lines.is_empty() || *self == same_revision())
+    }
+}
+
+impl Revertible for Settings {
+    fn has_content_of(&self, other: &Self) -> bool {
+        self == other
     }
 }
 

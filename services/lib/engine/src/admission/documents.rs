@@ -34,7 +34,7 @@ impl Admission {
         let id = &incoming.document.header.id;
         let highest = self.highest_of_document(id);
         let top = self.contents_at(id, highest);
-        let standing = Standing { id, highest, is_reverted: self.reverted_documents.contains(id) };
+        let standing = Standing { id, highest, reversal: self.reverted_documents.get(id) };
         let given = (!incoming.auto_revision).then_some(incoming.document.header.revision);
         let applies = || matches!(&top[..], [only] if only.same_content(&incoming.document));
         let revision = terms.revision(index, standing, given, applies)?;
@@ -105,7 +105,7 @@ impl Admission {
         self.contents.get(id)?.iter().map(|content| content.header.revision).max()
     }
 
-    fn contents_at(&self, id: &Name, revision: Option<Revision>) -> Vec<Arc<Document>> {
+    pub(super) fn contents_at(&self, id: &Name, revision: Option<Revision>) -> Vec<Arc<Document>> {
         let all = self.contents.get(id).into_iter().flatten();
         all.filter(|content| Some(content.header.revision) == revision).cloned().collect()
     }

@@ -8,13 +8,13 @@ mod undo;
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashMapExt, HashSet};
+use foldhash::{HashMap, HashMapExt};
 use itertools::Itertools;
 use refold_protocol::{Document, DocumentHeader, Key, Name, Record, Settings};
 
 use self::guard::Guard;
 use crate::authority::{Revisions, Top};
-use crate::needs::Loaded;
+use crate::needs::{Loaded, Reversal};
 use crate::request::{Precondition, Refusal, Rules};
 use crate::stock::Stock;
 use crate::work::{Work, add_movement_work};
@@ -73,8 +73,8 @@ pub(crate) struct Admission {
     /// The contents of each document: the stored ones, and then those that the group brings.
     contents: HashMap<Name, Vec<Arc<Document>>>,
     current_settings: HashMap<Key, Settings>,
-    reverted_movements: HashSet<Name>,
-    reverted_documents: HashSet<Name>,
+    reverted_movements: HashMap<Name, Reversal>,
+    reverted_documents: HashMap<Name, Reversal>,
     guard: Guard,
     records: Vec<NewRecord>,
     documents: Vec<NewDocument>,
@@ -101,8 +101,8 @@ impl Admission {
             revisions,
             contents,
             current_settings: settings.collect(),
-            reverted_movements: loaded.reverted_movements.into_iter().collect(),
-            reverted_documents: loaded.reverted_documents.into_iter().collect(),
+            reverted_movements: by_id(loaded.reverted_movements),
+            reverted_documents: by_id(loaded.reverted_documents),
             guard: Guard::of(stocks),
             ..Self::default()
         }
@@ -163,4 +163,8 @@ impl Admission {
         let work = work.into_iter().sorted_unstable_by(|one, other| one.0.cmp(&other.0)).collect();
         Admitted { records: self.records, documents: self.documents, settings: self.settings, work }
     }
+}
+
+fn by_id(reversals: Vec<Reversal>) -> HashMap<Name, Reversal> {
+    reversals.into_iter().map(|reversal| (reversal.id.clone(), reversal)).collect()
 }

@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use refold_protocol::{Day, Incoming, Name, Outcome, Record, Revision};
 
 use super::{Admission, NewRecord, Terms};
 use crate::authority::Revisions;
+use crate::needs::Reversal;
 use crate::request::{Judged, Refusal};
 
 /// What is stored of an id, as far as it bears on the revision that a write of it takes.
 pub(super) struct Standing<'a> {
     pub id: &'a Name,
     pub highest: Option<Revision>,
-    /// A revert wrote the highest revision.
-    pub is_reverted: bool,
+    pub reversal: Option<&'a Reversal>,
 }
 
 impl Admission {
@@ -21,7 +22,13 @@ impl Admission {
         self.revisions.reserve(input.len());
         self.records.reserve(input.len());
         let mut judged = Vec::with_capacity(input.len());
+        let records = input.iter().map(|incoming| &incoming.record);
+        let reverted = records.filter(|record| self.reverted_movements.contains_key(&record.id));
+        let latest = reverted.map(|record| (&record.id, record.revision)).into_grouping_map().max();
         for (index, incoming) in input.iter().enumerate() {
+            // Of an id's several revisions only the highest may follow a revert, or their order would decide.
+            let mut terms = terms;
+            terms.rules.pass_reverts &= latest.get(&incoming.record.id) == Some(&incoming.record.revision);
             judged.push(self.take_record(index, incoming, terms)?);
         }
         let ids = input.iter().map(|incoming| &incoming.record.id);
@@ -32,7 +39,7 @@ impl Admission {
     pub(super) fn take_record(&mut self, index: usize, incoming: &Incoming, terms: Terms) -> Result<Judged, Refusal> {
         let id = &incoming.record.id;
         let revisions = self.revisions.entry(id.clone()).or_default();
-        let standing = Standing { id, highest: revisions.highest(), is_reverted: self.reverted_movements.contains(id) };
+        let standing = Standing { id, highest: revisions.highest(), reversal: self.reverted_movements.get(id) };
         let given = (!incoming.auto_revision).then_some(incoming.record.revision);
         let revision = terms.revision(index, standing, given, || revisions.top().applies(&incoming.record))?;
         let record = Arc::new(Record { revision, ..incoming.record.clone() });
@@ -71,7 +78,7 @@ impl Terms<'_> {
     pub(super) fn revision(
         self,
         index: usize,
-        Standing { id, highest, is_reverted }: Standing,
+        Standing { id, highest, reversal }: Standing,
         given: Option<Revision>,
         applies: impl FnOnce() -> bool,
     ) -> Result<Revision, Refusal> {
@@ -79,10 +86,15 @@ impl Terms<'_> {
             return Err(Refusal::Precondition { id: id.clone(), highest });
         }
         let Some(highest) = highest else { return Ok(given.unwrap_or(Revision::FIRST)) };
-        let passes_reverts = self.rules.pass_reverts && is_reverted;
-        match given {
-            Some(given) if given > highest || !passes_reverts => Ok(given),
+        let reversal = reversal.filter(|_| self.rules.pass_reverts);
+        match (given, reversal) {
+            (Some(given), None) => Ok(given),
+            (Some(given), _) if given > highest => Ok(given),
             _ if self.precondition.is_none() && applies() => Ok(highest),
+            // Somebody has written since the revert, or the record is older than what the revert put back.
+            (Some(given), Some(reversal)) if reversal.revision < highest || Some(given) < reversal.standing => {
+                Ok(given)
+            }
             _ => highest.next().ok_or_else(|| Refusal::LastRevision { index, id: id.clone() }),
         }
     }

@@ -1,7 +1,5 @@
 //! Admitting a revert. It was planned without the ledger's lock, so each thing must still be as the plan found it.
 
-use refold_protocol::{Name, Revision};
-
 use super::{Admission, Terms};
 use crate::request::{Judged, Refusal};
 use crate::revert::Undo;
@@ -29,13 +27,14 @@ impl Admission {
 
     fn is_as_planned(&self, undo: &Undo) -> bool {
         match undo {
-            Undo::Movement { id, highest, .. } => self.highest_of_movement(id) == Some(*highest),
-            Undo::Document { id, highest, .. } => self.highest_of_document(id) == Some(*highest),
+            Undo::Movement { id, highest, contents_now, .. } => self.revisions.get(id).is_some_and(|revisions| {
+                revisions.highest() == Some(*highest) && revisions.top().0.len() == *contents_now
+            }),
+            Undo::Document { id, highest, contents_now, .. } => {
+                self.highest_of_document(id) == Some(*highest)
+                    && self.contents_at(id, Some(*highest)).len() == *contents_now
+            }
             Undo::Settings { current, patch } => self.current_settings.get(&patch.key) == Some(current),
         }
-    }
-
-    fn highest_of_movement(&self, id: &Name) -> Option<Revision> {
-        self.revisions.get(id)?.highest()
     }
 }

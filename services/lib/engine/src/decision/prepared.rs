@@ -94,6 +94,8 @@ pub enum Rebuild {
 pub enum Abort {
     #[error("this would restate more than {0} facts; send it in smaller requests")]
     TooMuchWork(usize),
+    #[error("this would replace more than {0} stored lines of documents; send it in smaller requests")]
+    TooManyLines(usize),
     #[error("{0}: {1}")]
     Damaged(Key, Damage),
     #[error(transparent)]

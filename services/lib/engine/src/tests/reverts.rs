@@ -54,6 +54,7 @@ fn a_movement_is_put_back_unless_somebody_has_changed_it_again() {
         ("c 1 5, o 2 -", "leave", "put back by hand"),
         ("c 1 5, u 2 -", "leave", "reverted already"),
         ("c 1 5, u 2 -, o 3 5", "leave", "reverted, and imported again"),
+        ("c 1 5, u 2 -, o 3 5, o 4 6, r 5 5", "leave", "imported again, and a later change reverted"),
         ("c 1 5, o 2 6, r 3 5", "4 -", "the later change was reverted first"),
         ("c 1 5, u 2 -, r 3 5", "4 -", "the revert was reverted"),
         ("c 1 5, u 2 -, o 3 6, c 4 7", "5 6", "the name was used again"),
@@ -69,4 +70,22 @@ fn a_revert_is_refused_if_a_movement_has_moved_on_since_it_was_planned() {
     let (replies, _) = ledger.write(&[Input::Revert(vec![undo])], Rules::default());
     assert_eq!(replies, [Err(Refusal::ChangedMeanwhile(Subject::Movement("m".parse().unwrap())))]);
     assert_eq!(closes(&ledger), "6");
+}
+
+#[test]
+fn a_revert_is_refused_if_a_movement_has_been_contested_since_it_was_planned() {
+    let Plan::PutBack(undo) = plan("c 1 5") else { panic!() };
+    let mut ledger = ledger(&["m 1 receipt main 2026-01-01 5", "m 1 receipt main 2026-01-01 6"]);
+    let (replies, _) = ledger.write(&[Input::Revert(vec![undo])], Rules::default());
+    assert_eq!(replies, [Err(Refusal::ChangedMeanwhile(Subject::Movement("m".parse().unwrap())))]);
+}
+
+#[test]
+fn a_change_of_the_source_alone_is_put_back() {
+    let first = record("m 1 receipt main 2026-01-01 5").record;
+    let mut second = record("m 2 receipt main 2026-01-01 5").record;
+    second.source = Some("wrong".into());
+    let versions =
+        [Version { content: first, author: Author::Other }, Version { content: second, author: Author::Changeset }];
+    assert_eq!(describe(Plan::of_movement(&versions, "a test")), "3 5");
 }
