@@ -77,6 +77,7 @@ async fn a_ledger_goes_from_every_table_and_the_others_stay() {
     shop.send("PATCH", "~/keys", json!({ "item": "OLD", "location": "main", "opening": 1 })).await.ok();
     Answer::to(shop.request("POST", "~/movements").header("idempotency-key", "k").json(&records(&OLD))).await.ok();
     shop.post("~/movements?on_invalid=quarantine", json!({})).await.ok();
+    shop.send("PUT", "~/documents/D?changeset=notes", document(1, &["1 receipt OLD 1"])).await.ok();
     shop.post("~/reruns", json!({ "action": "rebuild" })).await.ok();
     shop.send("PATCH", "~", json!({ "closed_through": "2025-01-01" })).await.ok();
     stack.view.on("shop").get("~/position?min_sequence=3").await.ok();

@@ -6,7 +6,9 @@ ALTER TABLE ledger.records ADD changeset text COLLATE "C";
 ALTER TABLE ledger.settings ADD changeset text COLLATE "C";
 
 -- Finds what came after a commit, and a changeset's records. It only ever grows at its end, which costs a write little.
-CREATE INDEX records_by_commit ON ledger.records (ledger, commit);
+-- Every row meets its condition. Only a statement that repeats the condition can use it, so that a plan made while the
+-- table was empty never takes it for a lookup by id.
+CREATE INDEX records_by_commit ON ledger.records (ledger, commit) WHERE commit > 0;
 
 -- What has been stored under each name. The rows themselves say which changeset they belong to.
 CREATE TABLE ledger.changesets (

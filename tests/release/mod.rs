@@ -90,7 +90,8 @@ async fn released_openapi_documents_still_hold() {
         let current = serde_json::from_str(&openapi_document(this_build(), service).await).unwrap();
         for release in releases() {
             let released = read_json(&release.join(format!("{service}.openapi.json")));
-            assert_kept(service, &openapi::contract(&released), &openapi::contract(&current));
+            let (released, current) = openapi::contracts(&released, &current);
+            assert_kept(service, &released, &current);
         }
     }
 }

@@ -21,7 +21,19 @@ struct Reducer<'a> {
     schemas: &'a Value,
 }
 
-pub fn contract(document: &Value) -> Value {
+/// The released contract and the current one. A request may come to demand fewer fields, which no program notices.
+pub fn contracts(released: &Value, current: &Value) -> (Value, Value) {
+    let mut released = contract(released);
+    let current = contract(current);
+    for (name, schema) in released["schemas"].as_object_mut().unwrap() {
+        if let Some(demanded) = schema.get_mut("required").and_then(Value::as_array_mut) {
+            demanded.retain(|field| elements(&current["schemas"][name]["required"]).any(|still| still == field));
+        }
+    }
+    (released, current)
+}
+
+fn contract(document: &Value) -> Value {
     let reducer = Reducer { schemas: &document["components"]["schemas"] };
     let mut operations = json!({});
     let mut sent = BTreeSet::new();
@@ -159,7 +171,8 @@ mod tests {
         let mut current = released.clone();
         change(current.pointer_mut(pointer).unwrap());
         assert_ne!(released, current);
-        losses(&contract(&released), &contract(&current))
+        let (released, current) = contracts(&released, &current);
+        losses(&released, &current)
     }
 
     fn push(element: Value) -> impl FnOnce(&mut Value) {
@@ -186,6 +199,7 @@ mod tests {
             losses_after(&format!("{WRITE}/parameters"), push(parameter(false))),
             losses_after(&format!("{WRITE}/parameters/1/schema/enum"), push(json!("more"))),
             losses_after("/components/schemas/RecordInput/properties", insert("new", json!({ "type": "string" }))),
+            losses_after("/components/schemas/RecordInput", insert("required", json!([]))),
             losses_after("/components/schemas/Ledger/required", push(json!("new"))),
             losses_after("/components/schemas/Event/allOf", push(json!({ "$ref": "#/components/schemas/Key" }))),
         ];

@@ -4,6 +4,7 @@ WITH touched AS (
     SELECT id, min(item) AS item, max(day) AS day
     FROM ledger.records
     WHERE ledger = $1 AND commit BETWEEN $3 AND $4 AND changeset = $2 AND strpos(id, E'\t') = 0
+      AND commit > 0 -- lets it use records_by_commit
     GROUP BY id
 )
 SELECT touched.item AS "of_item: Name",

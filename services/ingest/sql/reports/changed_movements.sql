@@ -25,6 +25,7 @@ FROM (
            source, reference, note, commit, sender, changeset
     FROM ledger.records
     WHERE ledger = $1 AND commit > $2 AND commit <= $3 AND commit >= $8 AND (commit, id) > ($8, $9)
+      AND commit > 0 -- lets it use records_by_commit
     ORDER BY commit, id
     OFFSET 0 -- sorts first, so that no record beyond the limit is looked up
 ) now

@@ -27,7 +27,7 @@ WHERE r.variant = 0 AND r.commit <= $7
   AND (wanted.all_apply OR NOT EXISTS (
       SELECT FROM ledger.records later
       WHERE later.ledger = $1 AND later.id = r.id AND (later.revision, later.variant) > (r.revision, 0)
-        AND later.commit + 0 <= $7 -- the sum keeps the index by commit out of it
+        AND later.commit <= $7 -- the sum keeps the index by commit out of it
       OFFSET 0 -- keeps this a probe by id
   ))
 ORDER BY

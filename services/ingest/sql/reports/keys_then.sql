@@ -7,11 +7,11 @@ WITH blocked AS MATERIALIZED (
         WHERE ledger = $1 AND id = contested.id AND revision = contested.revision
         OFFSET 0 -- keeps this a probe by id
     ) content
-    WHERE contested.ledger = $1 AND contested.variant = 1 AND contested.commit + 0 <= $4 AND content.commit <= $4
+    WHERE contested.ledger = $1 AND contested.variant = 1 AND contested.commit <= $4 AND content.commit <= $4
       AND NOT EXISTS (
           SELECT FROM ledger.records later
           WHERE later.ledger = $1 AND later.id = contested.id AND later.revision > contested.revision
-            AND later.commit + 0 <= $4 -- the sum keeps the index by commit out of it
+            AND later.commit <= $4 -- the sum keeps the index by commit out of it
           OFFSET 0
       )
 )
@@ -30,13 +30,13 @@ LEFT JOIN LATERAL (
 WHERE s.opening IS NOT NULL
    OR (
        SELECT true FROM ledger.records
-       WHERE ledger = $1 AND item = wanted.item AND location = wanted.location AND commit + 0 <= $4
+       WHERE ledger = $1 AND item = wanted.item AND location = wanted.location AND commit <= $4
        ORDER BY day
        LIMIT 1
    )
    OR (
        SELECT true FROM ledger.records
-       WHERE ledger = $1 AND item = wanted.item AND to_location = wanted.location AND commit + 0 <= $4
+       WHERE ledger = $1 AND item = wanted.item AND to_location = wanted.location AND commit <= $4
        ORDER BY day
        LIMIT 1
    )

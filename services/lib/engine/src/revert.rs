@@ -52,7 +52,7 @@ impl Plan {
         let id = versions[0].content.id.clone();
         let note = Some(reason.to_owned());
         let absent = Record { note, ..Record::cancel(id.clone(), Revision::FIRST) };
-        let (highest, before) = match judge(versions, |_, record| record.revision, &absent) {
+        let (highest, before) = match judge(versions, |_, record| record.revision, &absent, Record::same_content) {
             Verdict::Leave => return Self::Leave,
             Verdict::ChangedSince => return Self::ChangedSince(Subject::Movement(id)),
             Verdict::PutBack { highest, before } => (highest, before),
@@ -67,7 +67,7 @@ impl Plan {
     pub fn of_document(versions: &[Version<Document>], reason: &str) -> Self {
         let id = versions[0].content.header.id.clone();
         let absent = Document::cancel(id.clone(), Revision::FIRST, Some(reason.to_owned()));
-        let (highest, before) = match judge(versions, |_, it| it.header.revision, &absent) {
+        let (highest, before) = match judge(versions, |_, it| it.header.revision, &absent, Document::same_content) {
             Verdict::Leave => return Self::Leave,
             Verdict::ChangedSince => return Self::ChangedSince(Subject::Document(id)),
             Verdict::PutBack { highest, before } => (highest, before),
@@ -90,7 +90,7 @@ impl Plan {
     /// Takes all the settings that a key has had, in order.
     pub fn of_settings(key: Key, versions: &[Version<Settings>]) -> Self {
         let absent = Settings::default();
-        let (last, before) = match judge(versions, |place, _| place, &absent) {
+        let (last, before) = match judge(versions, |place, _| place, &absent, Settings::eq) {
             Verdict::Leave => return Self::Leave,
             Verdict::ChangedSince => return Self::ChangedSince(Subject::Settings(key)),
             Verdict::PutBack { highest, before } => (highest, before[0].clone()),
@@ -107,10 +107,11 @@ enum Verdict<'a, T, R> {
 }
 
 /// The rule for all three. The versions of the highest `rank` count, and `absent` stands for a thing before its first.
-fn judge<'a, T: Revertible, R: Ord + Copy>(
+fn judge<'a, T, R: Ord + Copy>(
     versions: &'a [Version<T>],
     rank: impl Fn(usize, &T) -> R,
     absent: &'a T,
+    is_same: impl Fn(&T, &T) -> bool,
 ) -> Verdict<'a, T, R> {
     // A stale version never counted, so it is no change by anyone.
     let mut counted: Vec<(R, &Version<T>)> = Vec::new();
@@ -130,64 +131,27 @@ fn judge<'a, T: Revertible, R: Ord + Copy>(
         let Some((highest, _)) = counted[..count].last() else { return vec![absent] };
         counted[..count].iter().filter(|(rank, _)| rank == highest).map(|(_, version)| &version.content).collect()
     };
+    let are_same = |one: &[&T], other: &[&T]| {
+        one.len() == other.len() && one.iter().all(|one| other.iter().any(|other| is_same(one, other)))
+    };
     let before = standing_after(first);
     let left = standing_after(last + 1);
     let now = standing_after(counted.len());
 
     let (highest, latest) = counted[counted.len() - 1];
-    let is_as_left = latest.author != Author::Other && match_up(&now, &left, T::has_content_of);
+    let is_as_left = latest.author != Author::Other && are_same(&now, &left);
     let put_back_at = counted[last..].iter().rposition(is_by(Author::OwnRevert));
     let is_others_now = put_back_at.is_some_and(|at| counted[last + at..].iter().any(is_by(Author::Other)));
     let is_interleaved = counted[first..last].iter().any(is_by(Author::Other));
-    if is_others_now || match_up(&now, &before, T::reads_as) {
+    if is_others_now || latest.author == Author::OwnRevert {
         Verdict::Leave
     } else if is_as_left && !is_interleaved {
+        // Also where the content is the same: the source may differ, and an earlier changeset may be reverted next.
         Verdict::PutBack { highest, before }
-    } else if put_back_at.is_some() || match_up(&now, &before, T::has_content_of) {
+    } else if put_back_at.is_some() || are_same(&now, &before) {
         Verdict::Leave
     } else {
         Verdict::ChangedSince
-    }
-}
-
-fn match_up<T>(one: &[&T], other: &[&T], is_same: fn(&T, &T) -> bool) -> bool {
-    one.len() == other.len() && one.iter().all(|one| other.iter().any(|other| is_same(one, other)))
-}
-
-trait Revertible {
-    fn has_content_of(&self, other: &Self) -> bool;
-
-    /// The same content, and the same source, reference and note. Those of a cancel do not count.
-    fn reads_as(&self, other: &Self) -> bool {
-        self.has_content_of(other)
-    }
-}
-
-impl Revertible for Record {
-    fn has_content_of(&self, other: &Self) -> bool {
-        self.same_content(other)
-    }
-
-    fn reads_as(&self, other: &Self) -> bool {
-        let remarks = |it: &Self| [it.source.clone(), it.reference.clone(), it.note.clone()];
-        self.same_content(other) && (self.movement.is_none() || remarks(self) == remarks(other))
-    }
-}
-
-impl Revertible for Document {
-    fn has_content_of(&self, other: &Self) -> bool {
-        self.same_content(other)
-    }
-
-    fn reads_as(&self, other: &Self) -> bool {
-        let same_revision = || other.clone().at_revision(self.header.revision);
-        self.same_content(other) && (self.lines.is_empty() || *self == same_revision())
-    }
-}
-
-impl Revertible for Settings {
-    fn has_content_of(&self, other: &Self) -> bool {
-        self == other
     }
 }
 
