@@ -2,31 +2,42 @@
 
 use std::ops::ControlFlow;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Cell {
-    #[default]
-    Empty,
     /// As somebody typed it.
     Text(String),
-    /// A number, a date or a list that the format itself has typed, in the ledger's spelling.
+    /// A number or a list that the format itself has typed, in the ledger's spelling.
     Exact(String),
-    /// A spreadsheet's number: its value, and how it reads as text and as a date.
-    Number { value: String, as_text: Option<String>, as_date: Option<String> },
+    /// A spreadsheet's date or time, in the ledger's spelling.
+    Date(String),
+    /// A spreadsheet's number.
+    Number(Box<SheetNumber>),
     /// JSON's `null`.
     Null,
     /// Why it cannot be read.
     Bad(String),
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct SheetNumber {
+    pub value: String,
+    /// Such as `00000`, unless it is General.
+    pub format: Option<String>,
+    /// The date that it would be, if it is in a likely range.
+    pub as_date: Option<String>,
+}
+
 impl Cell {
-    pub fn text(text: String) -> Self {
-        if text.trim().is_empty() { Self::Empty } else { Self::Text(text) }
+    /// `None` for a blank.
+    pub fn text(text: &str) -> Option<Self> {
+        (!text.trim().is_empty()).then(|| Self::Text(text.to_owned()))
     }
 
     pub fn as_str(&self) -> &str {
         match self {
-            Self::Text(text) | Self::Exact(text) | Self::Bad(text) | Self::Number { value: text, .. } => text,
-            Self::Empty | Self::Null => "",
+            Self::Text(text) | Self::Exact(text) | Self::Date(text) | Self::Bad(text) => text,
+            Self::Number(number) => &number.value,
+            Self::Null => "",
         }
     }
 }
@@ -35,7 +46,12 @@ impl Cell {
 pub(crate) struct Line {
     /// From 1. In a sheet it is the row.
     pub number: u64,
-    pub cells: Vec<Cell>,
+    /// Those that are not blank, by column. So a far column costs no more than a near one.
+    pub cells: Vec<(usize, Cell)>,
+    /// How many cells it has, with the blank ones.
+    pub width: usize,
+    /// The columns whose cell is merged down from a line above.
+    pub merged: Vec<usize>,
     /// In JSON, each line names its own cells.
     pub names: Option<Vec<String>>,
     /// Why the line as a whole cannot be read.
@@ -43,12 +59,42 @@ pub(crate) struct Line {
 }
 
 impl Line {
+    pub fn numbered(number: u64) -> Self {
+        Self { number, ..Self::default() }
+    }
+
+    pub fn push(&mut self, cell: Option<Cell>) {
+        self.cells.extend(cell.map(|cell| (self.width, cell)));
+        self.width += 1;
+    }
+
+    pub fn set(&mut self, column: usize, cell: Cell) {
+        self.width = self.width.max(column + 1);
+        match self.place_of(column) {
+            Ok(place) => self.cells[place].1 = cell,
+            Err(place) => self.cells.insert(place, (column, cell)),
+        }
+    }
+
+    pub fn get(&self, column: usize) -> Option<&Cell> {
+        self.place_of(column).ok().map(|place| &self.cells[place].1)
+    }
+
+    fn place_of(&self, column: usize) -> Result<usize, usize> {
+        self.cells.binary_search_by_key(&column, |(column, _)| *column)
+    }
+
+    /// Trimmed, and empty for a blank.
+    pub fn text(&self, column: usize) -> &str {
+        self.get(column).map_or("", |cell| cell.as_str().trim())
+    }
+
     pub fn is_blank(&self) -> bool {
-        self.fault.is_none() && self.names.is_none() && self.cells.iter().all(|cell| *cell == Cell::Empty)
+        self.fault.is_none() && self.names.is_none() && self.cells.is_empty()
     }
 
     pub fn texts(&self) -> Vec<String> {
-        self.cells.iter().map(|cell| cell.as_str().trim().to_owned()).collect()
+        (0..self.width).map(|column| self.text(column).to_owned()).collect()
     }
 }
 

@@ -1,129 +1,159 @@
 //! Which columns hold which fields.
 
-use crate::{Options, Subject};
+use crate::fields::{Kind, essence};
+use crate::header::Header;
+use crate::{FileError, Options, Subject, quoted, suggest};
 
-/// Where one field's value comes from.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Origin {
-    Columns(Vec<usize>),
-    Constant(String),
+/// One field, and where its value comes from.
+#[derive(Clone, Debug)]
+pub(crate) struct Feed {
+    pub field: &'static str,
+    pub kind: Kind,
+    /// Empty for a constant.
+    pub columns: Vec<usize>,
+    pub constant: Option<String>,
+    /// The source's own words, and what stands in their place.
+    pub mappings: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Layout {
     pub headers: Vec<String>,
-    pub fields: Vec<(&'static str, Origin)>,
-}
-
-/// A header without its case, spacing and punctuation.
-fn essence(header: &str) -> String {
-    header.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-/// The one column with this header.
-fn find(headers: &[String], wanted: &str) -> Result<Option<usize>, String> {
-    let essential = essence(wanted);
-    let alike = || (0..headers.len()).filter(|column| !essential.is_empty() && essence(&headers[*column]) == essential);
-    let exact = || (0..headers.len()).filter(|column| headers[*column] == wanted.trim());
-    let found: Vec<_> = if exact().count() > 0 { exact().collect() } else { alike().collect() };
-    match *found {
-        [one, other, ..] => Err(format!("columns {} and {} are both headed {wanted:?}", one + 1, other + 1)),
-        _ => Ok(found.first().copied()),
-    }
-}
-
-impl Options {
-    /// Refuses a field that does not exist, or is given twice.
-    pub fn check(&self) -> Result<(), String> {
-        let named: Vec<_> = self.columns.iter().chain(&self.constants).map(|(field, _)| field).collect();
-        for (place, field) in named.iter().enumerate() {
-            if !self.subject.fields().iter().any(|known| essence(known) == essence(field)) {
-                return Err(format!("{field:?} is not a field; they are {}", self.subject.fields().join(", ")));
-            }
-            if named[..place].iter().any(|earlier| essence(earlier) == essence(field)) {
-                return Err(format!("the field {field} is given twice"));
-            }
-        }
-        Ok(())
-    }
-
-    /// How many different wanted headers a row has.
-    pub(crate) fn recognised(&self, headers: &[String]) -> usize {
-        let mapped = self.columns.iter().flat_map(|(_, spec)| spec.split('+').chain([spec.as_str()]));
-        let mut wanted: Vec<_> = self.subject.fields().iter().copied().chain(mapped).map(essence).collect();
-        wanted.sort();
-        wanted.dedup();
-        let headers: Vec<_> = headers.iter().map(|header| essence(header)).collect();
-        wanted.iter().filter(|wanted| !wanted.is_empty() && headers.contains(wanted)).count()
-    }
+    pub feeds: Vec<Feed>,
+    /// A column, and a value in it that leaves a row out.
+    pub skips: Vec<(usize, String)>,
 }
 
 impl Layout {
-    /// With `sparse`, as in JSON, a mapped header may be absent.
-    pub fn new(headers: Vec<String>, options: &Options, sparse: bool) -> Result<Self, String> {
-        let given = |pairs: &[(String, String)], field| {
-            pairs.iter().find(|pair| essence(&pair.0) == essence(field)).map(|pair| pair.1.clone())
-        };
-        let mut fields = Vec::new();
-        for &field in options.subject.fields() {
-            let origin = match (given(&options.constants, field), given(&options.columns, field)) {
-                (Some(value), _) => Some(Origin::Constant(value)),
-                (None, Some(spec)) => match mapped(&headers, &spec) {
-                    Err(_) if sparse => None,
-                    columns => Some(Origin::Columns(columns?)),
-                },
-                (None, None) => find(&headers, field)?.map(|column| Origin::Columns(vec![column])),
-            };
-            fields.extend(
-                origin
-                    .or_else(|| (field == "type").then(|| Origin::Constant("adjustment".into())))
-                    .map(|origin| (field, origin)),
-            );
+    /// For a table with one header, which must have every field that a row needs.
+    pub fn under(header: &Header, options: &Options) -> Result<Self, FileError> {
+        let at_header = |fault| FileError::at(header.line.number, fault);
+        let layout = Self::new(header.line.texts(), options, false).map_err(at_header)?;
+        let missing = layout.missing(options.subject);
+        if missing.is_empty() {
+            return Ok(layout);
         }
-        Ok(Self { headers, fields })
+        let fault = format!(
+            "no column for {}; the headers are {}. Map one with --column FIELD=HEADER, or give --set FIELD=VALUE",
+            missing.join(", "),
+            listed(&layout.headers),
+        );
+        Err(FileError { suggested_flags: suggest::flags(&layout, options.subject), ..at_header(fault) })
+    }
+
+    /// With `sparse`, as in JSON, a named header may be absent.
+    pub fn new(headers: Vec<String>, options: &Options, sparse: bool) -> Result<Self, String> {
+        let finder = Finder { essences: headers.iter().map(|header| essence(header)).collect(), headers: &headers };
+        let mut feeds = Vec::new();
+        for field in options.subject.nameable_fields() {
+            let mut constant = options.constant_of(field).map(str::to_owned);
+            let is_given_by_flows = options.has_flows() && matches!(field, "type" | "quantity");
+            let columns = match options.column_of(field) {
+                Some(spec) if sparse => finder.joined(spec).unwrap_or_default(),
+                Some(spec) => finder.joined(spec)?,
+                None if constant.is_some() || is_given_by_flows || matches!(field, "in" | "out") => Vec::new(),
+                None => Vec::from_iter(finder.find(field)?),
+            };
+            let kind = Kind::of(field);
+            if kind == Kind::Number && columns.len() > 1 {
+                return Err(format!(
+                    "{field} cannot be joined from several columns; for receipts and issues in a column each, \
+                     give --column in=HEADER --column out=HEADER"
+                ));
+            }
+            if field == "type" && columns.is_empty() {
+                constant.get_or_insert_with(|| "adjustment".into());
+            }
+            if constant.is_some() || !columns.is_empty() {
+                let mappings = options.mappings.iter().filter(|mapping| essence(&mapping.field) == essence(field));
+                let mappings = mappings.map(|mapping| (mapping.from.trim().to_owned(), mapping.to.clone())).collect();
+                feeds.push(Feed { field, kind, columns, constant, mappings });
+            }
+        }
+
+        let mut skips = Vec::new();
+        for (header, value) in &options.skips {
+            let column = if sparse { finder.find(header)? } else { Some(finder.require(header)?) };
+            skips.extend(column.map(|column| (column, value.trim().to_lowercase())));
+        }
+        Ok(Self { headers, feeds, skips })
+    }
+
+    pub fn feed(&self, field: &str) -> Option<&Feed> {
+        self.feeds.iter().find(|feed| feed.field == field)
+    }
+
+    /// Empty if the field is a constant, or has no value.
+    pub fn columns_of(&self, field: &str) -> &[usize] {
+        self.feed(field).map_or(&[], |feed| &feed.columns)
+    }
+
+    pub fn is_used(&self, column: usize) -> bool {
+        self.feeds.iter().any(|feed| feed.columns.contains(&column))
     }
 
     /// The fields that every row needs and that nothing supplies.
     pub fn missing(&self, subject: Subject) -> Vec<&'static str> {
-        let has = |field: &str| self.fields.iter().any(|(known, _)| *known == field);
+        let has = |field: &str| self.feed(field).is_some();
+        let has_quantity = has("quantity") || has("in") || has("out");
         // A list of cancels needs no more than its ids.
-        let may_be_cancels = has("revision") && !self.fields.contains(&("type", Origin::Constant("adjustment".into())));
+        let is_typed = self.feed("type").is_some_and(|feed| feed.constant.as_deref() != Some("adjustment"));
         let needed: &[&str] = match subject {
             Subject::Keys => &["item", "location"],
             Subject::Balances => subject.fields(),
-            Subject::Movements if may_be_cancels && !has("item") && !has("quantity") => &["id"],
+            Subject::Lines => &["document", "item", "location", "occurred_at", "quantity"],
+            Subject::Movements if has("revision") && is_typed && !has("item") && !has_quantity => &["id"],
             Subject::Movements => &["id", "item", "location", "occurred_at", "quantity"],
         };
-        needed.iter().copied().filter(|field| !has(field)).collect()
+        needed.iter().copied().filter(|field| if *field == "quantity" { !has_quantity } else { !has(field) }).collect()
     }
 
     pub fn unused(&self) -> impl Iterator<Item = &String> {
-        let is_used = |column| {
-            self.fields
-                .iter()
-                .any(|(_, origin)| matches!(origin, Origin::Columns(columns) if columns.contains(&column)))
-        };
-        self.headers
-            .iter()
-            .enumerate()
-            .filter(move |(column, header)| !header.is_empty() && !is_used(*column))
-            .map(|(_, header)| header)
+        let headers = self.headers.iter().enumerate();
+        headers.filter(|(column, header)| !header.is_empty() && !self.is_used(*column)).map(|(_, header)| header)
     }
 
     /// The header, or headers, behind a field.
     pub fn header_of(&self, field: &str) -> Option<String> {
-        match self.fields.iter().find(|(known, _)| *known == field)? {
-            (_, Origin::Columns(columns)) => {
-                Some(columns.iter().map(|column| &*self.headers[*column]).collect::<Vec<_>>().join("+"))
-            }
-            (_, Origin::Constant(_)) => None,
-        }
+        let headers: Vec<_> = self.columns_of(field).iter().map(|column| &*self.headers[*column]).collect();
+        (!headers.is_empty()).then(|| headers.join("+"))
     }
 }
 
-/// The columns of `A` or `A+B`. A header may hold a `+` itself.
-fn mapped(headers: &[String], spec: &str) -> Result<Vec<usize>, String> {
-    let missing = |header: &str| format!("no column is headed {header:?}; the headers are {headers:?}");
-    let parts = if headers.iter().any(|header| header == spec) { vec![spec] } else { spec.split('+').collect() };
-    parts.into_iter().map(|header| find(headers, header)?.ok_or_else(|| missing(header))).collect()
+struct Finder<'a> {
+    headers: &'a [String],
+    essences: Vec<String>,
+}
+
+impl Finder<'_> {
+    /// The one column with this header.
+    fn find(&self, wanted: &str) -> Result<Option<usize>, String> {
+        let essential = essence(wanted);
+        let columns = 0..self.headers.len();
+        let mut found: Vec<_> = columns.clone().filter(|column| self.headers[*column] == wanted.trim()).collect();
+        if found.is_empty() && !essential.is_empty() {
+            found.extend(columns.filter(|column| self.essences[*column] == essential));
+        }
+        match *found {
+            [one, other, ..] => Err(format!("columns {} and {} are both headed {wanted:?}", one + 1, other + 1)),
+            _ => Ok(found.first().copied()),
+        }
+    }
+
+    fn require(&self, wanted: &str) -> Result<usize, String> {
+        let missing = || format!("no column is headed {wanted:?}; the headers are {}", listed(self.headers));
+        self.find(wanted)?.ok_or_else(missing)
+    }
+
+    /// The columns of `A` or `A+B`. A header may hold a `+` itself.
+    fn joined(&self, spec: &str) -> Result<Vec<usize>, String> {
+        let is_one = self.headers.iter().any(|header| header == spec);
+        let parts = if is_one { vec![spec] } else { spec.split('+').collect() };
+        parts.into_iter().map(|header| self.require(header)).collect()
+    }
+}
+
+fn listed(headers: &[String]) -> String {
+    let named = headers.iter().filter(|header| !header.is_empty());
+    format!("[{}]", named.take(100).map(|header| quoted(header)).collect::<Vec<_>>().join(", "))
 }

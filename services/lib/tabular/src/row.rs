@@ -1,94 +1,117 @@
 //! One row, in the ledger's own spelling.
 
-use refold_protocol::{Draft, FieldError, Invalid, Revision};
-use serde_json::{Map, Value};
+use refold_protocol::{Draft, FieldError, Invalid, Quantity, Revision};
+use serde_json::{Map, json};
 
-use crate::grid::{Cell, Line};
-use crate::layout::{Layout, Origin};
-use crate::{DateOrder, DecimalMark, dates, numbers};
-
-/// How a field is spelt.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
-    Text,
-    Number,
-    Date,
-}
-
-impl Kind {
-    pub fn of(field: &str) -> Self {
-        match field {
-            "quantity" | "opening" | "threshold" | "revision" => Self::Number,
-            "occurred_at" | "threshold_from" => Self::Date,
-            _ => Self::Text,
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Conventions {
-    pub date_order: DateOrder,
-    pub decimal_mark: DecimalMark,
-    pub negate: bool,
-}
-
-/// A field's cell in a line. Several columns are joined so that different parts never give the same id.
-pub(crate) fn cell_of(line: &Line, field: &str, columns: &[usize]) -> Cell {
-    let as_field = |column: &usize| match (line.cells.get(*column).cloned().unwrap_or_default(), Kind::of(field)) {
-        (Cell::Number { value, as_date, .. }, Kind::Date) => Cell::Exact(as_date.unwrap_or(value)),
-        (Cell::Number { as_text: None, .. }, Kind::Text) => {
-            Cell::Bad("Excel keeps 15 digits of a number; store it as text".into())
-        }
-        (Cell::Number { as_text: Some(value), .. }, Kind::Text) | (Cell::Number { value, .. }, Kind::Number) => {
-            Cell::Exact(value)
-        }
-        (cell, _) => cell,
-    };
-    if let [column] = columns {
-        return as_field(column);
-    }
-    let parts: Vec<_> = columns.iter().map(as_field).collect();
-    let texts = parts.iter().map(|part| part.as_str().trim());
-    match (parts.iter().find(|part| matches!(part, Cell::Bad(_))), field) {
-        (Some(bad), _) => bad.clone(),
-        _ if texts.clone().all(str::is_empty) => Cell::Empty,
-        (_, "occurred_at" | "threshold_from" | "note") => Cell::text(texts.collect::<Vec<_>>().join(" ")),
-        _ => Cell::Text(texts.map(|text| text.replace('\\', r"\\").replace('+', r"\+")).collect::<Vec<_>>().join("+")),
-    }
-}
+use crate::Options;
+use crate::fields::is_amount;
+use crate::grid::Line;
+use crate::layout::{Feed, Layout};
+use crate::spelling::{Spelling, Value, cell_of, numbers};
 
 pub struct Row<'a> {
-    line: Line,
-    layout: &'a Layout,
+    pub(crate) line: Line,
+    pub(crate) layout: &'a Layout,
     /// `None` is an explicit null.
     values: Vec<(&'static str, Option<String>)>,
     faults: Vec<FieldError>,
+    /// Its quantity or its opening, with the sign that it has before `--type-by-sign`.
+    pub(crate) amount: Option<Quantity>,
+    is_nothing: bool,
 }
 
 impl<'a> Row<'a> {
-    pub(crate) fn new(line: Line, layout: &'a Layout, conventions: Conventions) -> Self {
-        let mut row = Self { line, layout, values: Vec::with_capacity(layout.fields.len()), faults: Vec::new() };
-        row.faults.extend(row.line.fault.as_ref().map(|fault| Invalid::new("unreadable_row", fault).in_field("")));
-        for (field, origin) in &layout.fields {
-            let cell = match origin {
-                Origin::Columns(columns) => cell_of(&row.line, field, columns),
-                Origin::Constant(value) => Cell::Exact(value.clone()),
-            };
-            match respell(field, cell, conventions) {
-                Ok(value) => row.values.extend(value.map(|value| (*field, value))),
-                Err(invalid) => row.faults.push(invalid.in_field(field)),
+    pub(crate) fn new(line: Line, layout: &'a Layout, spelling: &Spelling) -> Self {
+        let values = Vec::with_capacity(layout.feeds.len());
+        let mut row = Self { line, layout, values, faults: Vec::new(), amount: None, is_nothing: false };
+        if let Some(fault) = &row.line.fault {
+            row.faults.push(Invalid::new("unreadable_row", fault).in_field(""));
+        }
+        for feed in &layout.feeds {
+            match row.respell(feed, spelling) {
+                Ok(Value::Absent) => {}
+                Ok(Value::Null) => row.values.push((feed.field, None)),
+                Ok(Value::Text(text)) => row.values.push((feed.field, Some(text))),
+                Err(invalid) => row.refuse(feed.field, invalid),
             }
         }
+        row.apply_flags(spelling.options);
         // A cancel's other fields are ignored, however they are spelt.
         if row.value("type") == Some("cancel") {
-            row.faults.retain(|fault| !["occurred_at", "quantity"].contains(&&*fault.field));
+            let ignored = ["item", "location", "to_location", "occurred_at", "quantity"];
+            row.faults.retain(|fault| !ignored.contains(&&*fault.field));
         }
         row
+    }
+
+    fn respell(&self, feed: &Feed, spelling: &Spelling) -> Result<Value, Invalid> {
+        if is_amount(feed.field) && feed.columns.iter().any(|column| self.line.merged.contains(column)) {
+            return Err(Invalid::new("unreadable_cell", "is merged with the row above, so it is not this row's own"));
+        }
+        spelling.respell(feed, cell_of(&self.line, self.layout, feed, spelling.options).as_deref())
+    }
+
+    fn apply_flags(&mut self, options: &Options) {
+        let has_flows = self.layout.feed("in").or(self.layout.feed("out")).is_some();
+        if has_flows {
+            self.net_flows();
+        }
+        if options.negate {
+            self.change("quantity", |quantity| numbers::negate(quantity.trim_start_matches('+')));
+        }
+        self.amount = self.value("quantity").or(self.value("opening")).and_then(|amount| amount.parse().ok());
+        if has_flows || options.type_by_sign {
+            self.type_by_sign();
+        }
+        if let Some(prefix) = &options.id_prefix {
+            self.change("id", |id| format!("{prefix}{}", id.trim()));
+            self.change("document", |id| format!("{prefix}{}", id.trim()));
+        }
+    }
+
+    /// Puts `quantity` in place of `in` and `out`.
+    fn net_flows(&mut self) {
+        let received = self.take_flow("in");
+        let issued = self.take_flow("out");
+        self.is_nothing = received == Quantity::ZERO && issued == Quantity::ZERO && self.faults.is_empty();
+        self.values.push(("quantity", Some((received - issued).to_string())));
+    }
+
+    fn take_flow(&mut self, field: &'static str) -> Quantity {
+        let text = self.values.extract_if(.., |(known, _)| *known == field).next().and_then(|(_, text)| text);
+        text.map_or(Ok(Quantity::ZERO), |text| Quantity::input(&text)).unwrap_or_else(|invalid| {
+            self.refuse(field, invalid);
+            Quantity::ZERO
+        })
+    }
+
+    fn type_by_sign(&mut self) {
+        let Some(amount) = self.amount.filter(|amount| *amount != Quantity::ZERO) else { return };
+        if self.value("type") == Some("adjustment") {
+            self.change("type", |_| if amount.is_negative() { "issue" } else { "receipt" }.into());
+            self.change("quantity", |_| amount.max(-amount).to_string());
+        }
+    }
+
+    fn change(&mut self, field: &str, change: impl FnOnce(&str) -> String) {
+        if let Some((_, Some(text))) = self.values.iter_mut().find(|(known, _)| *known == field) {
+            *text = change(text);
+        }
+    }
+
+    pub(crate) fn refuse(&mut self, field: &str, invalid: Invalid) {
+        self.is_nothing = false;
+        self.faults.push(invalid.in_field(field));
     }
 
     /// From 1. In a sheet it is the row.
     pub fn line(&self) -> u64 {
         self.line.number
+    }
+
+    /// Whether `in` and `out` are both blank or zero, so that it stands for no movement.
+    pub fn is_nothing(&self) -> bool {
+        self.is_nothing
     }
 
     /// The header of the column that a field comes from.
@@ -101,66 +124,44 @@ impl<'a> Row<'a> {
         self.values.iter().find(|(known, _)| *known == field).filter(|_| self.line.fault.is_none())?.1.as_deref()
     }
 
-    /// Reads the row as a record or as settings, and names each fault once.
+    /// Reads the row as a record or as settings, and names each fault once. A document's line has the document's id.
     pub fn read<T>(&self, read: impl FnOnce(Draft) -> Result<T, Vec<FieldError>>) -> Result<T, Vec<FieldError>> {
+        if self.line.fault.is_some() {
+            return Err(self.faults[..1].to_vec());
+        }
         let mut draft = Draft::default();
         for (field, value) in &self.values {
-            match value {
-                Some(text) => draft.push(field, text),
-                None => draft.push_json(field, "null"),
+            match (*field, value) {
+                ("line", _) => {}
+                ("document", Some(text)) => draft.push("id", text),
+                (_, Some(text)) => draft.push(field, text),
+                (_, None) => draft.push_json(field, "null"),
             }
         }
-        match read(draft) {
-            read if self.faults.is_empty() => read,
-            _ if self.line.fault.is_some() => Err(self.faults[..1].to_vec()),
-            read => {
-                let is_new = |error: &FieldError| !self.faults.iter().any(|fault| fault.field == error.field);
-                Err(self.faults.iter().cloned().chain(read.err().into_iter().flatten().filter(is_new)).collect())
-            }
+        let mut errors = match read(draft) {
+            Ok(read) if self.faults.is_empty() => return Ok(read),
+            read => read.err().unwrap_or_default(),
+        };
+        for error in errors.iter_mut().filter(|error| error.field == "id" && self.layout.feed("document").is_some()) {
+            error.field = "document".into();
         }
+        errors.retain(|error| !self.faults.iter().any(|fault| fault.field == error.field));
+        Err([self.faults.clone(), errors].concat())
     }
 
     /// The row as one JSON record, for quarantine. What could not be respelt comes with the cells as they were, under
     /// a name that is no field, so the record is as invalid as the row.
     pub fn raw(&self) -> String {
         let value = |field, text: &Option<String>| match text.as_deref().map(str::parse::<Revision>) {
-            Some(Ok(revision)) if field == "revision" => serde_json::json!(revision),
+            Some(Ok(revision)) if field == "revision" => json!(revision),
             _ => text.clone().into(),
         };
         let mut object: Map<_, _> =
             self.values.iter().map(|(field, text)| ((*field).to_owned(), value(*field, text))).collect();
         if let Some(fault) = self.faults.first() {
             let cause = format!("{} {}", fault.field, fault.detail);
-            object
-                .insert("unreadable".into(), serde_json::json!({ "cause": cause.trim(), "cells": self.line.texts() }));
+            object.insert("unreadable".into(), json!({ "cause": cause.trim(), "cells": self.line.texts() }));
         }
-        Value::Object(object).to_string()
+        serde_json::Value::Object(object).to_string()
     }
-}
-
-/// `None` leaves the field out, and `Some(None)` makes it null.
-fn respell(field: &str, cell: Cell, conventions: Conventions) -> Result<Option<Option<String>>, Invalid> {
-    let Conventions { date_order, decimal_mark, negate } = conventions;
-    let text = match (cell, Kind::of(field)) {
-        (Cell::Empty, _) => return Ok(None),
-        (Cell::Null, _) => return Ok(Some(None)),
-        (Cell::Bad(cause), _) => return Err(Invalid::new("unreadable_cell", cause)),
-        (Cell::Text(text) | Cell::Exact(text), _)
-            if field == "threshold" && ["none", "null"].contains(&&*text.trim().to_lowercase()) =>
-        {
-            return Ok(Some(None));
-        }
-        (Cell::Text(text), Kind::Number) => numbers::read(&text, decimal_mark).ok_or_else(|| {
-            Invalid::about("not_a_number", &text, &format!("is not a number with a decimal {decimal_mark}"))
-        })?,
-        (Cell::Text(text) | Cell::Exact(text), Kind::Date) => dates::read(&text, date_order).ok_or_else(|| {
-            Invalid::about("invalid_date", &text, "is not a date or a time, such as 2026-01-31 or 2026-01-31 09:30")
-        })?,
-        (Cell::Text(text) | Cell::Exact(text) | Cell::Number { value: text, .. }, _) => text,
-    };
-    Ok(Some(Some(match field {
-        "quantity" if negate => numbers::negate(text.trim_start_matches('+')),
-        "type" => text.trim().to_lowercase(),
-        _ => text,
-    })))
 }

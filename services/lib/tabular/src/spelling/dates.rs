@@ -3,6 +3,7 @@
 use refold_protocol::Day;
 
 use crate::DateOrder;
+use crate::formats::serial_date;
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -27,6 +28,55 @@ pub(crate) fn read(text: &str, order: DateOrder) -> Option<String> {
     let Some(colon) = text.find(':') else { return date(text, order) };
     let (day, time) = text.split_at(text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
     Some(format!("{}T{}", date(day.strip_suffix(['T', 't', ' ', '\u{a0}'])?, order)?, clock(time)?))
+}
+
+/// The ledger's spelling of a text under a strftime pattern, or under `serial`. A `%Z` at the end passes over a zone's
+/// abbreviation, which leaves the time in the ledger's own zone.
+pub(crate) fn read_by_pattern(text: &str, pattern: &str) -> Option<String> {
+    if pattern == "serial" {
+        return serial(text);
+    }
+    let (text, pattern) = match pattern.strip_suffix("%Z") {
+        Some(pattern) => (split_zone(text).map_or(text, |(time, _)| time), pattern),
+        None => (text, pattern),
+    };
+    let parsed = jiff::fmt::strtime::parse(pattern.trim(), text.trim()).ok()?;
+    if let Ok(instant) = parsed.to_timestamp() {
+        return Some(instant.to_string());
+    }
+    Some(if parsed.hour().is_some() { parsed.to_datetime().ok()?.to_string() } else { parsed.to_date().ok()?.to_string() })
+}
+
+/// A spreadsheet's count of days, with the time as its fraction.
+pub(crate) fn serial(text: &str) -> Option<String> {
+    serial_date(text.trim().replace(',', ".").parse().ok()?, false)
+}
+
+/// A time, and the abbreviation of a zone that follows it.
+pub(crate) fn split_zone(text: &str) -> Option<(&str, &str)> {
+    let (time, zone) = text.trim().rsplit_once(' ')?;
+    let is_abbreviation = (3..=5).contains(&zone.len()) && zone.bytes().all(|byte| byte.is_ascii_uppercase());
+    (is_abbreviation && time.contains(':') && offset(zone).is_none()).then_some((time, zone))
+}
+
+/// Whether a date reads the same under every order.
+pub(crate) fn has_one_reading(text: &str) -> bool {
+    read(text, DateOrder::Dmy) == read(text, DateOrder::Mdy)
+        && read(text, DateOrder::Dmy) == read(text, DateOrder::Ymd)
+}
+
+/// A date in the ledger's spelling with its day and its month exchanged, if that is a date.
+pub(crate) fn swapped(text: &str) -> Option<String> {
+    let (date, time) = text.split_at_checked(10)?;
+    let date = date.parse::<Day>().ok()?.date();
+    (date.day() <= 12).then(|| format!("{:04}-{:02}-{:02}{time}", date.year(), date.day(), date.month()))
+}
+
+/// `1-Mar` or `Mar-01`: how a spreadsheet shows `3-1` once it has taken that for a date.
+pub(crate) fn is_month_and_number(text: &str) -> bool {
+    let is_month = |word: &str| word.len() == 3 && place_in(&MONTHS, word).is_some() && word[1..] == word[1..].to_lowercase();
+    let fits = |month, number| is_month(month) && digits(number, 2).is_some();
+    text.split_once('-').is_some_and(|(one, other)| fits(one, other) || fits(other, one))
 }
 
 /// Whether a date could begin with a year of two digits. That is rare, so it is believed only with dashes.

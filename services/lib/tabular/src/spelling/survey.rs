@@ -41,6 +41,12 @@ impl<C: Copy + PartialEq + Display> Survey<C> {
         }
     }
 
+    /// A value whose reading nothing in the file settles, so that only custom can.
+    pub fn open_value(&self) -> Option<&Witness> {
+        let fits = |one: &C| self.conventions.iter().any(|(known, against)| known == one && against.is_none());
+        self.disagreements.iter().find(|(one, other, _)| fits(one) && fits(other)).map(|(.., witness)| witness)
+    }
+
     /// The convention that reads every value, and whether it makes any difference. Where several do, and differ,
     /// `custom` may know which one a file with that value follows.
     pub fn settle(&self, custom: impl Fn(&str) -> Option<C>) -> Result<(C, bool), FileError> {

@@ -1,0 +1,28 @@
+//! Doubts: input that is valid, and probably wrong.
+
+use refold_protocol::words;
+use serde::Serialize;
+
+words! {
+    /// The name under which a doubt is accepted.
+    pub enum DoubtKind {
+        TwoCounts = "two-counts",
+        AlikeNames = "alike-names",
+        RoundedCodes = "rounded-codes",
+        DecimalMark = "decimal-mark",
+        UnusedTypes = "unused-types",
+        MixedDates = "mixed-dates",
+        MovedDays = "moved-days",
+        FewerLines = "fewer-lines",
+        NoRows = "no-rows",
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Doubt {
+    pub kind: DoubtKind,
+    pub cause: String,
+    pub examples: Vec<String>,
+    /// The flags that settle it.
+    pub advice: String,
+}

@@ -1,0 +1,202 @@
+//! The first pass over a file: how it spells numbers and dates, and what in it is doubtful.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use refold_protocol::MovementType;
+
+use crate::fields::Kind;
+use crate::formats::Format;
+use crate::grid::{Cell, Line};
+use crate::layout::{Feed, Layout};
+use crate::spelling::survey::Survey;
+use crate::spelling::{Spelling, by_pattern, cell_of, codes, dates, numbers, without_unit, without_zone};
+use crate::{DateOrder, DecimalMark, Doubt, DoubtKind, FileError, Options, quoted};
+
+/// How many unused columns, and how many unknown types, are named.
+const NAMED: usize = 100;
+
+pub(crate) struct Inspection<'a> {
+    options: &'a Options,
+    marks: Survey<DecimalMark>,
+    orders: Survey<DateOrder>,
+    /// Rows in a run often share their date, which then shows nothing new.
+    last_date: String,
+    unknown_types: Vec<String>,
+    lines: u64,
+    pub unused: BTreeSet<String>,
+    /// Whether `type` is left to its default.
+    lacks_types: bool,
+    /// The rest is evidence for doubts, as examples. This counts the ledger's type words under each unused header.
+    type_words: BTreeMap<String, (u64, String)>,
+    decimal_comma: Option<String>,
+    rounded_code: Option<String>,
+    text_date: Option<String>,
+    swappable_date: Option<String>,
+    has_date_cell_past_twelfth: bool,
+}
+
+fn example(line: &Line, text: &str) -> String {
+    format!("{} on line {}", quoted(text), line.number)
+}
+
+impl<'a> Inspection<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Self {
+            options,
+            marks: Survey::new("--decimal-mark", DecimalMark::ALL, options.decimal_mark),
+            orders: Survey::new("--date-order", DateOrder::ALL, options.date_order),
+            last_date: String::new(),
+            unknown_types: Vec::new(),
+            lines: 0,
+            unused: BTreeSet::new(),
+            lacks_types: false,
+            type_words: BTreeMap::new(),
+            decimal_comma: None,
+            rounded_code: None,
+            text_date: None,
+            swappable_date: None,
+            has_date_cell_past_twelfth: false,
+        }
+    }
+
+    pub fn note_layout(&mut self, layout: &Layout) {
+        self.unused.extend(layout.unused().take(NAMED - self.unused.len()).cloned());
+        let options = self.options;
+        let is_typed = options.gives("type") || options.has_flows() || !layout.columns_of("type").is_empty();
+        self.lacks_types = options.subject.has_movements() && !is_typed;
+    }
+
+    pub fn observe(&mut self, line: &Line, layout: &Layout) {
+        self.lines += 1;
+        if line.fault.is_some() {
+            return;
+        }
+        let is_telling = |feed: &&Feed| matches!(feed.kind, Kind::Number | Kind::Date) || feed.field == "type";
+        for feed in layout.feeds.iter().filter(is_telling).filter(|feed| feed.constant.is_none()) {
+            match (cell_of(line, layout, feed, self.options).as_deref(), feed.kind) {
+                (Some(Cell::Text(text)), Kind::Number) => {
+                    self.marks.observe(line.number, without_unit(text, self.options), numbers::read);
+                }
+                (Some(Cell::Text(text) | Cell::Date(text)), Kind::Date) => self.observe_date(line, text),
+                (Some(Cell::Text(text) | Cell::Exact(text)), Kind::Text) => self.observe_type(text.trim()),
+                _ => {}
+            }
+        }
+        if let &[item] = layout.columns_of("item")
+            && codes::looks_rounded(line.text(item))
+        {
+            self.rounded_code.get_or_insert_with(|| example(line, line.text(item)));
+        }
+        for (column, cell) in line.cells.iter().filter(|(column, _)| !layout.is_used(*column)) {
+            if let (Some(header), Cell::Text(text)) = (layout.headers.get(*column), cell) {
+                self.observe_unused(line, header, text.trim());
+            }
+        }
+    }
+
+    fn observe_date(&mut self, line: &Line, text: &str) {
+        if text == self.last_date || by_pattern(text, self.options).is_some() {
+            return;
+        }
+        text.clone_into(&mut self.last_date);
+        let text = without_zone(text, self.options);
+        let read = |text: &str, order| {
+            dates::read(text, order).filter(|_| order != DateOrder::Ymd || dates::may_start_with_year(text))
+        };
+        let is_converted = text.get(..10).is_some_and(|date| date.parse::<refold_protocol::Day>().is_ok());
+        if is_converted {
+            match dates::swapped(text) {
+                Some(swapped) if swapped != text => _ = self.swappable_date.get_or_insert_with(|| example(line, text)),
+                Some(_) => {}
+                None => self.has_date_cell_past_twelfth = true,
+            }
+            return;
+        }
+        self.orders.observe(line.number, text, read);
+        if self.text_date.is_none() && !dates::has_one_reading(text) {
+            self.text_date = Some(example(line, text));
+        }
+    }
+
+    fn observe_type(&mut self, text: &str) {
+        let is_new = !is_type_word(text) && !self.unknown_types.iter().any(|known| known == text);
+        if is_new && self.unknown_types.len() < NAMED / 5 {
+            self.unknown_types.push(text.into());
+        }
+    }
+
+    fn observe_unused(&mut self, line: &Line, header: &str, text: &str) {
+        if self.lacks_types && is_type_word(text) && self.unused.contains(header) {
+            self.type_words.entry(header.into()).or_insert_with(|| (0, example(line, text))).0 += 1;
+        }
+        if self.decimal_comma.is_none() && text.contains(',') {
+            let figure = text.trim_matches(|c: char| "€$£R% \u{a0}".contains(c));
+            if numbers::read(figure, DecimalMark::Comma).is_some() && numbers::read(figure, DecimalMark::Point).is_none() {
+                self.decimal_comma = Some(format!("{} under {}", example(line, text), quoted(header)));
+            }
+        }
+    }
+
+    /// Where commas part the cells, and in JSON, a point is a decimal point. Dates with points start with the day.
+    pub fn settle(&self, format: &Format, notes: &mut Vec<String>) -> Result<Spelling<'a>, FileError> {
+        let points_are_decimal = format.delimiter() == Some(',') || format.is_json();
+        let usual_mark = |text: &str| (points_are_decimal && text.contains('.')).then_some(DecimalMark::Point);
+        let usual_order = |text: &str| (text.split(' ').next()?.matches('.').count() == 2).then_some(DateOrder::Dmy);
+        let (decimal_mark, mark_matters) = self.marks.settle(usual_mark)?;
+        let (date_order, order_matters) = self.orders.settle(usual_order)?;
+        if mark_matters {
+            notes.push(format!("numbers read with a decimal {decimal_mark}"));
+        }
+        if order_matters {
+            notes.push(format!("dates read as {date_order}"));
+        }
+        Ok(Spelling { options: self.options, date_order, decimal_mark, unknown_types: self.unknown_types.clone() })
+    }
+
+    pub fn doubts(self) -> Vec<Doubt> {
+        let mut doubts = Vec::new();
+        let mut add = |kind, cause: &str, examples, advice: &str| {
+            doubts.push(Doubt { kind, cause: cause.into(), examples, advice: advice.into() });
+        };
+        if let Some(((line, text), comma)) = self.marks.open_value().zip(self.decimal_comma) {
+            add(
+                DoubtKind::DecimalMark,
+                "a point was read as a decimal point, but another column has a decimal comma",
+                vec![format!("{} on line {line}", quoted(text)), comma],
+                "give --decimal-mark comma if points group the thousands, or --decimal-mark point",
+            );
+        }
+        for (header, (_, word)) in self.type_words.into_iter().filter(|(_, (words, _))| words * 4 >= self.lines) {
+            add(
+                DoubtKind::UnusedTypes,
+                &format!("the unused column {} holds types, while every row was read as an adjustment", quoted(&header)),
+                vec![word],
+                &format!("give --column {:?}, or --set type=adjustment", format!("type={header}")),
+            );
+        }
+        if let Some((converted, text)) = self.swappable_date.zip(self.text_date)
+            && !self.has_date_cell_past_twelfth
+            && self.options.date_cells.is_none()
+        {
+            add(
+                DoubtKind::MixedDates,
+                "a spreadsheet seems to have converted only the dates with days up to 12, taking those days for months",
+                vec![converted, text],
+                "give --date-cells swap to exchange their day and month, or --date-cells keep",
+            );
+        }
+        if let Some(code) = self.rounded_code.filter(|_| !self.options.as_written) {
+            add(
+                DoubtKind::RoundedCodes,
+                "a long item code ends in so many zeros that a spreadsheet may have rounded it",
+                vec![code],
+                "export the column as text, or give --as-written",
+            );
+        }
+        doubts
+    }
+}
+
+fn is_type_word(text: &str) -> bool {
+    MovementType::ALL.iter().any(|kind| kind.as_str().eq_ignore_ascii_case(text))
+}

@@ -1,0 +1,89 @@
+//! Guesses which headers hold the missing fields. The guess is only ever shown, never acted on.
+
+use crate::Subject;
+use crate::fields::essence;
+use crate::layout::Layout;
+
+/// Other systems' headers for each field, the likeliest first.
+const FAMILIAR: [(&str, &str); 8] = [
+    ("occurred_at", "date postingdate transactiondate invoicedate datetime timestamp datum fecha data day time"),
+    ("item", "sku itemcode stockcode productcode partnumber material artikel article product part producto code"),
+    ("location", "warehouse store site plant lager depot almacen almacén shop branch bin"),
+    ("quantity", "qty quantity onhand menge cantidad quantité quantidade units sold stock count amount"),
+    ("in", "in inqty qtyin quantityin received receipts inward zugang eingang entrada entradas"),
+    ("out", "out outqty qtyout quantityout issued issues outward abgang ausgang salida salidas"),
+    ("id", "movementid transactionid lineid invoiceno voucher document beleg folio orderid ref reference number no nr"),
+    ("type", "movementtype transactiontype bewegungsart direction tipo typ"),
+];
+
+pub(crate) fn is_familiar(essence: &str) -> bool {
+    FAMILIAR.iter().any(|(_, headers)| headers.split(' ').any(|header| header == essence))
+}
+
+/// The words of a command line that supply what the layout lacks.
+pub(crate) fn flags(layout: &Layout, subject: Subject) -> Vec<String> {
+    let mut guesses = Guesses { free: layout.unused().map(String::as_str).collect(), flags: Vec::new() };
+    let missing = layout.missing(subject);
+    let has_flows = subject.has_movements() && missing.contains(&"quantity") && guesses.take_flows();
+    for field in ["occurred_at", "item", "location", "quantity", "id"] {
+        if missing.contains(&field) && !(field == "quantity" && has_flows) {
+            guesses.supply(field, subject);
+        }
+    }
+    if subject.has_movements()
+        && !has_flows
+        && layout.columns_of("type").is_empty()
+        && let Some(header) = guesses.find("type", str::eq)
+    {
+        guesses.take("type", header);
+    }
+    guesses.flags
+}
+
+struct Guesses<'a> {
+    free: Vec<&'a str>,
+    flags: Vec<String>,
+}
+
+impl<'a> Guesses<'a> {
+    fn find(&self, field: &str, fits: fn(&str, &str) -> bool) -> Option<&'a str> {
+        let (_, familiar) = FAMILIAR.iter().find(|(known, _)| *known == field)?;
+        familiar.split(' ').find_map(|word| self.free.iter().copied().find(|header| fits(&essence(header), word)))
+    }
+
+    fn take(&mut self, field: &str, header: &str) {
+        self.free.retain(|free| *free != header);
+        self.add(&["--column", &format!("{field}={header}")]);
+    }
+
+    fn add(&mut self, words: &[&str]) {
+        self.flags.extend(words.iter().map(|word| word.to_string()));
+    }
+
+    fn take_flows(&mut self) -> bool {
+        let Some((inward, outward)) = self.find("in", str::eq).zip(self.find("out", str::eq)) else { return false };
+        self.take("in", inward);
+        self.take("out", outward);
+        true
+    }
+
+    fn supply(&mut self, field: &str, subject: Subject) {
+        let holds = |header: &str, word: &str| word.len() > 2 && header.contains(word);
+        match (self.find(field, str::eq).or_else(|| self.find(field, holds)), field) {
+            (Some(header), "id") => {
+                self.take(field, header);
+                self.add(&["--number-repeats"]);
+            }
+            (Some(header), _) => {
+                self.take(field, header);
+                if subject.has_movements() && field == "quantity" && essence(header).contains("sold") {
+                    self.add(&["--negate"]);
+                }
+            }
+            (None, "id") => self.add(&["--auto-id"]),
+            (None, "location") => self.add(&["--set", "location=main"]),
+            (None, "occurred_at") => self.add(&["--set", "occurred_at=YYYY-MM-DD"]),
+            (None, _) => self.add(&["--column", &format!("{field}=HEADER")]),
+        }
+    }
+}
