@@ -138,11 +138,11 @@ async fn the_printed_changeset_reverts_the_counts_and_they_can_be_posted_again()
 }
 
 #[tokio::test]
-async fn a_negative_figure_is_named_and_the_rest_is_posted() {
+async fn a_figure_below_zero_is_posted_too() {
     let stack = stocked().await;
-    let told = reconcile(&stack, "BOLT,main,-1\nNUT,main,19\n", &["--post"]).await.stdout;
-    assert!(told.contains("Not posted: BOLT at main"), "{told}");
-    assert_eq!(stack.ingest.list("~/counts", "item counted").await, ["NUT 19"]);
+    reconcile(&stack, "BOLT,main,-1\nNUT,main,19\n", &["--post"]).await;
+    assert_eq!(stack.ingest.list("~/counts", "item counted").await, ["BOLT -1", "NUT 19"]);
+    stack.passes().await;
 }
 
 #[tokio::test]

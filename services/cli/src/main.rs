@@ -27,6 +27,7 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::builder::BoolishValueParser;
+use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser};
 use refold_platform::ServiceName;
 
@@ -90,8 +91,7 @@ enum Command {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let matches = with_variables(Cli::command()).get_matches();
-    let Cli { command, logging } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let Cli { command, logging } = parse().unwrap_or_else(|error| error.exit());
     logging.start(matches!(command, Command::Ingest(_) | Command::Relay(_) | Command::Consumer(_)));
     match run(command).await {
         Ok(code) => code,
@@ -101,6 +101,18 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn parse() -> Result<Cli, clap::Error> {
+    let mut definition = with_variables(Cli::command());
+    let arguments = import::with_profile(&definition, std::env::args_os().collect());
+    let arguments = arguments.map_err(|error| definition.error(ErrorKind::InvalidValue, format!("{error:#}")))?;
+    let matches = definition.try_get_matches_from_mut(arguments)?;
+    let mut cli = Cli::from_arg_matches(&matches)?;
+    if let Command::Import(import) = &mut cli.command {
+        import.given = import::GivenFlags::of(&definition, &matches);
+    }
+    Ok(cli)
 }
 
 async fn run(command: Command) -> anyhow::Result<ExitCode> {

@@ -31,10 +31,13 @@ pub fn plain(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table<'a>(
+    header: impl IntoIterator<Item = &'a str>,
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
+) -> String {
     let mut table = Table::new();
-    table.load_style(comfy_table::presets::UTF8_FULL_CONDENSED).set_header(header);
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell))));
+    table.load_style(comfy_table::presets::UTF8_FULL_CONDENSED).set_header(Vec::from_iter(header));
+    table.add_rows(rows.into_iter().map(|row| Vec::from_iter(row.into_iter().map(|cell| plain(&cell)))));
     table.to_string()
 }
 

@@ -3,18 +3,30 @@
 use std::cmp::Ordering;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use refold_protocol::{Day, Incoming, Name, Record, RecordInput, Revision, SettingsInput, SettingsPatch};
+use refold_protocol::{
+    Day, Draft, Incoming, MissingRevision, Name, Record, RecordInput, Revision, SettingsInput, SettingsPatch, Zone,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::sorter::Sortable;
 
+/// The note of the cancel for what a re-export no longer has.
+pub const VANISHED: &str = "no longer in the source's export";
+
+/// The file's place on the command line, and the line in it.
+pub type Place = (usize, u64);
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
+    /// A movement, or a line until it is gathered into its document.
     Record,
+    Document,
     Settings,
     /// Bound for quarantine.
     Invalid,
-    /// A movement that the ledger has from this source. It is sent, as a cancel, only if no row has its id.
+    /// A row with nothing in or out. It is sent, as a cancel, only if the ledger has a movement of its id.
+    Nothing,
+    /// What the ledger has from this source. It is sent, as a cancel, only if no row has its id.
     Stored,
 }
 
@@ -23,92 +35,112 @@ pub struct Entry {
     pub kind: Kind,
     /// What must be unique together with `revision`. Empty if an invalid row has none.
     pub id: String,
-    pub revision: Revision,
-    /// The file's place on the command line, and the line in it.
-    pub place: (usize, u64),
+    /// `None` leaves it to the ledger.
+    pub revision: Option<Revision>,
+    pub place: Place,
     /// A hash of what would make it a conflict.
     pub content: u64,
-    /// The item and the day.
+    /// The item and the day. A cancel's day is the first there is.
     pub order: (String, Day),
-    /// A record's lacks its id, which may yet be numbered.
-    json: String,
+    pub source: Option<String>,
+    /// A line's label, if the file gives one.
+    pub label: Option<String>,
+    /// On the last of an id's numbered rows: the id that one more would have.
+    pub next_id: Option<String>,
+    /// How many records it counts as in a request.
+    pub records: usize,
+    /// An object. A record's and a document's lack the id and the revision, which may yet change.
+    pub json: String,
 }
 
-fn hash(value: impl Hash) -> u64 {
+pub fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
 }
 
-fn json(input: &impl Serialize) -> String {
+pub fn json(input: &impl Serialize) -> String {
     serde_json::to_string(input).expect("input is plain data")
 }
 
-fn order_of(record: &Record) -> (String, Day) {
-    match &record.movement {
-        Some(movement) => (movement.key.item.to_string(), movement.day),
-        None => (String::new(), Day::FIRST),
-    }
-}
-
 impl Entry {
-    pub fn record(place: (usize, u64), incoming: Incoming) -> Self {
-        let record = &incoming.record;
+    pub fn new(kind: Kind, id: String, place: Place, json: String) -> Self {
         Self {
-            kind: Kind::Record,
-            id: record.id.to_string(),
-            revision: record.revision,
+            kind,
+            id,
+            revision: Some(Revision::FIRST),
             place,
-            content: hash(record.content()),
-            order: order_of(record),
-            json: json(&RecordInput { id: None, ..incoming.into() }),
+            content: 0,
+            order: (String::new(), Day::FIRST),
+            source: None,
+            label: None,
+            next_id: None,
+            records: 1,
+            json,
         }
     }
 
-    pub fn settings(place: (usize, u64), patch: SettingsPatch) -> Self {
+    pub fn record(place: Place, incoming: Incoming) -> Self {
+        let record = &incoming.record;
+        let id = record.id.to_string();
+        let content = hash(record.content());
+        let order = order_of(record);
+        let source = record.source.clone();
+        let mut input = RecordInput { id: None, ..incoming.into() };
+        let revision = input.revision.take();
+        Self { revision, content, order, source, ..Self::new(Kind::Record, id, place, json(&input)) }
+    }
+
+    pub fn settings(place: Place, patch: SettingsPatch) -> Self {
         let since = patch.threshold_from.map(|day| format!(" from {day}")).unwrap_or_default();
         let id = format!("{:?} at {:?}{since}", patch.key.item, patch.key.location);
         let order = (patch.key.item.to_string(), Day::FIRST);
         let json = json(&SettingsInput::from(patch));
-        Self { kind: Kind::Settings, id, revision: Revision::FIRST, place, content: hash(&json), order, json }
+        Self { content: hash(&json), order, ..Self::new(Kind::Settings, id, place, json) }
     }
 
-    pub fn invalid(place: (usize, u64), id: Option<Name>, raw: String) -> Self {
-        Self {
-            kind: Kind::Invalid,
-            id: id.map(|id| id.to_string()).unwrap_or_default(),
-            revision: Revision::FIRST,
-            place,
-            content: hash(&raw),
-            order: (String::new(), Day::FIRST),
-            json: raw,
-        }
+    pub fn invalid(place: Place, id: Option<Name>, raw: String) -> Self {
+        let id = id.map(|id| id.to_string()).unwrap_or_default();
+        Self { content: hash(&raw), ..Self::new(Kind::Invalid, id, place, raw) }
     }
 
     /// The cancel that follows a stored movement, should it have vanished.
     pub fn cancel_of(stored: Record, source: &str) -> Self {
         let order = order_of(&stored);
         let revision = stored.revision.next().unwrap_or(stored.revision);
-        let record = Record {
-            source: Some(source.into()),
-            note: Some("no longer in the source's export".into()),
-            ..Record::cancel(stored.id, revision)
-        };
+        let record =
+            Record { source: Some(source.into()), note: Some(VANISHED.into()), ..Record::cancel(stored.id, revision) };
         let cancel = Self::record((usize::MAX, 0), Incoming { record, auto_revision: false });
         Self { kind: Kind::Stored, order, ..cancel }
     }
 
     /// Its line of NDJSON.
     pub fn line(&self) -> String {
-        match self.kind {
-            Kind::Record | Kind::Stored => format!("{{\"id\":{},{}\n", json(&self.id), &self.json[1..]),
-            Kind::Settings | Kind::Invalid => format!("{}\n", self.json),
+        if matches!(self.kind, Kind::Settings | Kind::Invalid) {
+            return format!("{}\n", self.json);
         }
+        let revision = self.revision.map(|revision| format!("\"revision\":{revision},")).unwrap_or_default();
+        format!("{{\"id\":{},{revision}{}\n", json(&self.id), &self.json[1..])
     }
 
-    /// A stored movement follows the rows that have its id.
+    /// A record, as it was read. `None` for anything else.
+    pub fn incoming(&self, zone: &Zone) -> Option<Incoming> {
+        let line = self.line();
+        Draft::from_json(&line).ok()?.into_record(zone, MissingRevision::Auto).ok()
+    }
+
+    pub fn is_cancel(&self) -> bool {
+        self.order.1 == Day::FIRST
+    }
+
+    /// A row without a revision stands with those of the first.
+    pub fn rank(&self) -> Revision {
+        self.revision.unwrap_or(Revision::FIRST)
+    }
+
+    /// The cancels that may not be needed follow the rows that have their id.
     pub fn by_id(&self, other: &Self) -> Ordering {
-        let rank = |entry: &Self| (entry.kind == Kind::Stored, entry.revision, entry.place);
+        let rank = |entry: &Self| (entry.kind == Kind::Stored, entry.kind == Kind::Nothing, entry.rank(), entry.place);
         self.id.cmp(&other.id).then_with(|| rank(self).cmp(&rank(other)))
     }
 
@@ -119,8 +151,16 @@ impl Entry {
     }
 }
 
+fn order_of(record: &Record) -> (String, Day) {
+    match &record.movement {
+        Some(movement) => (movement.key.item.to_string(), movement.day),
+        None => (String::new(), Day::FIRST),
+    }
+}
+
 impl Sortable for Entry {
     fn size(&self) -> usize {
-        size_of::<Self>() + self.id.len() + self.order.0.len() + self.json.len()
+        let optional = [&self.source, &self.label, &self.next_id].into_iter().flatten().map(String::len);
+        size_of::<Self>() + self.id.len() + self.order.0.len() + self.json.capacity() + optional.sum::<usize>()
     }
 }

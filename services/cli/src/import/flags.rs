@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use refold_protocol::{Day, Name};
-use refold_tabular::{DateOrder, DecimalMark, Options, Subject};
+use refold_tabular::{DateCells, DateOrder, DecimalMark, DoubtKind, Mapping, Options, Quotes, Subject};
 
+use super::GivenFlags;
 use crate::client::Connection;
 
 #[derive(clap::Args)]
@@ -16,30 +17,52 @@ pub struct Import {
     #[arg(long, conflicts_with_all = ["negate", "number_repeats", "sync", "revision"])]
     pub keys: bool,
 
-    /// Take a field from another header, or from several joined. May be repeated
-    #[arg(long, value_name = "FIELD=HEADER[+HEADER]", value_parser = pair, help_heading = "Reading")]
-    pub column: Vec<(String, String)>,
-    /// Give a field one value in every row. May be repeated
-    #[arg(long, value_name = "FIELD=VALUE", value_parser = pair, help_heading = "Reading")]
-    pub set: Vec<(String, String)>,
-    /// Flip the sign of each quantity
-    #[arg(long, help_heading = "Reading")]
-    pub negate: bool,
-    /// Rows that share an id within a file are separate movements: ID, ID#2, ID#3…
-    #[arg(long, help_heading = "Reading")]
-    pub number_repeats: bool,
+    /// Read flags from this TOML file. Those on the command line come first
+    #[arg(long, value_name = "FILE")]
+    pub profile: Option<PathBuf>,
+    /// If all goes well, write the flags to this file, for --profile
+    #[arg(long, value_name = "FILE")]
+    pub save_profile: Option<PathBuf>,
+    /// Show how the files are understood, and send nothing. It needs no server
+    #[arg(long)]
+    pub preview: bool,
+    /// Send nothing if there is any doubt
+    #[arg(long)]
+    pub strict: bool,
+    /// Pass over doubts of this kind, such as alike-names. May be repeated
+    #[arg(long, value_name = "DOUBT", value_delimiter = ',')]
+    pub accept: Vec<DoubtKind>,
+
+    #[command(flatten)]
+    pub reading: Reading,
+    /// Make each adjustment a receipt or an issue, by its sign
+    #[arg(long, conflicts_with = "keys", help_heading = "Reading")]
+    pub type_by_sign: bool,
+    /// Add up the counts of one key at one moment, as of several bins or lots
+    #[arg(long, conflicts_with = "keys", help_heading = "Reading")]
+    pub sum_counts: bool,
     /// dmy, mdy or ymd, where the file leaves it open
     #[arg(long, value_name = "ORDER", value_parser = date_order, help_heading = "Reading")]
     pub date_order: Option<DateOrder>,
-    /// point or comma, where the file leaves it open
-    #[arg(long, value_name = "MARK", value_parser = decimal_mark, help_heading = "Reading")]
-    pub decimal_mark: Option<DecimalMark>,
-    /// For text that is not UTF-8, UTF-16 or Windows-1252, such as windows-1250
-    #[arg(long, value_name = "NAME", help_heading = "Reading")]
-    pub encoding: Option<String>,
-    /// For a workbook with several sheets that fit
-    #[arg(long, value_name = "NAME", help_heading = "Reading")]
-    pub sheet: Option<String>,
+    /// A strftime pattern for dates that are not read already, or `serial` for a spreadsheet's day numbers
+    #[arg(long, value_name = "FORMAT", help_heading = "Reading")]
+    pub date_format: Option<String>,
+    /// swap or keep: whether a spreadsheet has taken the days of its date cells for months
+    #[arg(long, value_name = "WHAT", help_heading = "Reading")]
+    pub date_cells: Option<DateCells>,
+
+    /// Rows that share an id within a file are separate movements: ID, ID#2, ID#3…
+    #[arg(long, help_heading = "Ids")]
+    pub number_repeats: bool,
+    /// Make each row's id from what it says, for files without ids
+    #[arg(long, conflicts_with = "keys", help_heading = "Ids")]
+    pub auto_id: bool,
+    /// Put this in front of each id, to keep feeds apart
+    #[arg(long, value_name = "TEXT", conflicts_with = "keys", allow_hyphen_values = true, help_heading = "Ids")]
+    pub id_prefix: Option<String>,
+    /// Amend movements that another source has stored
+    #[arg(long, help_heading = "Ids")]
+    pub take_over: bool,
 
     /// With bad lines: send nothing, or send the rest and set them aside
     #[arg(long, value_name = "WHAT", default_value = "reject", value_parser = ["reject", "quarantine"],
@@ -49,7 +72,7 @@ pub struct Import {
     #[arg(long, value_name = "WHAT", default_value = "reject", value_parser = ["reject", "block"],
         help_heading = "Sending")]
     pub on_conflict: String,
-    /// A changed row without a revision takes the next one
+    /// A changed row takes the next revision
     #[arg(long, value_parser = ["auto"], help_heading = "Sending")]
     pub revision: Option<String>,
     /// Report what would happen, and store nothing
@@ -86,17 +109,84 @@ pub struct Import {
 
     #[command(flatten)]
     pub connection: Connection,
+    #[arg(skip)]
+    pub given: GivenFlags,
 }
 
-pub fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(field, value)| (field.into(), value.into())).ok_or("expected FIELD=…")
+/// The flags of every command that reads a table.
+#[derive(clap::Args)]
+pub struct Reading {
+    /// Take a field from another header, or from several joined. May be repeated
+    #[arg(long, value_name = "FIELD=HEADER[+HEADER]", value_parser = pair, help_heading = "Reading")]
+    column: Vec<(String, String)>,
+    /// Give a field one value in every row. May be repeated
+    #[arg(long, value_name = "FIELD=VALUE", value_parser = pair, help_heading = "Reading")]
+    set: Vec<(String, String)>,
+    /// Replace one of the source's own words, as in type:Compra=receipt. May be repeated
+    #[arg(long, value_name = "FIELD:VALUE=VALUE", value_parser = mapping, help_heading = "Reading")]
+    map: Vec<Mapping>,
+    /// Leave out the rows with this value, which may start or end with *. May be repeated
+    #[arg(long, value_name = "HEADER=VALUE", value_parser = pair, help_heading = "Reading")]
+    skip: Vec<(String, String)>,
+    /// Flip the sign of each quantity
+    #[arg(long, help_heading = "Reading")]
+    negate: bool,
+    /// point or comma, where the file leaves it open
+    #[arg(long, value_name = "MARK", value_parser = decimal_mark, help_heading = "Reading")]
+    decimal_mark: Option<DecimalMark>,
+    /// The unit that follows the quantities, as in 55 PCS
+    #[arg(long, value_name = "TEXT", help_heading = "Reading")]
+    unit: Option<String>,
+    /// double, backslash or none: how CSV writes a quote within quotes, or that its quotes are plain text
+    #[arg(long, value_name = "STYLE", help_heading = "Reading")]
+    quotes: Option<Quotes>,
+    /// Take codes that look ruined, null marks, and rows that look like totals, as they stand
+    #[arg(long, help_heading = "Reading")]
+    as_written: bool,
+    /// For text that is not UTF-8, UTF-16 or Windows-1252, such as windows-1250
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    encoding: Option<String>,
+    /// The workbook's sheet, or the JSON object's member, that holds the rows
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    sheet: Option<String>,
+}
+
+impl Reading {
+    pub fn options(&self, subject: Subject) -> Options {
+        Options {
+            subject,
+            columns: self.column.clone(),
+            constants: self.set.clone(),
+            mappings: self.map.clone(),
+            skips: self.skip.clone(),
+            negate: self.negate,
+            decimal_mark: self.decimal_mark,
+            unit: self.unit.clone(),
+            quotes: self.quotes,
+            as_written: self.as_written,
+            encoding: self.encoding.clone(),
+            sheet: self.sheet.clone(),
+            ..Options::default()
+        }
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(field, value)| (field.into(), value.into())).ok_or("expected NAME=VALUE")
+}
+
+fn mapping(text: &str) -> Result<Mapping, &'static str> {
+    let expected = "expected FIELD:VALUE=VALUE, as in type:Compra=receipt";
+    let (field, values) = text.split_once(':').ok_or(expected)?;
+    let (from, to) = values.rsplit_once('=').ok_or(expected)?;
+    Ok(Mapping { field: field.into(), from: from.into(), to: to.into() })
 }
 
 fn date_order(text: &str) -> Result<DateOrder, refold_protocol::Invalid> {
     text.to_lowercase().parse()
 }
 
-pub fn decimal_mark(text: &str) -> Result<DecimalMark, refold_protocol::Invalid> {
+fn decimal_mark(text: &str) -> Result<DecimalMark, refold_protocol::Invalid> {
     match text {
         "." | "dot" => Ok(DecimalMark::Point),
         "," => Ok(DecimalMark::Comma),
@@ -106,17 +196,43 @@ pub fn decimal_mark(text: &str) -> Result<DecimalMark, refold_protocol::Invalid>
 
 impl Import {
     pub fn options(&self) -> Options {
-        let source = self.source.clone().map(|source| ("source".into(), source));
-        Options {
-            subject: if self.keys { Subject::Keys } else { Subject::Movements },
-            columns: self.column.clone(),
-            constants: self.set.iter().cloned().chain(source).collect(),
-            negate: self.negate,
+        let subject = match (self.keys, self.sends_documents()) {
+            (true, _) => Subject::Keys,
+            (_, true) => Subject::Lines,
+            _ => Subject::Movements,
+        };
+        let mut options = Options {
+            id_prefix: self.id_prefix.clone().filter(|_| !self.auto_id),
+            type_by_sign: self.type_by_sign,
             date_order: self.date_order,
-            decimal_mark: self.decimal_mark,
-            encoding: self.encoding.clone(),
-            sheet: self.sheet.clone(),
+            date_format: self.date_format.clone(),
+            date_cells: self.date_cells,
+            ..self.reading.options(subject)
+        };
+        options.constants.extend(self.source.clone().map(|source| ("source".into(), source)));
+        if self.auto_id {
+            // It stands in until the row is read.
+            options.constants.push(("id".into(), "auto".into()));
         }
+        options
+    }
+
+    /// Refuses the flags that do not go together, where clap cannot tell.
+    pub fn check(&self) -> Result<(), String> {
+        if self.sends_documents() && (self.quarantines() || self.numbers_repeats() || self.sum_counts) {
+            return Err("a document goes whole, with its own id, so --column document=… cannot go with \
+                --on-invalid quarantine, --number-repeats, --auto-id or --sum-counts"
+                .into());
+        }
+        self.options().check()
+    }
+
+    pub fn sends_documents(&self) -> bool {
+        self.reading.column.iter().any(|(field, _)| field.trim().eq_ignore_ascii_case("document"))
+    }
+
+    pub fn numbers_repeats(&self) -> bool {
+        self.number_repeats || self.auto_id
     }
 
     pub fn quarantines(&self) -> bool {

@@ -1,24 +1,43 @@
 //! `refold import`: checks the whole input, orders it, and only then sends it.
 //!
-//! [`read`] turns files into entries, [`plan`] settles their ids and order, and [`send`] posts them. Between the
-//! steps the entries lie in a [`sorter`](crate::sorter) on disk, so that memory does not grow with the input.
+//! [`read`] turns files into entries, [`plan`] settles their ids and order and holds them against the ledger, and
+//! [`send`] posts them. Between the steps the entries lie in a [`sorter`](crate::sorter) on disk, so that memory grows
+//! only with the number of keys.
 
+mod counts;
+mod documents;
+mod doubts;
 mod entry;
+mod figures;
 mod flags;
+mod ids;
+mod names;
 mod plan;
+mod preview;
+mod profile;
 mod read;
 mod report;
 mod send;
+mod stored;
 
 use std::process::ExitCode;
 
 use anyhow::anyhow;
+use refold_api::ingest::Ledger;
+use refold_protocol::Zone;
 
-pub use self::flags::{Import, decimal_mark, pair};
+pub use self::flags::{Import, Reading};
+pub use self::profile::{GivenFlags, with_profile};
 pub use self::read::copy_of_stream;
 use self::report::Report;
 use crate::changeset;
 use crate::client::Client;
+
+/// The ledger as it stood when the import began. A preview has none.
+struct Target {
+    client: Client,
+    ledger: Ledger,
+}
 
 impl Import {
     pub async fn run(mut self) -> anyhow::Result<ExitCode> {
@@ -27,25 +46,46 @@ impl Import {
         }
         self.changeset.get_or_insert_with(|| changeset::new_name("import"));
         let mut report = Report::new(&self);
-        let outcome = self.import(&mut report).await;
+        let mut outcome = self.import(&mut report).await;
+        if let (Ok(()), Some(path)) = (&outcome, &self.save_profile) {
+            outcome = self.given.save(path);
+        }
         report.error = outcome.err().map(|error| format!("{error:#}"));
         report.print(self.connection.json)?;
         Ok(if report.error.is_none() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
     async fn import(&self, report: &mut Report) -> anyhow::Result<()> {
-        let options = self.options();
-        options.check().map_err(|fault| anyhow!(fault))?;
-        let client = Client::new(self.connection.clone())?;
-        let zone = client.ledger().await?.time_zone;
-        let entries = tokio::task::block_in_place(|| read::read(self, &options, &zone, report))?;
-        let entries = plan::plan(self, &client, entries, report).await?;
-        let sent = send::send(self, &client, entries, report).await;
+        self.check().map_err(|fault| anyhow!(fault))?;
+        let target = self.target().await?;
+        let zone = target.as_ref().map_or(&Zone::UTC, |target| &target.ledger.time_zone);
+        let input = tokio::task::block_in_place(|| read::read(self, zone, report))?;
+        input.names.compare(target.as_ref(), report).await?;
+        let planned = plan::plan(self, target.as_ref(), input.entries, report).await;
+        report.doubts.retain(|doubt| !self.accept.contains(&doubt.kind));
+        let plan = planned?;
+
+        let Some(Target { client, .. }) = &target else { return doubts::refuse_if_strict(self, report) };
+        doubts::refuse_if_strict(self, report)?;
+        if !self.dry_run {
+            send::rehearse(self, client, plan.suspects, report).await?;
+            doubts::ask(report)?;
+        }
+        let sent = send::send(self, client, plan.entries, report).await;
         if let Some(name) = self.changeset.as_ref().filter(|_| report.sent > 0 && !self.dry_run) {
             // If the ledger cannot be asked, the name may still be of use.
-            let is_stored = changeset::exists(&client, name).await.unwrap_or(true);
+            let is_stored = changeset::exists(client, name).await.unwrap_or(true);
             report.changeset = is_stored.then(|| name.clone());
         }
         sent
+    }
+
+    async fn target(&self) -> anyhow::Result<Option<Target>> {
+        if self.preview {
+            return Ok(None);
+        }
+        let client = Client::new(self.connection.clone())?;
+        let ledger = client.ledger().await?;
+        Ok(Some(Target { client, ledger }))
     }
 }

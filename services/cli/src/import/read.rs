@@ -6,42 +6,59 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use refold_protocol::{MissingRevision, Name, Zone};
-use refold_tabular::{Options, Row, Source, Table};
+use refold_protocol::{FieldError, Incoming, MissingRevision, Name, Record, Revision, Zone};
+use refold_tabular::{Doubt, DoubtKind, Row, Source, Table};
 use tempfile::NamedTempFile;
 
-use super::Import;
-use super::entry::Entry;
+use super::counts::Counts;
+use super::entry::{Entry, Kind, Place};
+use super::figures::Figures;
+use super::names::Names;
 use super::report::{BadLine, Report};
+use super::{Import, ids};
 use crate::show::count;
 use crate::sorter::Sorter;
 
-/// The rows of all the files, by id.
-pub fn read(import: &Import, options: &Options, zone: &Zone, report: &mut Report) -> anyhow::Result<Sorter<Entry>> {
-    let mut entries = Sorter::new(Entry::by_id);
-    for (file, path) in import.files.iter().enumerate() {
-        let name = report.files[file].name.clone();
-        let copy = copy_of_stream(path).with_context(|| name.clone())?;
-        let source = Source::File(copy.as_ref().map_or(path, |copy| copy.path()));
-        let mut table = Table::open(source, options).with_context(|| name.clone())?;
-        report.files[file].unused_columns = table.unused.iter().cloned().collect();
-        report.files[file].notes = table.notes.clone();
+/// The rows of all the files.
+pub struct Input {
+    /// By id.
+    pub entries: Sorter<Entry>,
+    pub names: Names,
+}
 
-        let mut pushed = Ok(());
-        let rows = table.rows(|row| {
-            pushed = entries.push(entry(import, zone, file, &row, report));
-            if pushed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        rows.with_context(|| name.clone())?;
-        pushed.context("cannot write a temporary file")?;
+pub fn read(import: &Import, zone: &Zone, report: &mut Report) -> anyhow::Result<Input> {
+    let mut reader = Reader {
+        import,
+        zone,
+        entries: Sorter::new(Entry::by_id),
+        counts: Counts::new(),
+        names: Names::default(),
+        figures: Figures::default(),
+        report,
+    };
+    for (file, path) in import.files.iter().enumerate() {
+        let name = reader.report.files[file].name.clone();
+        reader.read_file(file, path).context(name)?;
     }
-    let advice = if import.keys { "" } else { " (--on-invalid quarantine sends the rest)" };
+    let Reader { mut entries, counts, names, figures, .. } = reader;
+    let advice = if import.keys || import.sends_documents() { "" } else { " (--on-invalid quarantine sends the rest)" };
     ensure!(
         report.bad_lines == 0 || import.quarantines(),
         "{}, so nothing was sent{advice}",
         count(report.bad_lines, "bad line")
     );
-    Ok(entries)
+
+    report.figures = Some(figures);
+    counts.settle(import, zone, &mut entries, report)?;
+    if import.sync && report.rows == 0 {
+        report.doubts.push(Doubt {
+            kind: DoubtKind::NoRows,
+            cause: "the export has no rows, so --sync would cancel all that its source has on those days".into(),
+            examples: Vec::new(),
+            advice: "check that the export has run".into(),
+        });
+    }
+    Ok(Input { entries, names })
 }
 
 /// A table is read more than once, which standard input and pipes don't allow.
@@ -56,24 +73,122 @@ pub fn copy_of_stream(path: &Path) -> io::Result<Option<NamedTempFile>> {
     Ok(Some(copy))
 }
 
-fn entry(import: &Import, zone: &Zone, file: usize, row: &Row, report: &mut Report) -> Entry {
-    let place = (file, row.line());
-    let missing = if import.takes_next_revision() { MissingRevision::Auto } else { MissingRevision::First };
-    let read = match import.keys {
-        true => row.read(|draft| draft.into_settings()).map(|patch| Entry::settings(place, patch)),
-        false => row.read(|draft| draft.into_record(zone, missing)).map(|incoming| Entry::record(place, incoming)),
-    };
-    report.rows += 1;
-    read.unwrap_or_else(|errors| {
-        let faults = errors.into_iter().map(|error| BadLine {
-            file: report.files[file].name.clone(),
-            line: row.line(),
-            column: row.header_of(&error.field),
-            field: error.field,
-            cause: error.detail,
-        });
-        let faults: Vec<_> = faults.collect();
-        report.bad_line(faults);
-        Entry::invalid(place, row.value("id").and_then(|id| Name::id(id).ok()), row.raw())
-    })
+struct Reader<'a> {
+    import: &'a Import,
+    zone: &'a Zone,
+    entries: Sorter<Entry>,
+    counts: Counts,
+    names: Names,
+    figures: Figures,
+    report: &'a mut Report,
+}
+
+impl Reader<'_> {
+    fn read_file(&mut self, file: usize, path: &Path) -> anyhow::Result<()> {
+        let options = self.import.options();
+        let copy = copy_of_stream(path)?;
+        let source = Source::File(copy.as_ref().map_or(path, |copy| copy.path()));
+        let mut table = Table::open(source, &options).inspect_err(|error| self.suggest(&error.suggested_flags))?;
+
+        let bad_lines = self.report.bad_lines;
+        let mut kept = Ok(());
+        table.rows(|row| {
+            kept = self.take_row((file, row.line()), &row);
+            if kept.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        kept.context("cannot write a temporary file")?;
+        if self.report.bad_lines > bad_lines {
+            self.suggest(&table.suggested_flags());
+        }
+
+        let about = &mut self.report.files[file];
+        if let Some(preview) = &mut self.report.preview {
+            preview.add_mapping(&about.name, table.mapping());
+        }
+        about.unused_columns = table.unused.into_iter().collect();
+        about.notes = table.notes;
+        let in_file = |doubt: Doubt| Doubt { cause: format!("{}: {}", about.name, doubt.cause), ..doubt };
+        self.report.doubts.extend(table.doubts.into_iter().map(in_file));
+        self.report.skipped += table.skipped;
+        Ok(())
+    }
+
+    fn suggest(&mut self, flags: &[String]) {
+        if !flags.is_empty() {
+            self.report.suggestion = self.import.given.command_line(&self.import.files, flags);
+        }
+    }
+
+    fn take_row(&mut self, place: Place, row: &Row) -> io::Result<()> {
+        self.report.rows += 1;
+        if row.is_nothing() {
+            self.report.empty_rows += 1;
+            return self.cancel_for(place, row).map_or(Ok(()), |cancel| self.entries.push(cancel));
+        }
+        let read = if self.import.keys { self.read_settings(place, row) } else { self.read_record(place, row) };
+        match read {
+            Ok((entry, slot)) => {
+                if let Some(preview) = &mut self.report.preview {
+                    preview.add_row(&entry);
+                }
+                match slot {
+                    Some(slot) => self.counts.push(slot, entry),
+                    None => self.entries.push(entry),
+                }
+            }
+            Err(errors) => {
+                self.note_faults(place, row, errors);
+                self.entries.push(Entry::invalid(place, self.own_id(row), row.raw()))
+            }
+        }
+    }
+
+    fn read_settings(&mut self, place: Place, row: &Row) -> Result<(Entry, Option<String>), Vec<FieldError>> {
+        let patch = row.read(|draft| draft.into_settings())?;
+        self.names.add(patch.key.clone());
+        Ok((Entry::settings(place, patch), None))
+    }
+
+    /// A count comes with its [slot](Counts::slot).
+    fn read_record(&mut self, place: Place, row: &Row) -> Result<(Entry, Option<String>), Vec<FieldError>> {
+        let mut incoming = row.read(|draft| draft.into_record(self.zone, self.missing_revision()))?;
+        if self.import.auto_id {
+            incoming.record.id = ids::auto_id(self.import, &incoming.record).map_err(|it| vec![it.in_field("id")])?;
+        }
+        let label = row.value("line").map(str::parse::<Name>).transpose().map_err(|it| vec![it.in_field("line")])?;
+        let record = &incoming.record;
+        record.keys().for_each(|key| self.names.add(key));
+        self.figures.add(record);
+        let slot = Counts::slot(record);
+        Ok((Entry { label: label.map(|label| label.to_string()), ..Entry::record(place, incoming) }, slot))
+    }
+
+    /// The row's id may have had a quantity in an earlier export.
+    fn cancel_for(&self, place: Place, row: &Row) -> Option<Entry> {
+        let revision = row.value("revision").and_then(|revision| revision.parse().ok());
+        let cancel = Record::cancel(self.own_id(row)?, revision.unwrap_or(Revision::FIRST));
+        let record = Record { source: row.value("source").map(str::to_owned), ..cancel };
+        let auto_revision = revision.is_none() && self.import.takes_next_revision();
+        Some(Entry { kind: Kind::Nothing, ..Entry::record(place, Incoming { record, auto_revision }) })
+    }
+
+    fn own_id(&self, row: &Row) -> Option<Name> {
+        Name::id(row.value("id").filter(|_| !self.import.auto_id)?).ok()
+    }
+
+    fn missing_revision(&self) -> MissingRevision {
+        if self.import.takes_next_revision() { MissingRevision::Auto } else { MissingRevision::First }
+    }
+
+    fn note_faults(&mut self, (file, line): Place, row: &Row, errors: Vec<FieldError>) {
+        let file = &self.report.files[file].name;
+        let fault = |FieldError { field, code, mut detail, .. }| {
+            if code == "negative" {
+                detail += " (if the file's quantities carry their own sign, give --set type=adjustment --type-by-sign)";
+            }
+            BadLine { file: file.clone(), line, column: row.header_of(&field), field, cause: detail }
+        };
+        let faults = errors.into_iter().map(fault).collect();
+        self.report.bad_line(faults);
+    }
 }

@@ -7,9 +7,14 @@ use std::path::Path;
 use indicatif::HumanCount;
 use itertools::Itertools;
 use refold_protocol::{Commit, Key, Name, Outcome, Sequence};
+use refold_tabular::Doubt;
 use serde::Serialize;
 
-use super::Import;
+use super::entry::Place;
+use super::figures::Figures;
+use super::preview::Preview;
+use super::stored::RENUMBER;
+use super::{Import, doubts};
 use crate::changeset;
 use crate::show::{self, count, plain, say};
 
@@ -33,6 +38,24 @@ pub struct Report {
     pub numbered_exact: u64,
     /// Movements that a re-export no longer has.
     pub vanished: u64,
+    /// Rows that `--skip` left out, and those that have nothing in or out.
+    pub skipped: u64,
+    pub empty_rows: u64,
+    /// Counts that `--sum-counts` added to another.
+    pub summed_counts: u64,
+    pub documents: u64,
+    /// Known once every file is read.
+    #[serde(flatten)]
+    pub figures: Option<Figures>,
+    pub doubts: Vec<Doubt>,
+    #[serde(skip)]
+    pub has_shown_doubts: bool,
+    /// A command line that would probably work, where columns are missing.
+    pub suggestion: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<Preview>,
+    /// Rows that the ledger has just as they are. They are duplicates, and need not be sent.
+    pub unchanged: u64,
     pub sent: u64,
     pub outcomes: BTreeMap<Outcome, u64>,
     pub blocked: BTreeSet<Key>,
@@ -62,7 +85,14 @@ impl Report {
     pub fn new(import: &Import) -> Self {
         let files = import.files.iter().map(|path| FileReport::new(path)).collect();
         let outcomes = Outcome::ALL.iter().filter(|_| !import.keys).map(|outcome| (*outcome, 0)).collect();
-        Self { dry_run: import.dry_run, files, outcomes, ..Self::default() }
+        let preview = import.preview.then(Preview::default);
+        Self { dry_run: import.dry_run, files, outcomes, preview, ..Self::default() }
+    }
+
+    /// For a fault that shows only beside other rows, or beside the ledger.
+    pub fn bad_entry(&mut self, (file, line): Place, field: &str, cause: String) {
+        let file = self.files[file].name.clone();
+        self.bad_line(vec![BadLine { file, line, column: None, field: field.into(), cause }]);
     }
 
     pub fn bad_line(&mut self, faults: Vec<BadLine>) {
@@ -70,7 +100,7 @@ impl Report {
         self.faults.extend(faults.into_iter().take(KEPT_FAULTS - self.faults.len()));
     }
 
-    pub fn place(&self, (file, line): (usize, u64)) -> String {
+    pub fn place(&self, (file, line): Place) -> String {
         format!("{} line {line}", self.files[file].name)
     }
 
@@ -79,12 +109,21 @@ impl Report {
             show::json(self)?;
         } else {
             self.print_faults();
+            if let Some(preview) = &self.preview {
+                preview.print()?;
+            }
             for line in self.files.iter().flat_map(FileReport::lines).chain(self.findings()) {
                 say!("{}", plain(&line))?;
+            }
+            if !self.has_shown_doubts {
+                doubts::print(&self.doubts);
             }
         }
         if let Some(error) = &self.error {
             eprintln!("refold: {}", plain(error));
+        }
+        if let Some(command) = self.suggestion.as_ref().filter(|_| !json) {
+            eprintln!("This will probably work:\n  {}", plain(command));
         }
         Ok(())
     }
@@ -120,6 +159,12 @@ impl Report {
                 count(self.exact_repeats, "row")
             ));
         }
+        if self.empty_rows > 0 {
+            lines.push(format!("{} had nothing in or out.", count(self.empty_rows, "row")));
+        }
+        if self.summed_counts > 0 {
+            lines.push(format!("Added {} to another of the same key and moment.", count(self.summed_counts, "count")));
+        }
         if self.vanished > 0 && finished {
             let vanished = count(self.vanished, "movement");
             lines.push(format!("{vanished} vanished from the export: cancelled."));
@@ -129,8 +174,18 @@ impl Report {
             let examples = self.blocked.iter().take(10).join(", ");
             lines.push(format!("{blocked} blocked by conflicts: {examples}"));
         }
-        if finished || self.sent > 0 {
-            lines.push(format!("Read {}: {}.", count(self.rows, "row"), self.outcomes_in_words()));
+        lines.extend(self.figures.as_ref().map(Figures::to_string));
+        let mut rows = count(self.rows, "row");
+        if self.documents > 0 {
+            rows += &format!(" as {}", count(self.documents, "document"));
+        }
+        if self.preview.is_some() {
+            lines.push(format!("Read {rows}, with days in UTC. This was a preview: the ledger was not asked."));
+        } else if finished || self.sent > 0 {
+            lines.push(format!("Read {rows}: {}.", self.outcomes_in_words()));
+        }
+        if self.outcomes.get(&Outcome::Stale).is_some_and(|stale| *stale > 0) {
+            lines.push(format!("A stale row changes nothing, since the ledger has a higher revision; {RENUMBER}."));
         }
         lines.extend(self.changeset.as_ref().map(changeset::announcement));
         if self.dry_run && finished {

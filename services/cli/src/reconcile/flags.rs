@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use refold_protocol::{Day, Name};
-use refold_tabular::{DecimalMark, Options, Subject};
+use refold_tabular::{Options, Subject};
 
 use crate::client::Connection;
-use crate::import::{decimal_mark, pair};
+use crate::import::Reading;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 if the two sides agreed, 1 if they differed (also after --post), and 2 for an error.")]
@@ -20,27 +20,11 @@ pub struct Reconcile {
     #[arg(long)]
     pub location: Option<Name>,
 
-    /// Take a field from another header, or from several joined. May be repeated
-    #[arg(long, value_name = "FIELD=HEADER[+HEADER]", value_parser = pair, help_heading = "Reading")]
-    column: Vec<(String, String)>,
-    /// Give a field one value in every row. May be repeated
-    #[arg(long, value_name = "FIELD=VALUE", value_parser = pair, help_heading = "Reading")]
-    set: Vec<(String, String)>,
-    /// Flip the sign of each quantity
-    #[arg(long, help_heading = "Reading")]
-    negate: bool,
+    #[command(flatten)]
+    reading: Reading,
     /// Add up the rows of one key, as for a file with a row for each lot or bin
     #[arg(long, help_heading = "Reading")]
     pub sum_repeats: bool,
-    /// point or comma, where the file leaves it open
-    #[arg(long, value_name = "MARK", value_parser = decimal_mark, help_heading = "Reading")]
-    decimal_mark: Option<DecimalMark>,
-    /// For text that is not UTF-8, UTF-16 or Windows-1252, such as windows-1250
-    #[arg(long, value_name = "NAME", help_heading = "Reading")]
-    encoding: Option<String>,
-    /// For a workbook with several sheets that fit
-    #[arg(long, value_name = "NAME", help_heading = "Reading")]
-    sheet: Option<String>,
 
     /// Store the file's differing figures as counts at the end of that day
     #[arg(long, help_heading = "Posting")]
@@ -58,16 +42,7 @@ pub struct Reconcile {
 
 impl Reconcile {
     pub fn options(&self) -> Options {
-        Options {
-            subject: Subject::Balances,
-            columns: self.column.clone(),
-            constants: self.set.clone(),
-            negate: self.negate,
-            date_order: None,
-            decimal_mark: self.decimal_mark,
-            encoding: self.encoding.clone(),
-            sheet: self.sheet.clone(),
-        }
+        self.reading.options(Subject::Balances)
     }
 
     pub fn file_name(&self) -> String {

@@ -22,8 +22,6 @@ pub struct Posted {
     pub changeset: Option<Name>,
     pub counts: usize,
     pub commit: Option<Commit>,
-    /// Keys whose figure is below zero, which no count can be.
-    pub negative: Vec<Key>,
 }
 
 pub async fn post(
@@ -36,10 +34,6 @@ pub async fn post(
     let last_counts = last_counts(reconcile, client).await?;
     let mut counts = Vec::new();
     for row in comparison.differences.iter().chain(&comparison.only_in_file) {
-        if row.file.is_some_and(|quantity| quantity.is_negative()) {
-            posted.negative.push(row.key.clone());
-            continue;
-        }
         let new_id = format!("{run}-{}", counts.len() + 1);
         counts.push(RecordInput {
             id: Some(count_id(&new_id, last_counts.get(&row.key))?),

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use anyhow::{Context, anyhow, ensure};
 use refold_protocol::{Key, Quantity};
-use refold_tabular::{Row, Source, Table};
+use refold_tabular::{Doubt, Row, Source, Table};
 
 use super::flags::Reconcile;
 use super::report::Report;
@@ -19,10 +19,6 @@ pub fn read(reconcile: &Reconcile, report: &mut Report) -> anyhow::Result<BTreeM
     let copy = copy_of_stream(&reconcile.file).with_context(|| name.clone())?;
     let source = Source::File(copy.as_ref().map_or(&reconcile.file, |copy| copy.path()));
     let mut table = Table::open(source, &options).with_context(|| name.clone())?;
-    report.notes.extend(table.notes.iter().map(|note| format!("{name}: {note}")));
-    if !table.unused.is_empty() {
-        report.notes.push(format!("{name}: unused columns: {}", Vec::from_iter(table.unused.clone()).join(", ")));
-    }
 
     let mut balances = Balances::default();
     let mut bad_lines = 0;
@@ -34,6 +30,13 @@ pub fn read(reconcile: &Reconcile, report: &mut Report) -> anyhow::Result<BTreeM
         ControlFlow::Continue(())
     });
     rows.with_context(|| name.clone())?;
+    report.notes.extend(table.notes.iter().map(|note| format!("{name}: {note}")));
+    if !table.unused.is_empty() {
+        report.notes.push(format!("{name}: unused columns: {}", Vec::from_iter(table.unused.clone()).join(", ")));
+    }
+    for Doubt { cause, examples, advice, .. } in &table.doubts {
+        report.notes.push(format!("{name}: in doubt: {cause} ({}); {advice}", examples.join(", ")));
+    }
     ensure!(bad_lines == 0, "{}, so nothing was compared", count(bad_lines, "bad line"));
     Ok(balances.0.into_iter().map(|(key, balance)| (key, balance.quantity)).collect())
 }

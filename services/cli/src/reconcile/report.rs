@@ -91,9 +91,6 @@ fn cells(row: &Difference) -> [String; 5] {
 }
 
 fn print_posted(posted: &Posted) -> io::Result<()> {
-    for key in &posted.negative {
-        say!("{}", plain(&format!("Not posted: {key}, because a count cannot be below zero.")))?;
-    }
     match &posted.changeset {
         Some(name) if posted.counts > 0 => {
             say!("Posted {}.\n{}", count(posted.counts, "count"), changeset::announcement(name))

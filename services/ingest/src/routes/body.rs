@@ -90,7 +90,7 @@ impl<T: Weigh> Entries<T> {
         let mut pushed = Ok(());
         let rows = table.rows(|row| {
             let on_line =
-                |error: FieldError| FieldError { detail: format!("{} (line {})", error.detail, row.line()), ..error };
+                |error: FieldError| FieldError { detail: format!("{} (line {})", over_http(&error.detail), row.line()), ..error };
             pushed =
                 self.push(row.read(read).map_err(|errors| errors.into_iter().map(on_line).collect()), || row.raw());
             if pushed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
@@ -99,11 +99,13 @@ impl<T: Weigh> Entries<T> {
     }
 }
 
-/// The reader's advice names the flags of `refold import`. Here two of them are query parameters.
 fn unreadable_table(error: FileError) -> Problem {
-    let detail = error
-        .to_string()
-        .replace("--date-order", "the parameter date_order")
-        .replace("--decimal-mark", "the parameter decimal_mark");
-    Problem::field("", Invalid::new("unreadable_table", detail.split(". Map one with").next().unwrap_or_default()))
+    Problem::field("", Invalid::new("unreadable_table", over_http(&error.to_string())))
+}
+
+/// The reader's advice names the flags of `refold import`. Here two of them are query parameters.
+fn over_http(advice: &str) -> String {
+    let advice =
+        advice.replace("--date-order", "the parameter date_order").replace("--decimal-mark", "the parameter decimal_mark");
+    if advice.contains(" --") { format!("{advice} (with `refold import`)") } else { advice }
 }

@@ -12,6 +12,7 @@ mod duplicates;
 mod entries;
 mod keys;
 mod ledgers;
+mod lookups;
 mod movements;
 mod options;
 mod precondition;
@@ -63,6 +64,7 @@ pub(crate) fn all() -> (Router<Arc<Ingest>>, serde_json::Value) {
         .routes(routes!(records::amend_movement))
         .routes(routes!(records::cancel_movement))
         .routes(routes!(movements::get_movement))
+        .routes(routes!(lookups::look_up))
         .routes(routes!(documents::put_document, documents::get_document))
         .routes(routes!(documents::cancel_document))
         .routes(routes!(documents::post_documents, documents::list_documents))

@@ -17,6 +17,7 @@ mod json;
 pub mod keys;
 pub mod ledgers;
 pub mod locks;
+pub mod lookups;
 pub mod losses;
 pub mod movements;
 pub mod published;

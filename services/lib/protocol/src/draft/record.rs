@@ -87,8 +87,8 @@ impl Draft<'_> {
         } else if to_location.is_some() && to_location == location {
             self.refuse("to_location", Invalid::new("same_location", "must differ from location"));
         }
-        if quantity?.is_negative() && kind != MovementType::Adjustment {
-            let detail = format!("must be zero or more for type {kind}; only an adjustment is signed");
+        if quantity?.is_negative() && !matches!(kind, MovementType::Adjustment | MovementType::Count) {
+            let detail = format!("must be zero or more for type {kind}; only an adjustment and a count are signed");
             self.refuse("quantity", Invalid::new("negative", detail));
         }
         let (key, (occurred_at, day)) = (Key { item: item?, location: location? }, when?);
@@ -128,7 +128,7 @@ pub struct RecordInput {
     pub to_location: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub occurred_at: Option<OccurredAt>,
-    /// Signed for an adjustment, otherwise zero or more.
+    /// Signed for an adjustment or a count, otherwise zero or more.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<super::settings::QuantityInput>)]
     pub quantity: Option<Quantity>,

@@ -1,0 +1,229 @@
+//! Holds the entries against what the ledger has under their ids, before anything is sent.
+
+use std::collections::HashMap;
+
+use anyhow::ensure;
+use refold_api::ServiceName::Ingest;
+use refold_api::ingest::{Found, Ledger, Lookup, MAX_LOOKUP_IDS, MovementState};
+use refold_protocol::{Day, Instant, Name, Outcome, Record, Revision};
+use refold_tabular::DoubtKind;
+
+use super::doubts::Examples;
+use super::entry::{self, Entry, Kind, VANISHED};
+use super::report::Report;
+use super::{Import, Target};
+use crate::show::count;
+use crate::sorter::Sorter;
+
+pub const RENUMBER: &str = "--set revision= --revision auto leaves the file's revision column out, and the ledger numbers the rows";
+
+/// So many moved movements are a doubt even where most stay.
+const MANY: u64 = 20;
+
+/// Both are in the order of sending.
+pub struct Plan {
+    pub entries: Sorter<Entry>,
+    /// Those of them that may meet a conflict, the period lock or the policy.
+    pub suspects: Sorter<Entry>,
+}
+
+/// The highest revision of a movement or a document.
+struct Standing {
+    revision: Revision,
+    state: MovementState,
+    /// As an entry's. A document's is not known.
+    content: Option<u64>,
+    day: Option<Day>,
+    source: Option<String>,
+    has_vanished: bool,
+}
+
+pub(super) struct Comparison<'a> {
+    import: &'a Import,
+    target: Option<&'a Target>,
+    batch: Vec<Entry>,
+    plan: Plan,
+    /// How many rows have the id of a stored movement.
+    matched: u64,
+    moved: Examples,
+    left_over: Examples,
+    refused: u64,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(import: &'a Import, target: Option<&'a Target>) -> Self {
+        Self {
+            import,
+            target,
+            batch: Vec::new(),
+            plan: Plan { entries: Sorter::new(Entry::by_history), suspects: Sorter::new(Entry::by_history) },
+            matched: 0,
+            moved: Examples::default(),
+            left_over: Examples::default(),
+            refused: 0,
+        }
+    }
+
+    /// Takes the entries by id.
+    pub async fn push(&mut self, entry: Entry, report: &mut Report) -> anyhow::Result<()> {
+        if self.batch.len() == MAX_LOOKUP_IDS {
+            self.compare_batch(Some(&entry.id), report).await?;
+        }
+        self.batch.push(entry);
+        Ok(())
+    }
+
+    pub async fn finish(mut self, report: &mut Report) -> anyhow::Result<Plan> {
+        self.compare_batch(None, report).await?;
+        if self.moved.count >= MANY || self.moved.count >= 2 && self.moved.count * 2 > self.matched {
+            let cause = format!("{} would move to other days, as when ids start again each month", count(self.moved.count, "stored movement"));
+            let advice = "if they are new movements, keep them apart with --id-prefix, or give --auto-id".into();
+            report.doubts.extend(self.moved.into_doubt(DoubtKind::MovedDays, cause, advice));
+        }
+        let cause = format!("{} with fewer lines than are stored, whose old last line would go on counting", count(self.left_over.count, "id"));
+        let advice = "cancel those lines, or import whole periods with --sync, which does".into();
+        report.doubts.extend(self.left_over.into_doubt(DoubtKind::FewerLines, cause, advice));
+        ensure!(self.refused == 0, "{} that the ledger has otherwise, so nothing was sent", count(self.refused, "row"));
+        Ok(self.plan)
+    }
+
+    async fn compare_batch(&mut self, next_id: Option<&str>, report: &mut Report) -> anyhow::Result<()> {
+        let batch = std::mem::take(&mut self.batch);
+        let Some(Target { ledger, .. }) = self.target else { return Ok(()) };
+        let has_id = |entry: &&Entry| !matches!(entry.kind, Kind::Settings | Kind::Invalid | Kind::Stored);
+        let standings = self.look_up(batch.iter().filter(has_id).map(|entry| &entry.id)).await?;
+        self.find_left_over(&batch, &standings, report).await?;
+
+        let mut batch = batch.into_iter().peekable();
+        while let Some(mut entry) = batch.next() {
+            let standing = standings.get(&entry.id).filter(|_| has_id(&&entry));
+            // Of an id's several revisions, only the highest says how it will stand.
+            let is_last = batch.peek().map(|next| next.id.as_str()).or(next_id) != Some(&entry.id);
+            if entry.kind == Kind::Nothing && standing.is_none_or(|it| it.state == MovementState::Cancelled) {
+                continue;
+            }
+            if let Some(standing) = standing.filter(|_| is_last) {
+                self.matched += u64::from(standing.day.is_some());
+                if standing.applies(&entry) && ledger.blocked_keys == 0 {
+                    report.note_unchanged(ledger);
+                    continue;
+                }
+                self.judge(&mut entry, standing, report);
+            }
+            if is_last && is_suspect(self.import, ledger, &entry, standing) {
+                self.plan.suspects.push(entry.clone())?;
+            }
+            self.plan.entries.push(entry)?;
+        }
+        Ok(())
+    }
+
+    /// For a row whose id is stored.
+    fn judge(&mut self, entry: &mut Entry, standing: &Standing, report: &mut Report) {
+        let is_changed = standing.content != Some(entry.content);
+        let is_higher = entry.revision.is_none_or(|revision| revision > standing.revision);
+        if let Some(cause) = self.refusal(entry, standing, is_higher).filter(|_| is_changed) {
+            self.refused += 1;
+            return report.bad_entry(entry.place, "id", cause);
+        }
+        // An export that was edited still has the revisions that it was exported with.
+        let is_edited = entry.revision == Some(standing.revision) && self.import.on_conflict == "reject";
+        if self.import.takes_next_revision() && (is_edited || !is_higher && !is_changed) {
+            entry.revision = None;
+        }
+        let amends = is_higher || entry.revision.is_none();
+        if let Some(day) = standing.day.filter(|day| amends && !entry.is_cancel() && *day != entry.order.1) {
+            self.moved.add(|| format!("{}, on {}: from {day} to {}", entry.id, report.place(entry.place), entry.order.1));
+        }
+    }
+
+    fn refusal(&self, entry: &Entry, standing: &Standing, is_higher: bool) -> Option<String> {
+        let id = &entry.id;
+        if let Some((own, other)) = entry.source.as_ref().zip(standing.source.as_ref())
+            && own != other
+            && !self.import.take_over
+        {
+            return Some(format!(
+                "{id} is stored from the source {other:?}, and this row is from {own:?}; \
+                 keep the feeds apart with --id-prefix, or give --take-over"
+            ));
+        }
+        let is_back = standing.has_vanished && !is_higher && !entry.is_cancel();
+        is_back.then(|| {
+            let revision = standing.revision;
+            format!("--sync cancelled {id} at revision {revision}, so this row would stay cancelled; {RENUMBER}")
+        })
+    }
+
+    /// Where a numbered id is stored, so may be one more line of it than the file has.
+    async fn find_left_over(&mut self, batch: &[Entry], standings: &HashMap<String, Standing>, report: &Report) -> anyhow::Result<()> {
+        let stored = batch.iter().filter(|entry| standings.contains_key(&entry.id));
+        let further = self.look_up(stored.clone().filter_map(|entry| entry.next_id.as_ref())).await?;
+        for entry in stored {
+            if let Some((id, standing)) = entry.next_id.as_ref().and_then(|id| further.get_key_value(id))
+                && standing.state != MovementState::Cancelled
+            {
+                self.left_over.add(|| format!("{id} is stored, but its lines end on {}", report.place(entry.place)));
+            }
+        }
+        Ok(())
+    }
+
+    async fn look_up(&self, ids: impl Iterator<Item = &String>) -> anyhow::Result<HashMap<String, Standing>> {
+        let mut standings = HashMap::new();
+        let Some(Target { client, .. }) = self.target.filter(|target| target.ledger.commit > 0) else { return Ok(standings) };
+        let ids: Vec<_> = ids.filter_map(|id| Name::id(id).ok()).collect();
+        if ids.is_empty() {
+            return Ok(standings);
+        }
+        let lookup = match self.import.sends_documents() {
+            true => Lookup { documents: ids, movements: Vec::new() },
+            false => Lookup { movements: ids, documents: Vec::new() },
+        };
+        let found: Found = client.post(Ingest, "/lookups").json(&lookup).read_patiently().await?;
+        for found in found.movements {
+            let record = Record::try_from(found.record)?;
+            let content = Some(entry::hash(record.content())).filter(|_| found.state != MovementState::Conflict);
+            let has_vanished = record.movement.is_none() && record.note.as_deref() == Some(VANISHED);
+            let (state, day) = (found.state, record.day());
+            let standing = Standing { revision: record.revision, state, content, day, source: record.source, has_vanished };
+            standings.insert(record.id.to_string(), standing);
+        }
+        for found in found.documents {
+            let (state, header) = (found.state, found.header);
+            let has_vanished = header.note.as_deref() == Some(VANISHED);
+            let (revision, day, source) = (header.revision, header.day, header.source);
+            standings.insert(header.id.to_string(), Standing { revision, state, content: None, day, source, has_vanished });
+        }
+        Ok(standings)
+    }
+}
+
+impl Standing {
+    /// Whether the ledger would call the entry a duplicate, so that it need not be sent.
+    fn applies(&self, entry: &Entry) -> bool {
+        self.content == Some(entry.content) && entry.revision.is_none_or(|revision| revision == self.revision)
+    }
+}
+
+impl Report {
+    fn note_unchanged(&mut self, ledger: &Ledger) {
+        *self.outcomes.entry(Outcome::Duplicate).or_default() += 1;
+        self.unchanged += 1;
+        self.commit = Some(ledger.commit);
+        self.sequence = Some(ledger.sequence);
+    }
+}
+
+/// The ledger has the last word on these, in a dry run.
+fn is_suspect(import: &Import, ledger: &Ledger, entry: &Entry, standing: Option<&Standing>) -> bool {
+    let may_conflict = standing.is_some_and(|standing| entry.revision == Some(standing.revision));
+    // The other lines of a document, or the other contents of a conflict, may have earlier days.
+    let stored_day = standing.and_then(|it| if it.content.is_some() { it.day } else { Some(Day::FIRST) });
+    let first_day = stored_day.unwrap_or(Day::LAST).min(entry.order.1);
+    let may_be_locked = ledger.closed_through.is_some_and(|locked| first_day <= locked);
+    let is_ahead = || entry.kind == Kind::Document || entry.order.1 > ledger.time_zone.day_of(Instant::now());
+    let may_break_policy = ledger.policy.known_keys_only || ledger.policy.max_days_ahead.is_some() && is_ahead();
+    let may_be_refused = (may_be_locked || may_break_policy) && import.override_reason.is_none();
+    entry.kind != Kind::Invalid && (may_conflict || may_be_refused)
+}
