@@ -20,7 +20,6 @@ mod guards;
 mod headers;
 mod hosts;
 mod import;
-mod import_forms;
 mod launch;
 mod losses;
 mod manual;

@@ -116,6 +116,8 @@ def read_the_ledger(ingest: Service) -> None:
     assert len(ingest.call("list_balances", **BOLT).data) == 2
     assert ingest.call("list_movements").data[0].id == "I1"
     assert ingest.call("get_movement", "I1").id == "I1"
+    found = ingest.call("look_up", body=ingest.models.Lookup(movements=["R3", "other"])).movements
+    assert [(row.record.id, row.state) for row in found] == [("R3", "cancelled")]
     assert ingest.call("explain_close", **BOLT, day=DAY).close == "50"
     assert ingest.call("list_conflicts").data == []
     assert ingest.call("list_duplicates").data == []

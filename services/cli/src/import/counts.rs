@@ -51,7 +51,13 @@ impl Counts {
     }
 
     /// Hands the counts on to `entries`, added up or with a doubt.
-    pub fn settle(self, import: &Import, zone: &Zone, entries: &mut Sorter<Entry>, report: &mut Report) -> anyhow::Result<()> {
+    pub fn settle(
+        self,
+        import: &Import,
+        zone: &Zone,
+        entries: &mut Sorter<Entry>,
+        report: &mut Report,
+    ) -> anyhow::Result<()> {
         let mut examples = Examples::default();
         let mut counts = self.0.sorted()?.peekable();
         while let Some(Count { slot, entry }) = counts.next().transpose()? {
@@ -72,7 +78,10 @@ impl Counts {
             repeats.extend(separate);
             repeats.into_iter().try_for_each(|entry| entries.push(entry))?;
         }
-        let cause = format!("{} counted more than once at one moment, and only one count would stand", count(examples.count, "key"));
+        let cause = format!(
+            "{} counted more than once at one moment, and only one count would stand",
+            count(examples.count, "key")
+        );
         let advice = match import.sends_documents() {
             true => "add them up in the file",
             false => "if they are of several bins or lots, --sum-counts adds them up",

@@ -49,7 +49,8 @@ fn document(rows: &[Entry], report: &mut Report) -> serde_json::Result<Entry> {
     let shared = |field: &str| lines.iter().map(|line| line[field].clone()).all_equal_value().unwrap_or_default();
     let occurred_at = lines.first().map(|line| &line["occurred_at"]);
     let source = if lines.is_empty() { json!(first.source) } else { shared("source") };
-    let json = json!({ "occurred_at": occurred_at, "source": source, "reference": shared("reference"), "lines": lines });
+    let json =
+        json!({ "occurred_at": occurred_at, "source": source, "reference": shared("reference"), "lines": lines });
     let day = rows.iter().filter(|row| !row.is_cancel()).map(|row| row.order.1).min();
     Ok(Entry {
         revision: first.revision,

@@ -58,8 +58,8 @@ impl Import {
     async fn import(&self, report: &mut Report) -> anyhow::Result<()> {
         self.check().map_err(|fault| anyhow!(fault))?;
         let target = self.target().await?;
-        let zone = target.as_ref().map_or(&Zone::UTC, |target| &target.ledger.time_zone);
-        let input = tokio::task::block_in_place(|| read::read(self, zone, report))?;
+        let zone = target.as_ref().map_or(Zone::UTC, |target| target.ledger.time_zone.clone());
+        let input = tokio::task::block_in_place(|| read::read(self, &zone, report))?;
         input.names.compare(target.as_ref(), report).await?;
         let planned = plan::plan(self, target.as_ref(), input.entries, report).await;
         report.doubts.retain(|doubt| !self.accept.contains(&doubt.kind));

@@ -56,9 +56,7 @@ fn fields(key: &Key) -> [(&'static str, &Name); 2] {
 
 /// A name without what a reader would not see, or a spreadsheet adds.
 fn likeness(name: &Name) -> String {
-    let is_invisible = |c: &char| {
-        matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{fe0f}' | '\u{feff}')
-    };
+    let is_invisible = |c: &char| matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{fe0f}' | '\u{feff}');
     let visible: String = name.as_str().chars().filter(|c| !is_invisible(c)).collect();
     visible.trim_start_matches(['\'', '’', '‘', '`']).split_whitespace().join(" ").to_lowercase()
 }
@@ -69,12 +67,16 @@ fn doubt(spellings: &Spellings) -> Option<Doubt> {
     let mut advice = None;
     for ((field, _), alike) in spellings {
         let Some((new, _)) = alike.iter().rev().find(|(_, is_stored)| !**is_stored) else { continue };
-        let Some((other, _)) = alike.iter().filter(|(name, _)| *name != new).max_by_key(|(_, is_stored)| **is_stored) else {
+        let Some((other, _)) = alike.iter().filter(|(name, _)| *name != new).max_by_key(|(_, is_stored)| **is_stored)
+        else {
             continue;
         };
-        let spelt = |(name, is_stored): (&Name, &bool)| format!("{name:?}{}", if *is_stored { " in the ledger" } else { "" });
+        let spelt =
+            |(name, is_stored): (&Name, &bool)| format!("{name:?}{}", if *is_stored { " in the ledger" } else { "" });
         examples.add(|| format!("{field} {}", alike.iter().take(5).map(spelt).join(" and ")));
-        advice.get_or_insert_with(|| shlex::try_quote(&format!("{field}:{new}={other}")).unwrap_or_default().into_owned());
+        advice.get_or_insert_with(|| {
+            shlex::try_quote(&format!("{field}:{new}={other}")).unwrap_or_default().into_owned()
+        });
     }
     let cause = format!(
         "{} spelt alike, but for case, an invisible character, a space or an apostrophe; each spelling is a key of its own",

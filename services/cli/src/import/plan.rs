@@ -53,7 +53,8 @@ pub(super) async fn plan(
 /// Adds a cancel for each movement, or document, that the ledger has from the re-export's source and days.
 async fn add_stored(import: &Import, client: &Client, source: &str, entries: &mut Sorter<Entry>) -> anyhow::Result<()> {
     ensure!(import.from <= import.to, "--from is after --to");
-    let list = |path| client.get(Ingest, path).query("source", source).query_if("from", import.from).query_if("to", import.to);
+    let list =
+        |path| client.get(Ingest, path).query("source", source).query_if("from", import.from).query_if("to", import.to);
     if import.sends_documents() {
         let each_document = list("/documents").each(|stored: DocumentSummary| match stored.state {
             MovementState::Applied => Ok(entries.push(documents::cancel_of(stored.header))?),

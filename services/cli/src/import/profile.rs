@@ -9,7 +9,8 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use toml::{Table, Value};
 
 /// Flags that belong to one run, or are secret.
-const NEVER_SAVED: [&str; 8] = ["profile", "save-profile", "preview", "dry-run", "json", "changeset", "override", "token"];
+const NEVER_SAVED: [&str; 8] =
+    ["profile", "save-profile", "preview", "dry-run", "json", "changeset", "override", "token"];
 
 /// The flags on the command line, with those of its profile.
 #[derive(Default)]
@@ -18,7 +19,8 @@ pub struct GivenFlags(Vec<(String, Value)>);
 impl GivenFlags {
     /// Both are those of `refold` itself.
     pub fn of(definition: &Command, matches: &ArgMatches) -> Self {
-        let Some((import, matches)) = definition.find_subcommand("import").zip(matches.subcommand_matches("import")) else {
+        let Some((import, matches)) = definition.find_subcommand("import").zip(matches.subcommand_matches("import"))
+        else {
             return Self::default();
         };
         let is_given = |arg: &&Arg| matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
@@ -82,7 +84,9 @@ fn each_value(value: &Value) -> Vec<Option<String>> {
 pub fn with_profile(definition: &Command, mut arguments: Vec<OsString>) -> anyhow::Result<Vec<OsString>> {
     let Some(place) = arguments.iter().position(|argument| argument == "import") else { return Ok(arguments) };
     // Flags that need each other may stand one here and one there, so this first look passes over errors.
-    let Ok(matches) = definition.clone().ignore_errors(true).try_get_matches_from(&arguments) else { return Ok(arguments) };
+    let Ok(matches) = definition.clone().ignore_errors(true).try_get_matches_from(&arguments) else {
+        return Ok(arguments);
+    };
     let Some((import, matches)) = definition.find_subcommand("import").zip(matches.subcommand_matches("import")) else {
         return Ok(arguments);
     };
@@ -97,13 +101,15 @@ pub fn with_profile(definition: &Command, mut arguments: Vec<OsString>) -> anyho
 fn flags_of(path: &Path, import: &Command, given: &ArgMatches) -> anyhow::Result<Vec<String>> {
     let profile: Table = std::fs::read_to_string(path)?.parse()?;
     let field_of = |pair: &str| pair.split('=').next().map(str::to_lowercase);
-    let given_fields: Vec<_> = ["column", "set"].iter().flat_map(|id| raw_values(given, id)).map(|pair| field_of(&pair)).collect();
+    let given_fields: Vec<_> =
+        ["column", "set"].iter().flat_map(|id| raw_values(given, id)).map(|pair| field_of(&pair)).collect();
     let mut flags = Vec::new();
     for (name, value) in &profile {
         let flag = name.replace('_', "-");
         let arg = import.get_arguments().find(|arg| arg.get_long() == Some(&flag) && flag != "profile");
         let Some(arg) = arg else { bail!("{name:?} is not a flag of refold import") };
-        let is_given = given.value_source(arg.get_id().as_str()).is_some_and(|source| source != ValueSource::DefaultValue);
+        let is_given =
+            given.value_source(arg.get_id().as_str()).is_some_and(|source| source != ValueSource::DefaultValue);
         if is_given && !matches!(arg.get_action(), ArgAction::Append) {
             continue;
         }

@@ -23,7 +23,12 @@ pub async fn send(import: &Import, client: &Client, entries: Sorter<Entry>, repo
 }
 
 /// Has the ledger judge the entries that it may refuse, so that the import stops before it stores the others.
-pub async fn rehearse(import: &Import, client: &Client, suspects: Sorter<Entry>, report: &mut Report) -> anyhow::Result<()> {
+pub async fn rehearse(
+    import: &Import,
+    client: &Client,
+    suspects: Sorter<Entry>,
+    report: &mut Report,
+) -> anyhow::Result<()> {
     let sender = Sender { import, client, is_rehearsal: true };
     sender.send_all(suspects, report).await.context("nothing was sent")
 }
@@ -43,7 +48,9 @@ impl Sender<'_> {
             let mut bytes: usize = batch.iter().map(Entry::size).sum();
             let mut records: usize = batch.iter().map(|entry| entry.records).sum();
             let fits = |next: &Entry, records, bytes| records + next.records <= MAX_RECORDS && bytes < REQUEST_BYTES;
-            while let Some(entry) = entries.next_if(|next| next.as_ref().map_or(true, |next| fits(next, records, bytes))) {
+            while let Some(entry) =
+                entries.next_if(|next| next.as_ref().map_or(true, |next| fits(next, records, bytes)))
+            {
                 let entry = entry?;
                 bytes += entry.size();
                 records += entry.records;

@@ -15,7 +15,8 @@ use super::{Import, Target};
 use crate::show::count;
 use crate::sorter::Sorter;
 
-pub const RENUMBER: &str = "--set revision= --revision auto leaves the file's revision column out, and the ledger numbers the rows";
+pub const RENUMBER: &str =
+    "--set revision= --revision auto leaves the file's revision column out, and the ledger numbers the rows";
 
 /// So many moved movements are a doubt even where most stay.
 const MANY: u64 = 20;
@@ -76,11 +77,17 @@ impl<'a> Comparison<'a> {
     pub async fn finish(mut self, report: &mut Report) -> anyhow::Result<Plan> {
         self.compare_batch(None, report).await?;
         if self.moved.count >= MANY || self.moved.count >= 2 && self.moved.count * 2 > self.matched {
-            let cause = format!("{} would move to other days, as when ids start again each month", count(self.moved.count, "stored movement"));
+            let cause = format!(
+                "{} would move to other days, as when ids start again each month",
+                count(self.moved.count, "stored movement")
+            );
             let advice = "if they are new movements, keep them apart with --id-prefix, or give --auto-id".into();
             report.doubts.extend(self.moved.into_doubt(DoubtKind::MovedDays, cause, advice));
         }
-        let cause = format!("{} with fewer lines than are stored, whose old last line would go on counting", count(self.left_over.count, "id"));
+        let cause = format!(
+            "{} with fewer lines than are stored, whose old last line would go on counting",
+            count(self.left_over.count, "id")
+        );
         let advice = "cancel those lines, or import whole periods with --sync, which does".into();
         report.doubts.extend(self.left_over.into_doubt(DoubtKind::FewerLines, cause, advice));
         ensure!(self.refused == 0, "{} that the ledger has otherwise, so nothing was sent", count(self.refused, "row"));
@@ -133,7 +140,8 @@ impl<'a> Comparison<'a> {
         }
         let amends = is_higher || entry.revision.is_none();
         if let Some(day) = standing.day.filter(|day| amends && !entry.is_cancel() && *day != entry.order.1) {
-            self.moved.add(|| format!("{}, on {}: from {day} to {}", entry.id, report.place(entry.place), entry.order.1));
+            self.moved
+                .add(|| format!("{}, on {}: from {day} to {}", entry.id, report.place(entry.place), entry.order.1));
         }
     }
 
@@ -156,7 +164,12 @@ impl<'a> Comparison<'a> {
     }
 
     /// Where a numbered id is stored, so may be one more line of it than the file has.
-    async fn find_left_over(&mut self, batch: &[Entry], standings: &HashMap<String, Standing>, report: &Report) -> anyhow::Result<()> {
+    async fn find_left_over(
+        &mut self,
+        batch: &[Entry],
+        standings: &HashMap<String, Standing>,
+        report: &Report,
+    ) -> anyhow::Result<()> {
         let stored = batch.iter().filter(|entry| standings.contains_key(&entry.id));
         let further = self.look_up(stored.clone().filter_map(|entry| entry.next_id.as_ref())).await?;
         for entry in stored {
@@ -171,7 +184,9 @@ impl<'a> Comparison<'a> {
 
     async fn look_up(&self, ids: impl Iterator<Item = &String>) -> anyhow::Result<HashMap<String, Standing>> {
         let mut standings = HashMap::new();
-        let Some(Target { client, .. }) = self.target.filter(|target| target.ledger.commit > 0) else { return Ok(standings) };
+        let Some(Target { client, .. }) = self.target.filter(|target| target.ledger.commit > 0) else {
+            return Ok(standings);
+        };
         let ids: Vec<_> = ids.filter_map(|id| Name::id(id).ok()).collect();
         if ids.is_empty() {
             return Ok(standings);
@@ -186,14 +201,16 @@ impl<'a> Comparison<'a> {
             let content = Some(entry::hash(record.content())).filter(|_| found.state != MovementState::Conflict);
             let has_vanished = record.movement.is_none() && record.note.as_deref() == Some(VANISHED);
             let (state, day) = (found.state, record.day());
-            let standing = Standing { revision: record.revision, state, content, day, source: record.source, has_vanished };
+            let standing =
+                Standing { revision: record.revision, state, content, day, source: record.source, has_vanished };
             standings.insert(record.id.to_string(), standing);
         }
         for found in found.documents {
             let (state, header) = (found.state, found.header);
             let has_vanished = header.note.as_deref() == Some(VANISHED);
             let (revision, day, source) = (header.revision, header.day, header.source);
-            standings.insert(header.id.to_string(), Standing { revision, state, content: None, day, source, has_vanished });
+            standings
+                .insert(header.id.to_string(), Standing { revision, state, content: None, day, source, has_vanished });
         }
         Ok(standings)
     }

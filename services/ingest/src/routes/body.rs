@@ -89,8 +89,10 @@ impl<T: Weigh> Entries<T> {
         }
         let mut pushed = Ok(());
         let rows = table.rows(|row| {
-            let on_line =
-                |error: FieldError| FieldError { detail: format!("{} (line {})", over_http(&error.detail), row.line()), ..error };
+            let on_line = |error: FieldError| FieldError {
+                detail: format!("{} (line {})", over_http(&error.detail), row.line()),
+                ..error
+            };
             pushed =
                 self.push(row.read(read).map_err(|errors| errors.into_iter().map(on_line).collect()), || row.raw());
             if pushed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
@@ -105,7 +107,8 @@ fn unreadable_table(error: FileError) -> Problem {
 
 /// The reader's advice names the flags of `refold import`. Here two of them are query parameters.
 fn over_http(advice: &str) -> String {
-    let advice =
-        advice.replace("--date-order", "the parameter date_order").replace("--decimal-mark", "the parameter decimal_mark");
+    let advice = advice
+        .replace("--date-order", "the parameter date_order")
+        .replace("--decimal-mark", "the parameter decimal_mark");
     if advice.contains(" --") { format!("{advice} (with `refold import`)") } else { advice }
 }

@@ -15,7 +15,11 @@ use crate::store::{ledgers, lookups};
 #[utoipa::path(post, path = "/v1/ledgers/{ledger}/lookups", tag = "read", security(("token" = ["read"])),
     request_body(content = Lookup, example = json!({"movements": ["I1", "I2"]})),
     responses((status = OK, description = "Those that are stored", body = Found)))]
-pub async fn look_up(State(ingest): Shared, Path(ledger): Path<LedgerName>, submission: Submission) -> Result<Reply, Problem> {
+pub async fn look_up(
+    State(ingest): Shared,
+    Path(ledger): Path<LedgerName>,
+    submission: Submission,
+) -> Result<Reply, Problem> {
     let Lookup { movements, documents } = submission.json()?;
     if movements.len() + documents.len() > MAX_LOOKUP_IDS {
         return Err(Problem::too_large("a lookup has at most 1,000 ids"));

@@ -131,7 +131,9 @@ impl<'a> Inspection<'a> {
         }
         if self.decimal_comma.is_none() && text.contains(',') {
             let figure = text.trim_matches(|c: char| "€$£R% \u{a0}".contains(c));
-            if numbers::read(figure, DecimalMark::Comma).is_some() && numbers::read(figure, DecimalMark::Point).is_none() {
+            if numbers::read(figure, DecimalMark::Comma).is_some()
+                && numbers::read(figure, DecimalMark::Point).is_none()
+            {
                 self.decimal_comma = Some(format!("{} under {}", example(line, text), quoted(header)));
             }
         }
@@ -169,7 +171,10 @@ impl<'a> Inspection<'a> {
         for (header, (_, word)) in self.type_words.into_iter().filter(|(_, (words, _))| words * 4 >= self.lines) {
             add(
                 DoubtKind::UnusedTypes,
-                &format!("the unused column {} holds types, while every row was read as an adjustment", quoted(&header)),
+                &format!(
+                    "the unused column {} holds types, while every row was read as an adjustment",
+                    quoted(&header)
+                ),
                 vec![word],
                 &format!("give --column {:?}, or --set type=adjustment", format!("type={header}")),
             );

@@ -218,7 +218,8 @@ fn is_footer(text: &str) -> bool {
 }
 
 fn is_row_with_other_delimiter(text: &str) -> bool {
-    let has_cells = |delimiter: &u8| text.split(char::from(*delimiter)).filter(|cell| !cell.starts_with(' ')).count() > 3;
+    let has_cells =
+        |delimiter: &u8| text.split(char::from(*delimiter)).filter(|cell| !cell.starts_with(' ')).count() > 3;
     DELIMITERS.iter().any(has_cells)
 }
 
@@ -266,6 +267,7 @@ fn looks_like_row(text: &str, layout: &Layout, delimiter: char) -> bool {
     let figures: Option<Vec<_>> = feeds.flat_map(|feed| &feed.columns).map(|column| cells.get(*column)).collect();
     let has_digit = |cell: &&&str| cell.contains(|c: char| c.is_ascii_digit());
     figures.is_some_and(|figures| {
-        figures.iter().any(has_digit) && figures.iter().all(|cell| has_digit(cell) || !cell.contains(char::is_alphabetic))
+        figures.iter().any(has_digit)
+            && figures.iter().all(|cell| has_digit(cell) || !cell.contains(char::is_alphabetic))
     })
 }

@@ -116,7 +116,9 @@ impl Totals {
             Label::Alone if !has_own_id && (!is_complete || added_up > 0) => Verdict::Total,
             Label::Alone if is_item || !has_own_id || added_up > 0 => Verdict::Unsure(column),
             Label::Beside(_) if !has_own_id && !is_complete && added_up > 0 => Verdict::Total,
-            Label::Beside(name) if added_up >= 2 || added_up == 1 && self.previous.iter().any(|known| known == name) => {
+            Label::Beside(name)
+                if added_up >= 2 || added_up == 1 && self.previous.iter().any(|known| known == name) =>
+            {
                 Verdict::Unsure(column)
             }
             _ => Verdict::Data,
@@ -139,6 +141,7 @@ fn unsure(row: &Row, column: usize) -> Invalid {
     };
     let header = row.layout.headers.get(column).map_or("", String::as_str);
     let skip = quoted(&format!("{header}={pattern}"));
-    let complaint = format!("looks like a total; leave such rows out with --skip {skip}, or keep them with --as-written");
+    let complaint =
+        format!("looks like a total; leave such rows out with --skip {skip}, or keep them with --as-written");
     Invalid::about("total_row", text, &complaint)
 }

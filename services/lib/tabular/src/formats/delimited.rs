@@ -67,7 +67,9 @@ fn push_quoted(
                 Some(Cell::Bad(quotes::BACKSLASH.into()))
             }
             quotes::Spelling::Bare(text) => bare_cell(text),
-            quotes::Spelling::Quoted { padding } => cell(text.get(..text.len().saturating_sub(padding)).unwrap_or(text)),
+            quotes::Spelling::Quoted { padding } => {
+                cell(text.get(..text.len().saturating_sub(padding)).unwrap_or(text))
+            }
             quotes::Spelling::Unclosed(text) if style.is_none() && text.contains("\\\"") => {
                 return Err(FileError::at(line.number, quotes::BACKSLASH));
             }

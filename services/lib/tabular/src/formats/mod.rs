@@ -11,8 +11,8 @@ use std::ops::ControlFlow::Continue;
 use encoding_rs::{Encoding, WINDOWS_1252};
 
 pub(crate) use self::delimited::DELIMITERS;
-pub(crate) use self::xlsx::serial_date;
 use self::xlsx::Workbook;
+pub(crate) use self::xlsx::serial_date;
 use crate::grid::Visit;
 use crate::header::Header;
 use crate::{FileError, Options, Source};
@@ -51,7 +51,11 @@ impl<'a> Format<'a> {
     }
 
     /// The delimiter is the one under which a row has the most of the wanted headers.
-    fn delimited(source: Source<'a>, encoding: &'static Encoding, options: &Options) -> Result<(Self, Header), FileError> {
+    fn delimited(
+        source: Source<'a>,
+        encoding: &'static Encoding,
+        options: &Options,
+    ) -> Result<(Self, Header), FileError> {
         let with_header = |delimiter| {
             let mut format = Self::Delimited(source, encoding, delimiter);
             let header = Header::find(options, |visit| format.scan(options, visit));

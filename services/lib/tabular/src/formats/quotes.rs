@@ -13,7 +13,9 @@ pub(super) enum Spelling<'a> {
     /// Any quotes are part of the text, as in `"Big" bolt`.
     Bare(&'a str),
     /// So many spaces follow the closing quote.
-    Quoted { padding: usize },
+    Quoted {
+        padding: usize,
+    },
     Unclosed(&'a str),
 }
 

@@ -82,7 +82,9 @@ fn is_date(text: &str) -> bool {
     if dates::is_month_and_number(text) {
         return true;
     }
-    let is_recent_year = |part: &str| part.get(..4).and_then(|year| year.parse().ok()).is_some_and(|year: u16| (2010..2100).contains(&year));
+    let is_recent_year = |part: &str| {
+        part.get(..4).and_then(|year| year.parse().ok()).is_some_and(|year: u16| (2010..2100).contains(&year))
+    };
     text.split(['-', '/', '.']).count() >= 3
         && text.split(['-', '/', '.']).any(is_recent_year)
         && [DateOrder::Dmy, DateOrder::Mdy].iter().any(|order| dates::read(text, *order).is_some())
@@ -104,7 +106,9 @@ mod tests {
 
     #[test]
     fn codes_that_only_resemble_them_pass() {
-        for text in ["1E10", "85123A", "12E+4", "#4", "#1!", "N/A", "3-1", "01-02-03", "MAR-01", "1001-02-03", "20260301"] {
+        for text in
+            ["1E10", "85123A", "12E+4", "#4", "#1!", "N/A", "3-1", "01-02-03", "MAR-01", "1001-02-03", "20260301"]
+        {
             assert_eq!(ruin(text, false), None, "{text}");
         }
     }

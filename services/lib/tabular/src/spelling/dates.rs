@@ -44,7 +44,11 @@ pub(crate) fn read_by_pattern(text: &str, pattern: &str) -> Option<String> {
     if let Ok(instant) = parsed.to_timestamp() {
         return Some(instant.to_string());
     }
-    Some(if parsed.hour().is_some() { parsed.to_datetime().ok()?.to_string() } else { parsed.to_date().ok()?.to_string() })
+    Some(if parsed.hour().is_some() {
+        parsed.to_datetime().ok()?.to_string()
+    } else {
+        parsed.to_date().ok()?.to_string()
+    })
 }
 
 /// A spreadsheet's count of days, with the time as its fraction.
@@ -61,8 +65,7 @@ pub(crate) fn split_zone(text: &str) -> Option<(&str, &str)> {
 
 /// Whether a date reads the same under every order.
 pub(crate) fn has_one_reading(text: &str) -> bool {
-    read(text, DateOrder::Dmy) == read(text, DateOrder::Mdy)
-        && read(text, DateOrder::Dmy) == read(text, DateOrder::Ymd)
+    read(text, DateOrder::Dmy) == read(text, DateOrder::Mdy) && read(text, DateOrder::Dmy) == read(text, DateOrder::Ymd)
 }
 
 /// A date in the ledger's spelling with its day and its month exchanged, if that is a date.
@@ -74,7 +77,8 @@ pub(crate) fn swapped(text: &str) -> Option<String> {
 
 /// `1-Mar` or `Mar-01`: how a spreadsheet shows `3-1` once it has taken that for a date.
 pub(crate) fn is_month_and_number(text: &str) -> bool {
-    let is_month = |word: &str| word.len() == 3 && place_in(&MONTHS, word).is_some() && word[1..] == word[1..].to_lowercase();
+    let is_month =
+        |word: &str| word.len() == 3 && place_in(&MONTHS, word).is_some() && word[1..] == word[1..].to_lowercase();
     let fits = |month, number| is_month(month) && digits(number, 2).is_some();
     text.split_once('-').is_some_and(|(one, other)| fits(one, other) || fits(other, one))
 }

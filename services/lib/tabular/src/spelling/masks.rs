@@ -2,7 +2,9 @@
 
 enum Part {
     /// `0` shows a zero where the number has no digit, and `#` shows nothing.
-    Digit { pads: bool },
+    Digit {
+        pads: bool,
+    },
     Literal(char),
 }
 
@@ -79,7 +81,9 @@ mod tests {
 
     #[test]
     fn other_formats_have_no_one_reading() {
-        for (value, format) in [("1234", "#,##0"), ("12", "0.00"), ("1.5", "0"), ("5", "0%"), ("5", "[<=9]00;0"), ("-5", "00")] {
+        for (value, format) in
+            [("1234", "#,##0"), ("12", "0.00"), ("1.5", "0"), ("5", "0%"), ("5", "[<=9]00;0"), ("-5", "00")]
+        {
             assert_eq!(shown(value, format), None, "{value} {format}");
         }
     }

@@ -30,7 +30,8 @@ pub(crate) fn cell_of<'l>(line: &'l Line, layout: &Layout, feed: &Feed, options:
         columns => (joined(feed, columns.iter().map(part).collect()).map(Cow::Owned), None),
     };
     let shown = cell.as_deref().map_or("", |cell| cell.as_str().trim());
-    let fits = |from: &str, text: &str| from == text || feed.field == "type" && from.to_lowercase() == text.to_lowercase();
+    let fits =
+        |from: &str, text: &str| from == text || feed.field == "type" && from.to_lowercase() == text.to_lowercase();
     match feed.mappings.iter().find(|(from, _)| fits(from, shown) || written.is_some_and(|text| fits(from, text))) {
         Some((_, to)) => Cell::text(to).map(Cow::Owned),
         None => cell,

@@ -52,14 +52,18 @@ impl Workbook {
         let names = |wanted: &dyn Fn(&Candidate) -> bool| {
             all.iter().filter(|sheet| wanted(sheet)).map(|sheet| sheet.name.clone()).collect::<Vec<_>>()
         };
-        let is_eligible = |sheet: &Candidate| options.sheet.as_ref().map_or(!sheet.is_hidden, |name| *name == sheet.name);
+        let is_eligible =
+            |sheet: &Candidate| options.sheet.as_ref().map_or(!sheet.is_hidden, |name| *name == sheet.name);
         let fitting = names(&|sheet| sheet.fits && is_eligible(sheet));
         let hidden = names(&|sheet| sheet.fits && sheet.is_hidden && options.sheet.is_none());
         if fitting.len() > 1 {
-            return Err(FileError::new(format!("the sheets {fitting:?} all have the columns; choose one with --sheet")));
+            return Err(FileError::new(format!(
+                "the sheets {fitting:?} all have the columns; choose one with --sheet"
+            )));
         }
         if fitting.is_empty() && !hidden.is_empty() {
-            let fault = format!("only a hidden sheet has the columns, {hidden:?}; if that is meant, name it with --sheet");
+            let fault =
+                format!("only a hidden sheet has the columns, {hidden:?}; if that is meant, name it with --sheet");
             return Err(FileError::new(fault));
         }
         let eligible = all.iter().enumerate().filter(|(_, sheet)| is_eligible(sheet));

@@ -1,15 +1,10 @@
-//! `refold import`: ids, bad lines, order, and nightly re-exports.
+//! Ids, bad lines, order, and nightly re-exports.
 
 use refold_protocol::Day;
 use support::proxy::Proxy;
 
+use super::{HEADER, import};
 use crate::support::{self, *};
-
-const HEADER: &str = "id,type,item,location,occurred_at,quantity\n";
-
-async fn import(stack: &Stack, flags: &str, text: &str) -> Output {
-    run(stack.command(&["import"]).args(flags.split_whitespace()), text.as_bytes()).await
-}
 
 #[tokio::test]
 async fn an_erp_export_is_mapped_and_its_repeats_are_never_merged_silently() {

@@ -1,44 +1,15 @@
 //! Files as people save them give the same rows as clean ones, or a message that names the line and the cure.
 
 use std::io::Write;
-use std::ops::ControlFlow;
 
-use refold_protocol::{MissingRevision, Zone};
-use refold_tabular::{DateOrder, DecimalMark, Options, Source, Table};
+use refold_tabular::{DateOrder, DecimalMark, Options};
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
+
+use super::{read, read_with};
 
 const CLEAN: &str =
     "id,item,location,occurred_at,quantity\n00123,Größe,main,2026-01-31,1234.5\nb,BOLT,main,2026-02-01T14:30:00,-0.3\n";
 const ROWS: [&str; 2] = ["00123 Größe 2026-01-31 1234.5", "b BOLT 2026-02-01T14:30:00Z -0.3"];
-
-/// Each row or its faults, or the file's fault.
-fn read_with(bytes: &[u8], options: &Options) -> Vec<String> {
-    let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(bytes).unwrap();
-    let mut rows = Vec::new();
-    let read = Table::open(Source::File(file.path()), options).and_then(|mut table| {
-        table.rows(|row| {
-            rows.push(
-                match row
-                    .read(|draft| draft.into_record(&Zone::UTC, MissingRevision::First))
-                    .map(|incoming| incoming.record)
-                {
-                    Ok(record) => record
-                        .movement
-                        .map(|m| format!("{} {} {} {}", record.id, m.key.item, m.occurred_at, m.quantity))
-                        .unwrap(),
-                    Err(errors) => format!("line {}: {} {}", row.line(), errors[0].field, errors[0].detail),
-                },
-            );
-            ControlFlow::Continue(())
-        })
-    });
-    read.map_or_else(|error| vec![error.to_string()], |()| rows)
-}
-
-fn read(bytes: impl AsRef<[u8]>) -> Vec<String> {
-    read_with(bytes.as_ref(), &Options::default())
-}
 
 /// The clean file with other delimiters, dates and numbers.
 fn respelt(delimiter: &str, cells: [&str; 4]) -> String {
@@ -126,13 +97,14 @@ fn damage_that_would_lose_rows_or_digits_is_refused() {
     };
     assert_eq!(
         read(noted("\"5 inch", ",x\n")),
-        ["line 2: a quote opens here and is not closed, so it would swallow the lines after it"]
+        ["line 2: a quote opens here and is not closed, so it would swallow the lines after it; \
+          if this file's quotes are inch marks or ditto marks, give --quotes none"]
     );
     assert!(read(noted("\"5 inch", ",6\" nail\n"))[0].contains("a quote opens here"));
     assert!(read(noted("x", ""))[1].contains("cut short"));
     assert_eq!(
         read(noted("\"two\nlines\"", "x,\"Big\" bolt"))[1],
-        r#"line 4: quantity "50x" is not a number with a decimal point"#
+        r#"line 4: quantity "50x" is not a number with a decimal point; if the stock is kept in the unit "x", give --unit "x""#
     );
     assert!(read(CLEAN.replace("location", "item"))[0].contains("columns 2 and 3 are both headed"));
     assert!(read(CLEAN.replace("quantity", "qty"))[0].contains("no column for quantity"));

@@ -1,0 +1,71 @@
+//! Files that are valid and probably wrong.
+
+use super::*;
+
+async fn doubts(flags: &[&str], file: &str) -> Vec<String> {
+    pluck(&preview(&[flags, &["--json"]].concat(), file).await.json()["doubts"], "kind")
+}
+
+#[tokio::test]
+async fn each_doubt_is_settled_by_the_flag_that_it_names() {
+    let typed = |rows: &str| format!("{HEADER}{rows}");
+    let plain = |rows: &str| format!("{UNTYPED}{rows}");
+    let cases = [
+        ("two-counts", typed("a,count,N,m,2026-03-31,40\nb,count,N,m,2026-03-31,25\n"), vec!["--sum-counts"]),
+        ("alike-names", plain("a,BOLT,m,2026-03-02,1\nb,bolt,m,2026-03-02,1\n"), vec!["--map", "item:bolt=BOLT"]),
+        (
+            "alike-names",
+            plain("a,B,m,2026-03-02,1\nb,B,m\u{200b},2026-03-02,1\n"),
+            vec!["--map", "location:m\u{200b}=m"],
+        ),
+        ("rounded-codes", plain("a,5012350000000,m,2026-03-02,1\n"), vec!["--as-written"]),
+        ("decimal-mark", format!("price,{UNTYPED}\"0,35\",a,B,m,2026-03-02,1.200\n"), vec!["--decimal-mark", "comma"]),
+        ("unused-types", format!("Kind,{UNTYPED}Issue,a,B,m,2026-03-02,1\n"), vec!["--column", "type=Kind"]),
+        ("mixed-dates", plain("a,B,m,2026-11-03,1\nb,B,m,13/03/2026,1\n"), vec!["--date-cells", "swap"]),
+    ];
+    for (kind, file, flags) in cases {
+        assert_eq!(doubts(&[], &file).await, [kind]);
+        assert_eq!(doubts(&flags, &file).await, [""; 0], "{kind}");
+        assert_eq!(doubts(&["--accept", kind, "--strict"], &file).await, [""; 0]);
+        preview(&["--strict"], &file).await.failed(&[flags[0], "--strict"]);
+    }
+}
+
+#[tokio::test]
+async fn swapped_date_cells_join_the_text_dates() {
+    let file = format!("{UNTYPED}a,B,m,2026-11-03,1\nb,B,m,13/03/2026,1\n");
+    assert!(preview(&["--date-cells", "swap"], file).await.ok().contains("From 2026-03-11 to 2026-03-13"));
+}
+
+#[tokio::test]
+async fn revisions_of_one_count_are_not_two_counts() {
+    let file = format!("revision,{HEADER}1,c,count,N,m,2026-03-31,40\n2,c,count,N,m,2026-03-31,25\n");
+    assert_eq!(doubts(&[], &file).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_name_is_held_against_the_ledgers_until_both_are_stored() {
+    let stack = Stack::start().await;
+    stack.example().await;
+    let file = format!("{UNTYPED}a,bolt,main,2026-03-02,1\n");
+    import(&stack, "--strict", &file).await.failed(&["\"BOLT\" in the ledger", "--map"]);
+    let script = import(&stack, "", &file).await;
+    assert!(script.stderr.contains("Doubt:") && script.ok().contains("1 new key"));
+    assert!(import(&stack, "--strict", &file).await.ok().contains("0 new keys"));
+}
+
+#[tokio::test]
+async fn a_terminal_is_asked_before_anything_is_sent() {
+    let stack = Stack::start().await;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("counts.csv");
+    std::fs::write(&path, format!("{HEADER}a,count,N,m,2026-03-31,40\nb,count,N,m,2026-03-31,25\n")).unwrap();
+    for (answer, commit) in [("\n", 0), ("y\n", 1)] {
+        let terminal = nix::pty::openpty(None, None).unwrap();
+        nix::unistd::write(&terminal.master, answer.as_bytes()).unwrap();
+        let mut command = stack.command(&["import", path.to_str().unwrap()]);
+        command.stdin(terminal.slave.try_clone().unwrap()).stderr(terminal.slave).stdout(std::process::Stdio::null());
+        assert_eq!(command.status().await.unwrap().success(), commit == 1);
+        assert_eq!(stack.ingest.get("~").await.ok()["commit"], commit);
+    }
+}
