@@ -54,7 +54,7 @@ async fn counts_that_share_an_id_are_added_up_too() {
     let stack = Stack::start().await;
     let flags = "--sum-counts --column id=item --set type=count --set location=m --set occurred_at=2026-03-31";
     import(&stack, flags, "item,bin,quantity\nNUT,1,5\nPIN,1,1\nNUT,2,5\nNUT,3,-2\n").await.ok();
-    assert_eq!(stack.stock().await, ["NUT 8", "PIN 1"]);
+    assert_eq!(stack.stock().await, ["NUT@m 8", "PIN@m 1"]);
 }
 
 #[tokio::test]

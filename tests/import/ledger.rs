@@ -51,7 +51,7 @@ async fn a_row_that_sync_cancelled_comes_back_with_the_flag_that_its_refusal_nam
     import(&stack, MARCH, HEADER).await.ok();
     import(&stack, MARCH, &file).await.failed(&["line 2", "stay cancelled", "--set revision="]);
     import(&stack, &format!("{MARCH} --set revision= --revision auto"), &file).await.ok();
-    assert_eq!(stack.stock().await, ["CUP 10"]);
+    assert_eq!(stack.stock().await, ["CUP@m 10"]);
 }
 
 #[tokio::test]
@@ -61,7 +61,7 @@ async fn another_sources_id_is_taken_over_only_on_request() {
     let file = format!("{HEADER}1,receipt,CUP,m,2026-03-02,4\n");
     import(&stack, "--source wms --revision auto", &file).await.failed(&["line 2", "\"erp\"", "--take-over"]);
     import(&stack, "--source wms --revision auto --take-over", &file).await.ok();
-    assert_eq!(stack.stock().await, ["CUP 4"]);
+    assert_eq!(stack.stock().await, ["CUP@m 4"]);
 }
 
 #[tokio::test]
