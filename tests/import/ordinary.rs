@@ -1,6 +1,6 @@
 //! What ordinary reports have beside their rows makes no difference.
 
-use refold_tabular::Options;
+use refold_tabular::{Options, Row};
 use rust_xlsxwriter::Format;
 
 use super::*;
@@ -55,7 +55,11 @@ fn a_description_may_run_on_in_rows_of_its_own() {
     let options = Options::default();
     let mut notes = Vec::new();
     let mut table = Table::open(Source::Text(file.as_bytes()), &options).unwrap();
-    table.rows(|row| ControlFlow::Continue(notes.push(row.value("note").unwrap().to_owned()))).unwrap();
+    let keep_note = |row: Row| {
+        notes.push(row.value("note").unwrap().to_owned());
+        ControlFlow::Continue(())
+    };
+    table.rows(keep_note).unwrap();
     assert_eq!(notes, ["Blue with a handle"]);
 }
 

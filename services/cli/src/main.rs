@@ -59,7 +59,7 @@ enum Command {
     /// Make, list and revoke tokens
     Token(token::Tokens),
     /// Send movements or key settings from CSV, TSV, xlsx, JSON or NDJSON
-    Import(import::Import),
+    Import(Box<import::Import>),
     /// Write balances, alerts, stock, movements or a month-end report as CSV
     Export(export::Export),
     /// Put back everything that an import, or another changeset, changed

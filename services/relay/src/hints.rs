@@ -59,7 +59,7 @@ async fn pass_on(pool: &PgPool, hints: &Hints) -> sqlx::Result<std::convert::Inf
     loop {
         match tokio::time::timeout(QUIET, listener.recv()).await {
             Ok(notification) => hints.heard(notification?.payload()),
-            Err(_) => drop(listener.execute("SELECT").await?),
+            Err(_) => _ = listener.execute("SELECT").await?,
         }
     }
 }
