@@ -183,3 +183,11 @@ async fn a_short_request_that_replaces_too_many_stored_lines_is_refused() {
     stack.ingest.post("~/documents", json!(cancellations)).await.refused(422, "too_much_work");
     stack.ingest.post("~/documents", json!(cancellations[..1])).await.ok();
 }
+
+#[tokio::test]
+async fn a_conflicts_reply_names_the_keys_that_only_the_stored_content_has() {
+    let stack = Stack::start().await;
+    stack.put_document("D", 1, &["1 receipt NUT 1", "2 receipt PIN 1"]).await;
+    let written = stack.ingest.send("PUT", "~/documents/D", document(1, &["1 receipt NUT 1"])).await.ok();
+    assert_eq!(pluck(&written["blocked"], "item"), ["NUT", "PIN"]);
+}

@@ -60,3 +60,11 @@ async fn a_document_has_a_tag_too() {
     send_if(&stack, r#""3""#, "PUT", "~/documents/D", next.clone()).await.refused(412, "precondition_failed");
     assert_eq!(send_if(&stack, r#""4""#, "PUT", "~/documents/D", next).await.ok()["results"][0]["revision"], 5);
 }
+
+#[tokio::test]
+async fn an_amendment_that_still_has_the_revision_of_its_tag_blocks_no_key() {
+    let stack = Stack::start().await;
+    stack.example().await;
+    let request = stack.ingest.request("POST", "~/movements/I1/amendments").header("if-match", "\"1\"");
+    Answer::to(request.json(&record("I1 1 issue BOLT 2026-01-01 30"))).await.refused(409, "conflict");
+}

@@ -153,3 +153,18 @@ async fn posting_into_a_locked_period_needs_an_override() {
     reconcile(&stack, "BOLT,main,8\n", &["--post", "--override", "audit"]).await;
     assert_eq!(stack.ingest.list("~/changes?since=1", "override").await, ["audit"]);
 }
+
+#[tokio::test]
+async fn a_location_that_neither_side_has_is_an_error() {
+    let output = reconcile(&stocked().await, AGREEING, &["--location", "mian"]).await;
+    assert!(output.code == 2 && output.stderr.contains("\"mian\""), "{output:?}");
+}
+
+#[tokio::test]
+async fn neither_a_misspelt_key_nor_a_blocked_one_is_posted() {
+    let stack = stocked().await;
+    reconcile(&stack, "bolt,main,10\n", &["--post"]).await.failed(&["spelt almost like", "--map"]);
+    stack.write(&["r1 1 receipt BOLT 2026-01-05 11"]).await;
+    reconcile(&stack, AGREEING, &["--post"]).await.failed(&["BOLT at main is blocked"]);
+    assert_eq!(stack.ingest.list("~/counts", "item").await, [""; 0]);
+}

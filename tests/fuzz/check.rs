@@ -25,7 +25,7 @@ fn options_for(bytes: &[u8]) -> Options {
     match bytes.len() % 8 {
         0 => Options { quotes: Some(Quotes::Backslash), date_format: Some("%d/%m/%y %H:%M %Z".into()), ..usual },
         1 => {
-            Options { columns: vec![pair("in", "quantity"), pair("id", "id+item")], unit: Some("PCS".into()), ..usual }
+            Options { columns: vec![pair("in", "quantity"), pair("id", "id+item")], units: vec!["PCS".into()], ..usual }
         }
         2 => Options { as_written: true, date_cells: Some(DateCells::Swap), skips: vec![pair("item", "*x")], ..usual },
         _ => usual,

@@ -18,7 +18,7 @@ async fn each_doubt_is_settled_by_the_flag_that_it_names() {
             plain("a,B,m,2026-03-02,1\nb,B,m\u{200b},2026-03-02,1\n"),
             vec!["--map", "location:m\u{200b}=m"],
         ),
-        ("rounded-codes", plain("a,5012350000000,m,2026-03-02,1\n"), vec!["--as-written"]),
+        ("alike-names", plain("a,123,m,2026-03-02,1\nb,123.0,m,2026-03-02,1\n"), vec!["--map", "item:123.0=123"]),
         ("decimal-mark", format!("price,{UNTYPED}\"0,35\",a,B,m,2026-03-02,1.200\n"), vec!["--decimal-mark", "comma"]),
         ("unused-types", format!("Kind,{UNTYPED}Issue,a,B,m,2026-03-02,1\n"), vec!["--column", "type=Kind"]),
         ("mixed-dates", plain("a,B,m,2026-11-03,1\nb,B,m,13/03/2026,1\n"), vec!["--date-cells", "swap"]),
@@ -29,6 +29,35 @@ async fn each_doubt_is_settled_by_the_flag_that_it_names() {
         assert_eq!(doubts(&["--accept", kind, "--strict"], &file).await, [""; 0]);
         preview(&["--strict"], &file).await.failed(&[flags[0], "--strict"]);
     }
+}
+
+#[tokio::test]
+async fn what_no_sum_or_flag_explains_is_a_doubt() {
+    let snapshot = ["--auto-id", "--set", "location=m", "--set", "occurred_at=2026-03-31"];
+    assert_eq!(doubts(&snapshot, "item,quantity\nKitchen Total,7\nCUP,3\nMUG,4\n").await, ["totals"]);
+    assert_eq!(doubts(&snapshot, "item,quantity\n5012350000000,7\n").await, ["rounded-codes"]);
+    let flows = [&snapshot[..], &["--column", "in=In", "--column", "out=Out"]].concat();
+    assert_eq!(doubts(&flows, "item,In,Out\nCUP,5,0\nCUP,,-4\n").await, ["negative-out"]);
+    assert_eq!(doubts(&flows, "item,type,In,Out\nCUP,receipt,5,\nCUP,count,4,\n").await, ["unused-types"]);
+    assert_eq!(doubts(&flows, "item,type,In,Out\nCUP,receipt,5,\nCUP,issue,,4\n").await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_count_is_held_against_the_ledgers_of_its_moment() {
+    let stack = Stack::start().await;
+    let file = |quantity| format!("type,item,location,occurred_at,quantity\ncount,B,m,2026-03-02,{quantity}\n");
+    import(&stack, "--auto-id --strict", &file(12)).await.ok();
+    import(&stack, "--auto-id --strict", &file(12)).await.ok();
+    import(&stack, "--auto-id --strict", &file(11)).await.failed(&["of 12", "two-counts"]);
+}
+
+#[tokio::test]
+async fn a_row_without_a_source_takes_over_one_with_a_source_only_in_doubt() {
+    let stack = Stack::start().await;
+    import(&stack, "--source erp", &format!("{HEADER}1,receipt,CUP,m,2026-03-02,10\n")).await.ok();
+    let file = format!("{HEADER}1,receipt,MUG,m,2026-03-02,4\n");
+    import(&stack, "--revision auto --strict", &file).await.failed(&["\"erp\"", "--take-over"]);
+    import(&stack, "--revision auto --strict --take-over", &file).await.ok();
 }
 
 #[tokio::test]

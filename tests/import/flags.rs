@@ -42,11 +42,25 @@ async fn automatic_ids_keep_equal_rows_apart_and_never_change() {
     let file = "item,location,occurred_at,quantity\nTEA,m,2026-03-02,-1\nTEA,m,2026-03-02,-1\n";
     assert!(import(&stack, "--auto-id", file).await.ok().contains("2 applied"));
     assert!(import(&stack, "--auto-id", file).await.ok().contains("2 duplicate"));
-    // The first 8 bytes of the SHA-256 of [["adjustment","TEA","m",null,"2026-03-02","-1"],null,null].
+    // The first 8 bytes of the SHA-256 of [["adjustment","TEA","m",null,"2026-03-02","-1"],null].
     assert_eq!(
         stack.ingest.list("~/movements", "id").await,
-        ["2026-03-02-e585bc151e1ab25c", "2026-03-02-e585bc151e1ab25c#2"]
+        ["2026-03-02-97a1e2881ab0d2c2", "2026-03-02-97a1e2881ab0d2c2#2"]
     );
+}
+
+#[tokio::test]
+async fn an_automatic_id_outlasts_a_new_source_but_is_not_shared_by_two() {
+    let stack = Stack::start().await;
+    let file = "item,location,occurred_at,quantity\nTEA,m,2026-03-02,-1\n";
+    import(&stack, "--auto-id --source till", file).await.ok();
+    assert!(import(&stack, "--auto-id", file).await.ok().contains("1 duplicate"));
+    import(&stack, "--auto-id --source web", file).await.failed(&["--id-prefix"]);
+}
+
+#[tokio::test]
+async fn negate_turns_no_count_below_zero() {
+    preview(&["--negate"], format!("{HEADER}a,count,B,m,2026-01-01,5\n")).await.failed(&["line 2", "--negate"]);
 }
 
 #[tokio::test]

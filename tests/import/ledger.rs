@@ -38,7 +38,7 @@ async fn an_export_that_was_edited_imports_with_the_flag_that_its_refusal_names(
     assert_eq!(stack.stock().await, ["BOLT 75"]);
 
     let again = edited.replace(",25,", ",26,");
-    assert!(import(&stack, "--revision auto", &again).await.ok().contains("--set revision= --revision auto"));
+    import(&stack, "--revision auto --strict", &again).await.failed(&["line 3", "--set revision= --revision auto"]);
     import(&stack, "--set revision= --revision auto", &again).await.ok();
     assert_eq!(stack.stock().await, ["BOLT 74"]);
 }

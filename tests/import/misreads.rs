@@ -50,6 +50,12 @@ fn a_backslash_before_a_quote_needs_its_flag() {
 }
 
 #[test]
+fn a_backslash_escapes_nothing_but_a_quote_and_itself() {
+    let file = format!("{UNTYPED}{},m,2026-01-01,1\n", r#""a\\","A\B""#);
+    assert_eq!(read_with(file.as_bytes(), &quotes(Quotes::Backslash)), [r"a\ A\B 2026-01-01 1"]);
+}
+
+#[test]
 fn a_ruined_code_is_refused_in_every_format() {
     for code in ["5.01235E+12", "#N/A", "#REF!", "1-Mar", "NULL", "〃"] {
         let object = json!({ "id": "a", "item": code, "location": "m", "occurred_at": "2026-03-02", "quantity": 10 });

@@ -67,6 +67,7 @@ impl Revert {
             count(settings, "key"),
         );
         lines.push(match movements + documents + settings {
+            0 if reverted.skipped_count > 0 => "Put nothing back.".into(),
             0 => format!("Nothing of {} is left to put back.", self.name),
             _ if self.dry_run => format!("Would put back {what}. This was a dry run: nothing was stored."),
             _ => format!("Put back {what}, as changeset {}.", reverted.changeset),

@@ -1,17 +1,20 @@
 //! Counts of one key at one moment. Only the last would stand, though they are mostly of several bins or lots.
 
 use std::cmp::Ordering;
+use std::collections::HashMap;
 use std::io;
 
 use itertools::Itertools;
-use refold_protocol::{Incoming, MovementType, Quantity, Record, Zone};
+use refold_api::ServiceName::Ingest;
+use refold_api::ingest::CountRow;
+use refold_protocol::{Day, Incoming, Key, MovementType, OccurredAt, Quantity, Record, Zone};
 use refold_tabular::DoubtKind;
 use serde::{Deserialize, Serialize};
 
 use super::doubts::Examples;
-use super::entry::Entry;
+use super::entry::{Entry, hash};
 use super::report::Report;
-use super::{Import, ids};
+use super::{Import, Target, ids};
 use crate::show::count;
 use crate::sorter::{Sortable, Sorter};
 
@@ -43,7 +46,7 @@ impl Counts {
     /// A count's key and moment.
     pub fn slot(record: &Record) -> Option<String> {
         let count = record.movement.as_ref().filter(|movement| movement.kind == MovementType::Count)?;
-        Some(format!("{:?} at {:?} on {}", count.key.item, count.key.location, count.occurred_at))
+        Some(slot(&count.key, count.occurred_at))
     }
 
     pub fn push(&mut self, slot: String, entry: Entry) -> io::Result<()> {
@@ -57,7 +60,8 @@ impl Counts {
         zone: &Zone,
         entries: &mut Sorter<Entry>,
         report: &mut Report,
-    ) -> anyhow::Result<()> {
+    ) -> anyhow::Result<Slots> {
+        let mut slots = Slots::default();
         let mut examples = Examples::default();
         let mut counts = self.0.sorted()?.peekable();
         while let Some(Count { slot, entry }) = counts.next().transpose()? {
@@ -69,8 +73,13 @@ impl Counts {
             if separate.len() > 1 && import.sum_counts {
                 report.summed_counts += separate.len() as u64 - 1;
                 report.exact_repeats += repeats.len() as u64;
-                entries.push(sum(import, zone, &separate)?)?;
+                let sum = sum(import, zone, &separate)?;
+                slots.add(&slot, &sum);
+                entries.push(sum)?;
                 continue;
+            }
+            if let [only] = &separate[..] {
+                slots.add(&slot, only);
             }
             if let [one, other, ..] = &separate[..] {
                 examples.add(|| format!("{slot}: {} and {}", report.place(one.place), report.place(other.place)));
@@ -86,6 +95,53 @@ impl Counts {
             true => "add them up in the file",
             false => "if they are of several bins or lots, --sum-counts adds them up",
         };
+        report.doubts.extend(examples.into_doubt(DoubtKind::TwoCounts, cause, advice.into()));
+        Ok(slots)
+    }
+}
+
+fn slot(key: &Key, occurred_at: OccurredAt) -> String {
+    format!("{:?} at {:?} on {occurred_at}", key.item, key.location)
+}
+
+/// The counts that are to be sent, as hashes of their slots and their ids.
+#[derive(Default)]
+pub struct Slots {
+    ids: HashMap<u64, u64>,
+    first_day: Option<Day>,
+    last_day: Option<Day>,
+}
+
+impl Slots {
+    fn add(&mut self, slot: &str, count: &Entry) {
+        self.ids.insert(hash(slot), hash(count.id.as_str()));
+        self.first_day = self.first_day.into_iter().chain([count.order.1]).min();
+        self.last_day = self.last_day.max(Some(count.order.1));
+    }
+
+    /// Looks for stored counts in the same slots under other ids, but for those that a re-export will cancel.
+    pub(super) async fn compare(self, import: &Import, target: &Target, report: &mut Report) -> anyhow::Result<()> {
+        if self.ids.is_empty() || target.ledger.commit == 0 {
+            return Ok(());
+        }
+        let mut examples = Examples::default();
+        let list = target.client.get(Ingest, "/counts").query_if("from", self.first_day).query_if("to", self.last_day);
+        let each_count = list.each(|stored: CountRow| {
+            let slot = slot(&stored.key, stored.occurred_at);
+            let id = stored.document.as_ref().unwrap_or(&stored.id);
+            let is_rival = self.ids.get(&hash(slot.as_str())).is_some_and(|own| *own != hash(id.as_str()));
+            if is_rival && !import.syncs(stored.source.as_deref(), Some(stored.day)) {
+                examples.add(|| format!("{slot}: the ledger has the count {id:?} of {}", stored.counted));
+            }
+            anyhow::Ok(())
+        });
+        each_count.await?;
+        let cause = format!(
+            "{} for a key and a moment that the ledger has another count of; only the greater id would stand",
+            count(examples.count, "count")
+        );
+        let advice = "if the file corrects an earlier import, `refold revert` that one first; \
+            if it has other bins, revert it too, and import both files together with --sum-counts";
         report.doubts.extend(examples.into_doubt(DoubtKind::TwoCounts, cause, advice.into()));
         Ok(())
     }

@@ -134,9 +134,9 @@ pub struct Reading {
     /// point or comma, where the file leaves it open
     #[arg(long, value_name = "MARK", value_parser = decimal_mark, help_heading = "Reading")]
     decimal_mark: Option<DecimalMark>,
-    /// The unit that follows the quantities, as in 55 PCS
+    /// A unit that follows the quantities, as in 55 PCS. May be repeated
     #[arg(long, value_name = "TEXT", help_heading = "Reading")]
-    unit: Option<String>,
+    unit: Vec<String>,
     /// double, backslash or none: how CSV writes a quote within quotes, or that its quotes are plain text
     #[arg(long, value_name = "STYLE", help_heading = "Reading")]
     quotes: Option<Quotes>,
@@ -161,7 +161,7 @@ impl Reading {
             skips: self.skip.clone(),
             negate: self.negate,
             decimal_mark: self.decimal_mark,
-            unit: self.unit.clone(),
+            units: self.unit.clone(),
             quotes: self.quotes,
             as_written: self.as_written,
             encoding: self.encoding.clone(),
@@ -233,6 +233,11 @@ impl Import {
 
     pub fn numbers_repeats(&self) -> bool {
         self.number_repeats || self.auto_id
+    }
+
+    /// Whether something stored is among what the re-export stands for.
+    pub fn syncs(&self, source: Option<&str>, day: Option<Day>) -> bool {
+        self.sync && source == self.source.as_deref() && (self.from..=self.to).contains(&day)
     }
 
     pub fn quarantines(&self) -> bool {

@@ -22,7 +22,7 @@ pub fn auto_id(import: &Import, record: &Record) -> Result<Name, Invalid> {
     };
     let key = &movement.key;
     let content = (kind, &key.item, &key.location, &movement.to_location, movement.occurred_at.to_string(), quantity);
-    let digest = digest(&SHA256, json(&(content, &record.source, &record.reference)).as_bytes());
+    let digest = digest(&SHA256, json(&(content, &record.reference)).as_bytes());
     let digits: String = digest.as_ref()[..8].iter().map(|byte| format!("{byte:02x}")).collect();
     Name::id(&format!("{}{}-{digits}", import.id_prefix.as_deref().unwrap_or_default(), movement.day))
 }
@@ -40,8 +40,7 @@ pub fn number_repeats(import: &Import, entries: Sorter<Entry>, report: &mut Repo
         let is_last = !matches!(entries.peek(), Some(Ok(next)) if is_repeat(next));
         nth += 1;
         let is_exact = !contents.insert(entry.content);
-        // A re-export cancels what is left over, and equal rows are separate by their nature.
-        if is_last && !import.sync && !import.auto_id {
+        if is_last && !import.auto_id {
             entry.next_id = Some(format!("{}#{}", entry.id, nth + 1));
         }
         if nth > 1 {

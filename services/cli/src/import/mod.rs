@@ -26,12 +26,16 @@ use anyhow::anyhow;
 use refold_api::ingest::Ledger;
 use refold_protocol::Zone;
 
+use self::entry::Entry;
 pub use self::flags::{Import, Reading};
+pub use self::names::likeness;
 pub use self::profile::{GivenFlags, with_profile};
+use self::read::Input;
 pub use self::read::copy_of_stream;
 use self::report::Report;
 use crate::changeset;
 use crate::client::Client;
+use crate::sorter::Sorter;
 
 /// The ledger as it stood when the import began. A preview has none.
 struct Target {
@@ -60,24 +64,38 @@ impl Import {
         let target = self.target().await?;
         let zone = target.as_ref().map_or(Zone::UTC, |target| target.ledger.time_zone.clone());
         let input = tokio::task::block_in_place(|| read::read(self, &zone, report))?;
-        input.names.compare(target.as_ref(), report).await?;
-        let planned = plan::plan(self, target.as_ref(), input.entries, report).await;
+        let planned = self.check_and_plan(target.as_ref(), input, report).await;
         report.doubts.retain(|doubt| !self.accept.contains(&doubt.kind));
-        let plan = planned?;
-
-        let Some(Target { client, .. }) = &target else { return doubts::refuse_if_strict(self, report) };
+        let entries = planned?;
         doubts::refuse_if_strict(self, report)?;
+
+        let Some(Target { client, .. }) = &target else { return Ok(()) };
         if !self.dry_run {
-            send::rehearse(self, client, plan.suspects, report).await?;
             doubts::ask(report)?;
         }
-        let sent = send::send(self, client, plan.entries, report).await;
+        let sent = send::send(self, client, entries, report).await;
         if let Some(name) = self.changeset.as_ref().filter(|_| report.sent > 0 && !self.dry_run) {
             // If the ledger cannot be asked, the name may still be of use.
             let is_stored = changeset::exists(client, name).await.unwrap_or(true);
             report.changeset = is_stored.then(|| name.clone());
         }
         sent
+    }
+
+    /// All that comes before sending. It stores nothing.
+    async fn check_and_plan(
+        &self,
+        target: Option<&Target>,
+        input: Input,
+        report: &mut Report,
+    ) -> anyhow::Result<Sorter<Entry>> {
+        input.names.compare(target, report).await?;
+        let plan = plan::plan(self, target, input.entries, report).await?;
+        if let Some(target) = target {
+            input.slots.compare(self, target, report).await?;
+            send::rehearse(self, &target.client, plan.suspects, report).await?;
+        }
+        Ok(plan.entries)
     }
 
     async fn target(&self) -> anyhow::Result<Option<Target>> {

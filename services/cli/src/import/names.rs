@@ -55,10 +55,12 @@ fn fields(key: &Key) -> [(&'static str, &Name); 2] {
 }
 
 /// A name without what a reader would not see, or a spreadsheet adds.
-fn likeness(name: &Name) -> String {
+pub fn likeness(name: &Name) -> String {
     let is_invisible = |c: &char| matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{fe0f}' | '\u{feff}');
     let visible: String = name.as_str().chars().filter(|c| !is_invisible(c)).collect();
-    visible.trim_start_matches(['\'', '’', '‘', '`']).split_whitespace().join(" ").to_lowercase()
+    let bare = visible.trim_start_matches(['\'', '’', '‘', '`']);
+    let whole = bare.strip_suffix(".0").filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
+    whole.unwrap_or(bare).split_whitespace().join(" ").to_lowercase()
 }
 
 /// Spellings that the ledger has all of were settled before.
@@ -74,13 +76,15 @@ fn doubt(spellings: &Spellings) -> Option<Doubt> {
         let spelt =
             |(name, is_stored): (&Name, &bool)| format!("{name:?}{}", if *is_stored { " in the ledger" } else { "" });
         examples.add(|| format!("{field} {}", alike.iter().take(5).map(spelt).join(" and ")));
-        advice.get_or_insert_with(|| {
-            shlex::try_quote(&format!("{field}:{new}={other}")).unwrap_or_default().into_owned()
+        let map = |field| format!("--map {}", shlex::try_quote(&format!("{field}:{new}={other}")).unwrap_or_default());
+        advice.get_or_insert_with(|| match *field {
+            "location" => format!("{} {}", map("location"), map("to_location")),
+            _ => map("item"),
         });
     }
     let cause = format!(
         "{} spelt alike, but for case, an invisible character, a space or an apostrophe; each spelling is a key of its own",
         count(examples.count, "name"),
     );
-    examples.into_doubt(DoubtKind::AlikeNames, cause, format!("make them one, as with --map {}", advice?))
+    examples.into_doubt(DoubtKind::AlikeNames, cause, format!("make them one, as with {}", advice?))
 }

@@ -60,7 +60,10 @@ impl Preview {
         let is_filled = |column: &&str| self.rows.iter().any(|row| row.contains_key(*column));
         let columns: Vec<_> = COLUMNS.into_iter().filter(is_filled).collect();
         let cells = |row: &Map<_, _>| columns.iter().map(|column| text(row.get(*column))).collect::<Vec<_>>();
-        say!("The first rows:\n{}", show::table(columns.iter().copied(), self.rows.iter().map(cells)))
+        say!(
+            "The first rows, before any are numbered or added up:\n{}",
+            show::table(columns.iter().copied(), self.rows.iter().map(cells))
+        )
     }
 }
 

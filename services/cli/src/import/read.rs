@@ -10,7 +10,7 @@ use refold_protocol::{FieldError, Incoming, MissingRevision, Name, Record, Revis
 use refold_tabular::{Doubt, DoubtKind, Row, Source, Table};
 use tempfile::NamedTempFile;
 
-use super::counts::Counts;
+use super::counts::{Counts, Slots};
 use super::entry::{Entry, Kind, Place};
 use super::figures::Figures;
 use super::names::Names;
@@ -24,6 +24,7 @@ pub struct Input {
     /// By id.
     pub entries: Sorter<Entry>,
     pub names: Names,
+    pub slots: Slots,
 }
 
 pub fn read(import: &Import, zone: &Zone, report: &mut Report) -> anyhow::Result<Input> {
@@ -49,7 +50,7 @@ pub fn read(import: &Import, zone: &Zone, report: &mut Report) -> anyhow::Result
     );
 
     report.figures = Some(figures);
-    counts.settle(import, zone, &mut entries, report)?;
+    let slots = counts.settle(import, zone, &mut entries, report)?;
     if import.sync && report.rows == 0 {
         report.doubts.push(Doubt {
             kind: DoubtKind::NoRows,
@@ -58,7 +59,7 @@ pub fn read(import: &Import, zone: &Zone, report: &mut Report) -> anyhow::Result
             advice: "check that the export has run".into(),
         });
     }
-    Ok(Input { entries, names })
+    Ok(Input { entries, names, slots })
 }
 
 /// A table is read more than once, which standard input and pipes don't allow.
@@ -183,8 +184,8 @@ impl Reader<'_> {
     fn note_faults(&mut self, (file, line): Place, row: &Row, errors: Vec<FieldError>) {
         let file = &self.report.files[file].name;
         let fault = |FieldError { field, code, mut detail, .. }| {
-            if code == "negative" {
-                detail += " (if the file's quantities carry their own sign, give --set type=adjustment --type-by-sign)";
+            if code == "negative" && row.value("type") == Some("issue") {
+                detail += " (if all the file's issues carry their own minus, give --map type:issue=adjustment)";
             }
             BadLine { file: file.clone(), line, column: row.header_of(&field), field, cause: detail }
         };

@@ -10,10 +10,10 @@ use refold_protocol::{Commit, Key, Name, Outcome, Sequence};
 use refold_tabular::Doubt;
 use serde::Serialize;
 
+use super::doubts::Examples;
 use super::entry::Place;
 use super::figures::Figures;
 use super::preview::Preview;
-use super::stored::RENUMBER;
 use super::{Import, doubts};
 use crate::changeset;
 use crate::show::{self, count, plain, say};
@@ -50,6 +50,9 @@ pub struct Report {
     pub doubts: Vec<Doubt>,
     #[serde(skip)]
     pub has_shown_doubts: bool,
+    /// What the rehearsal has found so far.
+    #[serde(skip)]
+    pub stale_rows: Examples,
     /// A command line that would probably work, where columns are missing.
     pub suggestion: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -183,9 +186,6 @@ impl Report {
             lines.push(format!("Read {rows}, with days in UTC. This was a preview: the ledger was not asked."));
         } else if finished || self.sent > 0 {
             lines.push(format!("Read {rows}: {}.", self.outcomes_in_words()));
-        }
-        if self.outcomes.get(&Outcome::Stale).is_some_and(|stale| *stale > 0) {
-            lines.push(format!("A stale row changes nothing, since the ledger has a higher revision; {RENUMBER}."));
         }
         lines.extend(self.changeset.as_ref().map(changeset::announcement));
         if self.dry_run && finished {

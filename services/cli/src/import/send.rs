@@ -3,15 +3,17 @@
 use anyhow::{Context, anyhow};
 use refold_api::ingest::{RecordsWritten, Written};
 use refold_platform::ServiceName::Ingest;
-use refold_protocol::MAX_RECORDS;
+use refold_protocol::{MAX_RECORDS, Outcome};
+use refold_tabular::DoubtKind;
 use reqwest::Method;
 use serde::de::IgnoredAny;
 
 use super::Import;
 use super::entry::{Entry, Kind};
 use super::report::Report;
+use super::stored::RENUMBER;
 use crate::client::{ApiError, Call, Client};
-use crate::show;
+use crate::show::{self, count};
 use crate::sorter::{Sortable, Sorter};
 
 const REQUEST_BYTES: usize = 8 << 20;
@@ -30,7 +32,16 @@ pub async fn rehearse(
     report: &mut Report,
 ) -> anyhow::Result<()> {
     let sender = Sender { import, client, is_rehearsal: true };
-    sender.send_all(suspects, report).await.context("nothing was sent")
+    sender.send_all(suspects, report).await.context("nothing was sent")?;
+    let stale = std::mem::take(&mut report.stale_rows);
+    let cause =
+        format!("{} that would change nothing, since the ledger has a higher revision", count(stale.count, "row"));
+    report.doubts.extend(stale.into_doubt(
+        DoubtKind::StaleRows,
+        cause,
+        format!("if the file is the newer, {RENUMBER}"),
+    ));
+    Ok(())
 }
 
 struct Sender<'a> {
@@ -86,8 +97,16 @@ impl Sender<'_> {
 
     async fn send_one(&self, entries: &[Entry], report: &mut Report) -> Result<(), ApiError> {
         let call = self.request().ndjson(entries.iter().map(Entry::line).collect());
-        if self.is_rehearsal {
+        if self.is_rehearsal && self.import.keys {
             return call.read_patiently::<IgnoredAny>().await.map(drop);
+        }
+        if self.is_rehearsal {
+            let RecordsWritten { results, .. } = call.read_patiently().await?;
+            for (entry, _) in entries.iter().zip(results).filter(|(_, result)| result.outcome == Outcome::Stale) {
+                let example = format!("{}, on {}", entry.id, report.place(entry.place));
+                report.stale_rows.add(|| example);
+            }
+            return Ok(());
         }
         let written: Written = if self.import.keys {
             call.read_patiently().await?
@@ -162,6 +181,6 @@ fn place_of(entry: &Entry, report: &Report) -> String {
 fn stopped(import: &Import, report: &Report) -> String {
     match report.sent {
         sent if sent == 0 || import.dry_run => "stopped".into(),
-        sent => format!("stopped after {}; running it again is safe", show::count(sent, "row")),
+        sent => format!("stopped after {}; running it again is safe", count(sent, "row")),
     }
 }

@@ -24,7 +24,7 @@ const MANY: u64 = 20;
 /// Both are in the order of sending.
 pub struct Plan {
     pub entries: Sorter<Entry>,
-    /// Those of them that may meet a conflict, the period lock or the policy.
+    /// Those of them that may be stale, or meet a conflict, the period lock or the policy.
     pub suspects: Sorter<Entry>,
 }
 
@@ -48,6 +48,7 @@ pub(super) struct Comparison<'a> {
     matched: u64,
     moved: Examples,
     left_over: Examples,
+    taken_over: Examples,
     refused: u64,
 }
 
@@ -61,6 +62,7 @@ impl<'a> Comparison<'a> {
             matched: 0,
             moved: Examples::default(),
             left_over: Examples::default(),
+            taken_over: Examples::default(),
             refused: 0,
         }
     }
@@ -88,8 +90,13 @@ impl<'a> Comparison<'a> {
             "{} with fewer lines than are stored, whose old last line would go on counting",
             count(self.left_over.count, "id")
         );
-        let advice = "cancel those lines, or import whole periods with --sync, which does".into();
+        let advice = "cancel those lines; --sync does, if they were stored with its --source".into();
         report.doubts.extend(self.left_over.into_doubt(DoubtKind::FewerLines, cause, advice));
+        let cause =
+            format!("{} would be amended with a source on one side only", count(self.taken_over.count, "movement"));
+        let advice =
+            "if the feeds only share their numbers, give --id-prefix; if these are corrections, --take-over".into();
+        report.doubts.extend(self.taken_over.into_doubt(DoubtKind::OtherSource, cause, advice));
         ensure!(self.refused == 0, "{} that the ledger has otherwise, so nothing was sent", count(self.refused, "row"));
         Ok(self.plan)
     }
@@ -111,7 +118,7 @@ impl<'a> Comparison<'a> {
             }
             if let Some(standing) = standing.filter(|_| is_last) {
                 self.matched += u64::from(standing.day.is_some());
-                if standing.applies(&entry) && ledger.blocked_keys == 0 {
+                if standing.applies(&entry) && !self.is_other_feeds_twin(&entry, standing) && ledger.blocked_keys == 0 {
                     report.note_unchanged(ledger);
                     continue;
                 }
@@ -129,7 +136,9 @@ impl<'a> Comparison<'a> {
     fn judge(&mut self, entry: &mut Entry, standing: &Standing, report: &mut Report) {
         let is_changed = standing.content != Some(entry.content);
         let is_higher = entry.revision.is_none_or(|revision| revision > standing.revision);
-        if let Some(cause) = self.refusal(entry, standing, is_higher).filter(|_| is_changed) {
+        if let Some(cause) =
+            self.refusal(entry, standing, is_higher).filter(|_| is_changed || self.is_other_feeds_twin(entry, standing))
+        {
             self.refused += 1;
             return report.bad_entry(entry.place, "id", cause);
         }
@@ -139,10 +148,22 @@ impl<'a> Comparison<'a> {
             entry.revision = None;
         }
         let amends = is_higher || entry.revision.is_none();
+        let is_content_known = standing.content.is_some();
+        let is_of_other_source = entry.source != standing.source && standing.day.is_some() && !self.import.take_over;
+        if amends && is_changed && is_content_known && is_of_other_source {
+            let source = standing.source.as_ref().map_or("no source".into(), |source| format!("{source:?}"));
+            self.taken_over.add(|| format!("{}, on {}, is stored from {source}", entry.id, report.place(entry.place)));
+        }
         if let Some(day) = standing.day.filter(|day| amends && !entry.is_cancel() && *day != entry.order.1) {
             self.moved
                 .add(|| format!("{}, on {}: from {day} to {}", entry.id, report.place(entry.place), entry.order.1));
         }
+    }
+
+    /// Two feeds without ids may each have an equal movement.
+    fn is_other_feeds_twin(&self, entry: &Entry, standing: &Standing) -> bool {
+        self.import.auto_id
+            && entry.source.as_ref().zip(standing.source.as_ref()).is_some_and(|(own, other)| own != other)
     }
 
     fn refusal(&self, entry: &Entry, standing: &Standing, is_higher: bool) -> Option<String> {
@@ -175,6 +196,7 @@ impl<'a> Comparison<'a> {
         for entry in stored {
             if let Some((id, standing)) = entry.next_id.as_ref().and_then(|id| further.get_key_value(id))
                 && standing.state != MovementState::Cancelled
+                && !self.import.syncs(standing.source.as_deref(), standing.day)
             {
                 self.left_over.add(|| format!("{id} is stored, but its lines end on {}", report.place(entry.place)));
             }
@@ -234,7 +256,7 @@ impl Report {
 
 /// The ledger has the last word on these, in a dry run.
 fn is_suspect(import: &Import, ledger: &Ledger, entry: &Entry, standing: Option<&Standing>) -> bool {
-    let may_conflict = standing.is_some_and(|standing| entry.revision == Some(standing.revision));
+    let may_be_outranked = standing.is_some_and(|standing| entry.revision.is_some_and(|own| own <= standing.revision));
     // The other lines of a document, or the other contents of a conflict, may have earlier days.
     let stored_day = standing.and_then(|it| if it.content.is_some() { it.day } else { Some(Day::FIRST) });
     let first_day = stored_day.unwrap_or(Day::LAST).min(entry.order.1);
@@ -242,5 +264,5 @@ fn is_suspect(import: &Import, ledger: &Ledger, entry: &Entry, standing: Option<
     let is_ahead = || entry.kind == Kind::Document || entry.order.1 > ledger.time_zone.day_of(Instant::now());
     let may_break_policy = ledger.policy.known_keys_only || ledger.policy.max_days_ahead.is_some() && is_ahead();
     let may_be_refused = (may_be_locked || may_break_policy) && import.override_reason.is_none();
-    entry.kind != Kind::Invalid && (may_conflict || may_be_refused)
+    entry.kind != Kind::Invalid && (may_be_outranked || may_be_refused)
 }

@@ -1,9 +1,9 @@
 //! Holds the file's balances against the ledger's closes.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use refold_api::ingest::SummaryRow;
 use refold_platform::ServiceName::Ingest;
 use refold_protocol::{Key, Quantity, Status};
@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::flags::Reconcile;
 use crate::client::Client;
+use crate::import::likeness;
 
 /// Each list has its largest difference first.
 #[derive(Default, Serialize)]
@@ -18,6 +19,8 @@ pub struct Comparison {
     pub agreeing: u64,
     /// Keys that one side lacks and the other has none of. Many systems leave such rows out.
     pub empty: u64,
+    /// Keys whose figure leaves out the movements in conflict.
+    pub blocked: u64,
     pub differences: Vec<Difference>,
     pub only_in_file: Vec<Difference>,
     pub only_in_ledger: Vec<Difference>,
@@ -39,8 +42,16 @@ impl Comparison {
         self.differences.is_empty() && self.only_in_file.is_empty() && self.only_in_ledger.is_empty()
     }
 
+    /// A key of the file that the ledger lacks, and one of the ledger that is spelt almost like it.
+    pub fn misspelt(&self) -> Option<(&Key, &Key)> {
+        let likeness = |key: &Key| (likeness(&key.item), likeness(&key.location));
+        let stored: HashMap<_, _> = self.only_in_ledger.iter().map(|row| (likeness(&row.key), &row.key)).collect();
+        self.only_in_file.iter().find_map(|row| Some((&row.key, *stored.get(&likeness(&row.key))?)))
+    }
+
     fn add(&mut self, key: Key, ledger: Option<Quantity>, file: Option<Quantity>, status: Status) {
         let difference = file.unwrap_or_default() - ledger.unwrap_or_default();
+        self.blocked += u64::from(status == Status::Blocked);
         let list = match (ledger, file) {
             (Some(_), Some(_)) if difference == Quantity::ZERO => return self.agreeing += 1,
             _ if difference == Quantity::ZERO => return self.empty += 1,
@@ -69,6 +80,10 @@ pub async fn compare(
     summary.query_if("location", reconcile.location.as_ref()).each(visit).await?;
     for (key, quantity) in balances {
         comparison.add(key, None, Some(quantity), Status::Ready);
+    }
+    if let Some(location) = &reconcile.location {
+        let is_known = comparison.agreeing + comparison.empty > 0 || !comparison.agrees();
+        ensure!(is_known, "neither the file nor the ledger has the location {location:?}");
     }
     for list in [&mut comparison.differences, &mut comparison.only_in_file, &mut comparison.only_in_ledger] {
         list.sort_by_key(|row| Reverse(row.difference.billionths().abs()));

@@ -8,6 +8,9 @@ mod report;
 
 use std::process::ExitCode;
 
+use anyhow::{bail, ensure};
+use refold_protocol::Status;
+
 pub use self::flags::Reconcile;
 use self::report::Report;
 use crate::client::Client;
@@ -36,7 +39,19 @@ impl Reconcile {
         let balances = tokio::task::block_in_place(|| read::read(self, report))?;
         let client = Client::new(self.connection.clone())?;
         let comparison = report.comparison.insert(compare::compare(self, &client, balances).await?);
+        if let Some((new, stored)) = comparison.misspelt() {
+            let doubt = format!("the file's {new} is spelt almost like the ledger's {stored}; --map makes them one");
+            ensure!(!self.post, "{doubt}. Nothing was posted; if it is another key, set it up with PATCH ~/keys first");
+            report.notes.push(doubt);
+        }
         if self.post {
+            let mut differences = comparison.differences.iter();
+            if let Some(row) = differences.find(|row| row.status == Status::Blocked) {
+                bail!(
+                    "{} is blocked, so its difference may come of the conflict; end that first. Nothing was posted",
+                    row.key
+                );
+            }
             post::post(self, &client, comparison, report.posted.insert(Default::default())).await?;
         }
         Ok(())

@@ -57,7 +57,7 @@ impl Report {
 }
 
 fn print_comparison(comparison: &Comparison, on: Day) -> io::Result<()> {
-    let Comparison { agreeing, empty, differences, only_in_file, only_in_ledger } = comparison;
+    let Comparison { agreeing, empty, blocked, differences, only_in_file, only_in_ledger } = comparison;
     for (title, rows) in
         [("Differences", differences), ("Only in the file", only_in_file), ("Only in the ledger", only_in_ledger)]
     {
@@ -73,6 +73,9 @@ fn print_comparison(comparison: &Comparison, on: Day) -> io::Result<()> {
         only_in_file.len(),
         only_in_ledger.len(),
     )?;
+    if *blocked > 0 {
+        say!("{} blocked, and compared without the movements in conflict.", count(*blocked, "key"))?;
+    }
     if *empty > 0 {
         say!("Passed over {} with no stock on one side and no row on the other.", count(*empty, "key"))?;
     }

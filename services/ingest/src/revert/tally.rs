@@ -81,7 +81,7 @@ impl Tally {
         };
         let faults = self.changed.iter().enumerate().map(fault).collect();
         let mut problem = Problem::of_first_fields(StatusCode::CONFLICT, "changed_since", faults, self.changed_count);
-        problem.detail += "; nothing was reverted. With `skip_changed` the rest is";
+        problem.detail += ". Nothing was reverted: revert the later changes first, or leave them with `skip_changed`";
         Err(problem)
     }
 

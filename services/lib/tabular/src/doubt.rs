@@ -11,9 +11,13 @@ words! {
         RoundedCodes = "rounded-codes",
         DecimalMark = "decimal-mark",
         UnusedTypes = "unused-types",
+        NegativeOut = "negative-out",
+        Totals = "totals",
         MixedDates = "mixed-dates",
         MovedDays = "moved-days",
         FewerLines = "fewer-lines",
+        OtherSource = "other-source",
+        StaleRows = "stale-rows",
         NoRows = "no-rows",
     }
 }

@@ -24,15 +24,23 @@ pub(crate) struct Inspection<'a> {
     unknown_types: Vec<String>,
     lines: u64,
     pub unused: BTreeSet<String>,
-    /// Whether `type` is left to its default.
-    lacks_types: bool,
-    /// The rest is evidence for doubts, as examples. This counts the ledger's type words under each unused header.
-    type_words: BTreeMap<String, (u64, String)>,
+    /// The rest is evidence for doubts, with examples.
+    type_words: BTreeMap<String, TypeWords>,
+    negative_out: Option<String>,
+    has_positive_out: bool,
     decimal_comma: Option<String>,
     rounded_code: Option<String>,
     text_date: Option<String>,
     swappable_date: Option<String>,
     has_date_cell_past_twelfth: bool,
+}
+
+/// The ledger's type words under one unused header.
+#[derive(Default)]
+struct TypeWords {
+    count: u64,
+    /// The first that is not the type which its row was given.
+    contrary: Option<String>,
 }
 
 fn example(line: &Line, text: &str) -> String {
@@ -49,7 +57,8 @@ impl<'a> Inspection<'a> {
             unknown_types: Vec::new(),
             lines: 0,
             unused: BTreeSet::new(),
-            lacks_types: false,
+            negative_out: None,
+            has_positive_out: false,
             type_words: BTreeMap::new(),
             decimal_comma: None,
             rounded_code: None,
@@ -61,9 +70,6 @@ impl<'a> Inspection<'a> {
 
     pub fn note_layout(&mut self, layout: &Layout) {
         self.unused.extend(layout.unused().take(NAMED - self.unused.len()).cloned());
-        let options = self.options;
-        let is_typed = options.gives("type") || options.has_flows() || !layout.columns_of("type").is_empty();
-        self.lacks_types = options.subject.has_movements() && !is_typed;
     }
 
     pub fn observe(&mut self, line: &Line, layout: &Layout) {
@@ -82,6 +88,9 @@ impl<'a> Inspection<'a> {
                 _ => {}
             }
         }
+        if let &[out] = layout.columns_of("out") {
+            self.observe_out(line, line.text(out));
+        }
         if let &[item] = layout.columns_of("item")
             && codes::looks_rounded(line.text(item))
         {
@@ -89,7 +98,7 @@ impl<'a> Inspection<'a> {
         }
         for (column, cell) in line.cells.iter().filter(|(column, _)| !layout.is_used(*column)) {
             if let (Some(header), Cell::Text(text)) = (layout.headers.get(*column), cell) {
-                self.observe_unused(line, header, text.trim());
+                self.observe_unused(line, layout, header, text.trim());
             }
         }
     }
@@ -125,9 +134,14 @@ impl<'a> Inspection<'a> {
         }
     }
 
-    fn observe_unused(&mut self, line: &Line, header: &str, text: &str) {
-        if self.lacks_types && is_type_word(text) && self.unused.contains(header) {
-            self.type_words.entry(header.into()).or_insert_with(|| (0, example(line, text))).0 += 1;
+    fn observe_unused(&mut self, line: &Line, layout: &Layout, header: &str, text: &str) {
+        if is_type_word(text) && self.unused.contains(header) {
+            let is_contrary = self.contradicts_given_type(layout, &text.to_lowercase());
+            let words = self.type_words.entry(header.into()).or_default();
+            words.count += 1;
+            if is_contrary {
+                words.contrary.get_or_insert_with(|| example(line, text));
+            }
         }
         if self.decimal_comma.is_none() && text.contains(',') {
             let figure = text.trim_matches(|c: char| "€$£R% \u{a0}".contains(c));
@@ -136,6 +150,28 @@ impl<'a> Inspection<'a> {
             {
                 self.decimal_comma = Some(format!("{} under {}", example(line, text), quoted(header)));
             }
+        }
+    }
+
+    /// `--set type=adjustment` says that the quantities carry their own sign.
+    fn contradicts_given_type(&self, layout: &Layout, word: &str) -> bool {
+        match layout.feed("type").and_then(|feed| feed.constant.as_deref()) {
+            None => false,
+            Some(_) if self.options.has_flows() || self.options.constant_of("type") == Some("adjustment") => {
+                matches!(word, "count" | "transfer" | "cancel")
+            }
+            Some(given) => !given.eq_ignore_ascii_case(word),
+        }
+    }
+
+    fn observe_out(&mut self, line: &Line, text: &str) {
+        if !text.contains(|c| ('1'..='9').contains(&c)) {
+            return;
+        }
+        if text.contains(['-', '−', '(']) {
+            self.negative_out.get_or_insert_with(|| example(line, text));
+        } else {
+            self.has_positive_out = true;
         }
     }
 
@@ -168,15 +204,21 @@ impl<'a> Inspection<'a> {
                 "give --decimal-mark comma if points group the thousands, or --decimal-mark point",
             );
         }
-        for (header, (_, word)) in self.type_words.into_iter().filter(|(_, (words, _))| words * 4 >= self.lines) {
+        for (header, words) in self.type_words {
+            let Some(word) = words.contrary.filter(|_| words.count * 4 >= self.lines) else { continue };
             add(
                 DoubtKind::UnusedTypes,
-                &format!(
-                    "the unused column {} holds types, while every row was read as an adjustment",
-                    quoted(&header)
-                ),
+                &format!("the unused column {} holds other types than the rows were given", quoted(&header)),
                 vec![word],
-                &format!("give --column {:?}, or --set type=adjustment", format!("type={header}")),
+                &format!("give --column {:?}, without --set type or an in and an out column", format!("type={header}")),
+            );
+        }
+        if let Some(negative) = self.negative_out.filter(|_| !self.has_positive_out) {
+            add(
+                DoubtKind::NegativeOut,
+                "every figure in the out column is negative, so each was read as a receipt",
+                vec![negative],
+                "if they are issues, take the minus signs off in the file",
             );
         }
         if let Some((converted, text)) = self.swappable_date.zip(self.text_date)
@@ -190,12 +232,12 @@ impl<'a> Inspection<'a> {
                 "give --date-cells swap to exchange their day and month, or --date-cells keep",
             );
         }
-        if let Some(code) = self.rounded_code.filter(|_| !self.options.as_written) {
+        if let Some(code) = self.rounded_code {
             add(
                 DoubtKind::RoundedCodes,
                 "a long item code ends in so many zeros that a spreadsheet may have rounded it",
                 vec![code],
-                "export the column as text, or give --as-written",
+                "export the column as text",
             );
         }
         doubts

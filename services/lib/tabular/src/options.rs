@@ -114,8 +114,8 @@ pub struct Options {
     pub date_format: Option<String>,
     pub date_cells: Option<DateCells>,
     pub decimal_mark: Option<DecimalMark>,
-    /// A word that may follow a quantity.
-    pub unit: Option<String>,
+    /// The words that may follow a quantity.
+    pub units: Vec<String>,
     /// Unless it is given, quotes are doubled, and those that look stray are refused.
     pub quotes: Option<Quotes>,
     /// Takes codes that look ruined, null marks, and rows that look like totals, as they stand.

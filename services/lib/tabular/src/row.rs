@@ -59,6 +59,9 @@ impl<'a> Row<'a> {
         if options.negate {
             self.change("quantity", |quantity| numbers::negate(quantity.trim_start_matches('+')));
         }
+        if options.negate && self.value("type") == Some("count") && self.value("quantity").is_some_and(is_below_zero) {
+            self.refuse("quantity", Invalid::new("negated_count", "is a count, which --negate would turn below zero"));
+        }
         self.amount = self.value("quantity").or(self.value("opening")).and_then(|amount| amount.parse().ok());
         if has_flows || options.type_by_sign {
             self.type_by_sign();
@@ -164,4 +167,8 @@ impl<'a> Row<'a> {
         }
         serde_json::Value::Object(object).to_string()
     }
+}
+
+fn is_below_zero(quantity: &str) -> bool {
+    quantity.parse().is_ok_and(Quantity::is_negative)
 }

@@ -9,7 +9,10 @@ const FAMILIAR: [(&str, &str); 8] = [
     ("occurred_at", "date postingdate transactiondate invoicedate datetime timestamp datum fecha data day time"),
     ("item", "sku itemcode stockcode productcode partnumber material artikel article product part producto code"),
     ("location", "warehouse store site plant lager depot almacen almacén shop branch bin"),
-    ("quantity", "qty quantity onhand menge cantidad quantité quantidade units sold stock count amount"),
+    (
+        "quantity",
+        "qty quantity qtyshipped shipped onhand menge cantidad quantité quantidade units sold stock count amount",
+    ),
     ("in", "in inqty qtyin quantityin received receipts inward zugang eingang entrada entradas"),
     ("out", "out outqty qtyout quantityout issued issues outward abgang ausgang salida salidas"),
     ("id", "movementid transactionid lineid invoiceno voucher document beleg folio orderid ref reference number no nr"),
@@ -76,8 +79,8 @@ impl<'a> Guesses<'a> {
             }
             (Some(header), _) => {
                 self.take(field, header);
-                if subject.has_movements() && field == "quantity" && essence(header).contains("sold") {
-                    self.add(&["--negate"]);
+                if subject.has_movements() && field == "quantity" {
+                    self.add(meaning_of_quantity(header));
                 }
             }
             (None, "id") => self.add(&["--auto-id"]),
@@ -85,5 +88,17 @@ impl<'a> Guesses<'a> {
             (None, "occurred_at") => self.add(&["--set", "occurred_at=YYYY-MM-DD"]),
             (None, _) => self.add(&["--column", &format!("{field}=HEADER")]),
         }
+    }
+}
+
+/// The flags for a quantity that is no signed change of stock.
+fn meaning_of_quantity(header: &str) -> &'static [&'static str] {
+    let says = |words: &[&str]| words.iter().any(|word| essence(header).contains(word));
+    if says(&["sold", "shipped"]) {
+        &["--negate"]
+    } else if says(&["onhand", "stock", "counted", "balance", "bestand"]) {
+        &["--set", "type=count"]
+    } else {
+        &[]
     }
 }

@@ -78,6 +78,7 @@ impl<'a> Table<'a> {
             visit(row)
         })?;
         self.notes.extend(left_out.notes());
+        self.doubts.extend(totals.doubt);
         Ok(())
     }
 

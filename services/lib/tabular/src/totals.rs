@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use refold_protocol::{Invalid, Quantity};
 
 use crate::fields::is_identifying;
-use crate::{Row, quoted};
+use crate::{Doubt, DoubtKind, Row, quoted};
 
 const TOTALS: [&str; 22] = [
     "total",
@@ -64,6 +64,8 @@ pub(crate) struct Totals {
     marks: HashMap<Quantity, u64>,
     /// The item and the location of the last row.
     previous: [String; 2],
+    /// The first item that reads like a total and adds nothing up, as one above its rows would.
+    pub doubt: Option<Doubt>,
 }
 
 enum Verdict {
@@ -78,6 +80,9 @@ impl Totals {
     pub fn take(&mut self, row: &mut Row) -> bool {
         match self.judge(row) {
             Verdict::Data => {
+                if self.doubt.is_none() {
+                    self.doubt = doubt(row);
+                }
                 self.sum += row.amount.unwrap_or_default();
                 self.rows += 1;
                 for (previous, field) in self.previous.iter_mut().zip(["item", "location"]) {
@@ -133,15 +138,33 @@ impl Totals {
     }
 }
 
+fn doubt(row: &Row) -> Option<Doubt> {
+    let &[item] = row.layout.columns_of("item") else { return None };
+    let has_own_id = matches!(row.layout.columns_of("id"), [id] if *id != item);
+    let text = row.line.text(item);
+    let is_labelled = !has_own_id && matches!(label(text), Some(Label::Beside(name)) if !name.is_empty());
+    is_labelled.then(|| Doubt {
+        kind: DoubtKind::Totals,
+        cause: "an item reads like a total, though it is not the sum of the rows above it".into(),
+        examples: vec![format!("{} on line {}", quoted(text), row.line())],
+        advice: format!("leave such rows out with --skip {}", skip_for(row, item)),
+    })
+}
+
 fn unsure(row: &Row, column: usize) -> Invalid {
+    let skip = skip_for(row, column);
+    let complaint =
+        format!("looks like a total; leave such rows out with --skip {skip}, or keep them with --as-written");
+    Invalid::about("total_row", row.line.text(column), &complaint)
+}
+
+/// The value of `--skip` for the rows with such a label.
+fn skip_for(row: &Row, column: usize) -> String {
     let text = row.line.text(column);
     let pattern = match label(text) {
         Some(Label::Beside(name)) if !name.is_empty() => text.replacen(name, "*", 1),
         _ => text.to_owned(),
     };
     let header = row.layout.headers.get(column).map_or("", String::as_str);
-    let skip = quoted(&format!("{header}={pattern}"));
-    let complaint =
-        format!("looks like a total; leave such rows out with --skip {skip}, or keep them with --as-written");
-    Invalid::about("total_row", text, &complaint)
+    format!("{:?}", format!("{header}={pattern}"))
 }

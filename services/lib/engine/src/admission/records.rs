@@ -8,7 +8,7 @@ use refold_protocol::{Day, Incoming, Name, Outcome, Record, Revision};
 use super::{Admission, NewRecord, Terms};
 use crate::authority::Revisions;
 use crate::needs::Reversal;
-use crate::request::{Judged, Refusal};
+use crate::request::{Judged, Precondition, Refusal};
 
 /// What is stored of an id, as far as it bears on the revision that a write of it takes.
 pub(super) struct Standing<'a> {
@@ -106,8 +106,10 @@ impl Terms<'_> {
         judged: &[Judged],
         highest: impl Fn(&Name) -> Option<Revision>,
     ) -> Result<(), Refusal> {
+        // Whoever sends back the revision that they read means to amend it, and not to contest it.
+        let rejects = self.rules.reject_conflicts || matches!(self.precondition, Some(Precondition::HighestIsOneOf(_)));
         for (index, (id, &Judged { revision, outcome })) in ids.zip(judged).enumerate() {
-            if self.rules.reject_conflicts && outcome == Outcome::Conflict && highest(id) == Some(revision) {
+            if rejects && outcome == Outcome::Conflict && highest(id) == Some(revision) {
                 return Err(Refusal::Conflict { index, id: id.clone(), revision });
             }
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use refold_protocol::{Key, Name, Status};
+use refold_protocol::{Document, Key, Name, Record, Status};
 
 use super::prepared::Prepared;
 use crate::needs::Mention;
@@ -23,17 +23,27 @@ fn ids<'a>(request: &Request<'a>) -> impl Iterator<Item = &'a Name> + use<'a> {
     request.input.records().map(|record| &record.id)
 }
 
-/// The keys known to be blocked.
 #[derive(Default)]
-pub(super) struct BlockedKeys(HashSet<Key>);
+pub(super) struct BlockedKeys {
+    /// The keys known to be blocked.
+    known: HashSet<Key>,
+    /// A document's write also concerns the stored lines that it lacks.
+    named_by_document: HashMap<Name, BTreeSet<Key>>,
+}
 
 impl BlockedKeys {
     /// Takes note of keys as they stood before the commit.
     pub fn note(&mut self, tails: &[(Key, Tail)]) {
         for (key, tail) in tails {
             if tail.row.as_ref().is_some_and(|row| row.state.is_blocked()) {
-                self.0.insert(key.clone());
+                self.known.insert(key.clone());
             }
+        }
+    }
+
+    pub fn note_documents(&mut self, stored: &[Document]) {
+        for Document { header, lines } in stored {
+            self.named_by_document.entry(header.id.clone()).or_default().extend(lines.iter().flat_map(Record::keys));
         }
     }
 
@@ -48,11 +58,11 @@ impl BlockedKeys {
         if prepared.blocked_keys == 0 {
             return;
         }
-        self.0.extend(stored.iter().filter(|mention| mention.is_blocked).map(|mention| mention.key.clone()));
+        self.known.extend(stored.iter().filter(|mention| mention.is_blocked).map(|mention| mention.key.clone()));
         for (key, status) in refolded {
             match status {
-                Status::Blocked => self.0.insert(key.clone()),
-                Status::Ready => self.0.remove(key),
+                Status::Blocked => self.known.insert(key.clone()),
+                Status::Ready => self.known.remove(key),
             };
         }
 
@@ -68,8 +78,11 @@ impl BlockedKeys {
         for (request, verdict) in requests.iter().zip(&mut prepared.verdicts) {
             let Ok(accepted) = verdict else { continue };
             let patched = request.input.patches().map(|patch| &patch.key);
-            let named: BTreeSet<&Key> = ids(request).unique().flat_map(|id| &named_by_id[id]).chain(patched).collect();
-            accepted.blocked = named.into_iter().filter(|key| self.0.contains(key)).cloned().collect();
+            let documents = request.input.documents().map(|incoming| &incoming.document.header.id);
+            let replaced = documents.filter_map(|id| self.named_by_document.get(id)).flatten();
+            let named = ids(request).unique().flat_map(|id| &named_by_id[id]);
+            let named: BTreeSet<&Key> = named.chain(patched).chain(replaced).collect();
+            accepted.blocked = named.into_iter().filter(|key| self.known.contains(key)).cloned().collect();
         }
     }
 }

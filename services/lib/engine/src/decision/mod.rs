@@ -105,6 +105,7 @@ impl<'a> Decision<'a> {
         match self.stage {
             Stage::Admit => {
                 self.blocked.note(&loaded.tails);
+                self.blocked.note_documents(&loaded.documents);
                 self.watch = Watch::of(self.requests, &loaded.revisions, self.max_facts);
                 self.stored = loaded;
                 self.admit()?;

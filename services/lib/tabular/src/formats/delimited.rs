@@ -62,12 +62,15 @@ fn push_quoted(
         let (spelling, rest) = quotes::first_cell(raw, delimiter, style);
         raw = rest;
         let cell = match spelling {
-            quotes::Spelling::Bare(_) if style == Some(Quotes::Backslash) => bare_cell(&text.replace("\\\"", "\"")),
+            quotes::Spelling::Bare(text) if style == Some(Quotes::Backslash) => bare_cell(&quotes::unescaped(text)),
+            quotes::Spelling::Quoted { inner, .. } if inner.contains('\\') && style == Some(Quotes::Backslash) => {
+                cell(&quotes::unescaped(inner))
+            }
             quotes::Spelling::Bare(text) if style.is_none() && text.contains("\\\"") => {
                 Some(Cell::Bad(quotes::BACKSLASH.into()))
             }
             quotes::Spelling::Bare(text) => bare_cell(text),
-            quotes::Spelling::Quoted { padding } => {
+            quotes::Spelling::Quoted { padding, .. } => {
                 cell(text.get(..text.len().saturating_sub(padding)).unwrap_or(text))
             }
             quotes::Spelling::Unclosed(text) if style.is_none() && text.contains("\\\"") => {

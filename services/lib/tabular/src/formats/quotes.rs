@@ -12,8 +12,9 @@ pub(super) const BACKSLASH: &str = "a quote is escaped with a backslash; give --
 pub(super) enum Spelling<'a> {
     /// Any quotes are part of the text, as in `"Big" bolt`.
     Bare(&'a str),
-    /// So many spaces follow the closing quote.
+    /// What stands between the quotes, and how many spaces follow them.
     Quoted {
+        inner: &'a str,
         padding: usize,
     },
     Unclosed(&'a str),
@@ -32,7 +33,7 @@ pub(super) fn first_cell(raw: &str, delimiter: char, style: Option<Quotes>) -> (
     let (tail, rest) = after.split_once(delimiter).unwrap_or((after, ""));
     let whole = &raw[..quoted.len() + tail.len()];
     let spelling = match tail.trim_start_matches(' ') {
-        "" if !quoted.is_empty() => Spelling::Quoted { padding: tail.len() },
+        "" if !quoted.is_empty() => Spelling::Quoted { inner: &quoted[1..quoted.len() - 1], padding: tail.len() },
         _ if quoted.contains(['\r', '\n', delimiter]) && quoted.contains("\\\"") => Spelling::Unclosed(whole),
         _ if quoted.contains(['\r', '\n']) => Spelling::Unclosed(whole),
         _ => Spelling::Bare(whole),
@@ -67,4 +68,10 @@ pub(super) fn without_padding(raw: &str, delimiter: char) -> Option<String> {
         }
     }
     Some(parts.join("\"")).filter(|tight| tight.len() < raw.len())
+}
+
+/// A backslash escapes only a quote or itself. The `csv` crate would drop the one in `A\B` too.
+pub(super) fn unescaped(text: &str) -> String {
+    let parts: Vec<_> = text.split(r"\\").map(|part| part.replace("\\\"", "\"")).collect();
+    parts.join(r"\")
 }

@@ -11,7 +11,8 @@ const ERRORS: [&str; 9] = ["#N/A", "#NV", "#N/D", "#N/B", "#I/T", "#N/D!", "#Н/
 
 pub(crate) fn is_null_mark(text: &str) -> bool {
     let text = text.trim();
-    text == r"\N" || ["null", "(null)", "<null>", "[null]"].iter().any(|mark| text.eq_ignore_ascii_case(mark))
+    [r"\N", "NaN"].contains(&text)
+        || ["null", "(null)", "<null>", "[null]"].iter().any(|mark| text.eq_ignore_ascii_case(mark))
 }
 
 /// Why a text cannot be the code that it once was. An id may hold a date.
@@ -58,6 +59,7 @@ pub(super) fn of_number(number: &SheetNumber, as_written: bool) -> Result<String
 
 /// Such as 5012350000000: all that is left of a barcode that was once saved as `5.01235E+12`.
 pub(crate) fn looks_rounded(text: &str) -> bool {
+    let text = text.strip_suffix(".0").unwrap_or(text);
     text.len() >= 12 && text.bytes().all(|byte| byte.is_ascii_digit()) && text.trim_end_matches('0').len() <= 6
 }
 

@@ -114,8 +114,13 @@ impl Spelling<'_> {
         let mark = self.decimal_mark;
         numbers::read(without_unit(text, self.options), mark).ok_or_else(|| {
             let mut complaint = format!("is not a number with a decimal {mark}");
-            if let Some((_, unit)) = numbers::split_unit(text) {
-                complaint += &format!("; if the stock is kept in the unit {0}, give --unit {0}", quoted(unit));
+            match numbers::split_unit(text) {
+                Some((_, "CR" | "DR" | "Cr" | "Dr")) => complaint += "; write a credit or a debit with its sign",
+                Some((_, unit)) => {
+                    complaint += &format!("; if the stock is kept in the unit {0}, give --unit {0}", quoted(unit));
+                }
+                None if numbers::is_dash(text) => complaint += "; say what it means, as with --map threshold:-=none",
+                None => {}
             }
             Invalid::about("not_a_number", text, &complaint)
         })
@@ -148,8 +153,8 @@ impl Spelling<'_> {
 }
 
 pub(crate) fn without_unit<'t>(text: &'t str, options: &Options) -> &'t str {
-    let Some(wanted) = &options.unit else { return text };
-    let split = numbers::split_unit(text).filter(|(_, unit)| unit.to_lowercase() == wanted.to_lowercase());
+    let is_named = |unit: &str| options.units.iter().any(|named| named.to_lowercase() == unit.to_lowercase());
+    let split = numbers::split_unit(text).filter(|(_, unit)| is_named(unit));
     split.map_or(text, |(number, _)| number)
 }
 
