@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 use super::doubts::Examples;
 use super::entry::{Entry, hash};
 use super::report::Report;
-use super::{Import, Target, ids};
+use super::target::Target;
+use super::{Import, ids};
 use crate::show::count;
 use crate::sorter::{Sortable, Sorter};
 
@@ -120,7 +121,7 @@ impl Slots {
     }
 
     /// Looks for stored counts in the same slots under other ids, but for those that a re-export will cancel.
-    pub(super) async fn compare(self, import: &Import, target: &Target, report: &mut Report) -> anyhow::Result<()> {
+    pub async fn compare(self, import: &Import, target: &Target, report: &mut Report) -> anyhow::Result<()> {
         if self.ids.is_empty() || target.ledger.commit == 0 {
             return Ok(());
         }

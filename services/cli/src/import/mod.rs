@@ -4,6 +4,7 @@
 //! [`send`] posts them. Between the steps the entries lie in a [`sorter`](crate::sorter) on disk, so that memory grows
 //! only with the number of keys.
 
+mod consent;
 mod counts;
 mod documents;
 mod doubts;
@@ -19,11 +20,11 @@ mod read;
 mod report;
 mod send;
 mod stored;
+mod target;
 
 use std::process::ExitCode;
 
 use anyhow::anyhow;
-use refold_api::ingest::Ledger;
 use refold_protocol::Zone;
 
 use self::entry::Entry;
@@ -33,15 +34,9 @@ pub use self::profile::{GivenFlags, with_profile};
 use self::read::Input;
 pub use self::read::copy_of_stream;
 use self::report::Report;
+use self::target::Target;
 use crate::changeset;
-use crate::client::Client;
 use crate::sorter::Sorter;
-
-/// The ledger as it stood when the import began. A preview has none.
-struct Target {
-    client: Client,
-    ledger: Ledger,
-}
 
 impl Import {
     pub async fn run(mut self) -> anyhow::Result<ExitCode> {
@@ -61,17 +56,17 @@ impl Import {
 
     async fn import(&self, report: &mut Report) -> anyhow::Result<()> {
         self.check().map_err(|fault| anyhow!(fault))?;
-        let target = self.target().await?;
+        let target = if self.preview { None } else { Some(Target::at(&self.connection).await?) };
         let zone = target.as_ref().map_or(Zone::UTC, |target| target.ledger.time_zone.clone());
         let input = tokio::task::block_in_place(|| read::read(self, &zone, report))?;
         let planned = self.check_and_plan(target.as_ref(), input, report).await;
         report.doubts.retain(|doubt| !self.accept.contains(&doubt.kind));
         let entries = planned?;
-        doubts::refuse_if_strict(self, report)?;
+        consent::refuse_if_strict(self, report)?;
 
         let Some(Target { client, .. }) = &target else { return Ok(()) };
         if !self.dry_run {
-            doubts::ask(report)?;
+            consent::ask(report)?;
         }
         let sent = send::send(self, client, entries, report).await;
         if let Some(name) = self.changeset.as_ref().filter(|_| report.sent > 0 && !self.dry_run) {
@@ -96,14 +91,5 @@ impl Import {
             send::rehearse(self, &target.client, plan.suspects, report).await?;
         }
         Ok(plan.entries)
-    }
-
-    async fn target(&self) -> anyhow::Result<Option<Target>> {
-        if self.preview {
-            return Ok(None);
-        }
-        let client = Client::new(self.connection.clone())?;
-        let ledger = client.ledger().await?;
-        Ok(Some(Target { client, ledger }))
     }
 }

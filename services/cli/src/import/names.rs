@@ -7,9 +7,9 @@ use refold_api::ServiceName::Ingest;
 use refold_protocol::{Key, Name};
 use refold_tabular::{Doubt, DoubtKind};
 
-use super::Target;
 use super::doubts::Examples;
 use super::report::Report;
+use super::target::Target;
 use crate::show::count;
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ impl Names {
         self.keys.insert(key);
     }
 
-    pub(super) async fn compare(mut self, target: Option<&Target>, report: &mut Report) -> anyhow::Result<()> {
+    pub async fn compare(mut self, target: Option<&Target>, report: &mut Report) -> anyhow::Result<()> {
         let keys = self.keys.len();
         let mut spellings = Spellings::new();
         for (field, name) in self.keys.iter().flat_map(fields) {

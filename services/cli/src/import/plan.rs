@@ -8,12 +8,13 @@ use refold_protocol::{StoredRecord, Zone};
 use super::entry::{Entry, Kind};
 use super::report::Report;
 use super::stored::{Comparison, Plan};
-use super::{Import, Target, documents, ids};
+use super::target::Target;
+use super::{Import, documents, ids};
 use crate::client::Client;
 use crate::show::count;
 use crate::sorter::Sorter;
 
-pub(super) async fn plan(
+pub async fn plan(
     import: &Import,
     target: Option<&Target>,
     mut entries: Sorter<Entry>,

@@ -8,10 +8,11 @@ use refold_api::ingest::{Found, Ledger, Lookup, MAX_LOOKUP_IDS, MovementState};
 use refold_protocol::{Day, Instant, Name, Outcome, Record, Revision};
 use refold_tabular::DoubtKind;
 
+use super::Import;
 use super::doubts::Examples;
 use super::entry::{self, Entry, Kind, VANISHED};
 use super::report::Report;
-use super::{Import, Target};
+use super::target::Target;
 use crate::show::count;
 use crate::sorter::Sorter;
 
@@ -39,7 +40,7 @@ struct Standing {
     has_vanished: bool,
 }
 
-pub(super) struct Comparison<'a> {
+pub struct Comparison<'a> {
     import: &'a Import,
     target: Option<&'a Target>,
     batch: Vec<Entry>,

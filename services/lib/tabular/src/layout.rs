@@ -38,7 +38,7 @@ impl Layout {
             missing.join(", "),
             listed(&layout.headers),
         );
-        Err(FileError { suggested_flags: suggest::flags(&layout, options.subject), ..at_header(fault) })
+        Err(FileError { suggested_flags: layout.suggested_flags(options.subject), ..at_header(fault) })
     }
 
     /// With `sparse`, as in JSON, a named header may be absent.
@@ -106,6 +106,18 @@ impl Layout {
             Subject::Movements => &["id", "item", "location", "occurred_at", "quantity"],
         };
         needed.iter().copied().filter(|field| if *field == "quantity" { !has_quantity } else { !has(field) }).collect()
+    }
+
+    /// The flags that would probably supply what is missing, if anything is.
+    pub fn suggested_flags(&self, subject: Subject) -> Vec<String> {
+        let mut missing = self.missing(subject);
+        if missing.is_empty() {
+            return Vec::new();
+        }
+        if self.columns_of("type").is_empty() {
+            missing.push("type");
+        }
+        suggest::flags(&missing, self.unused().map(String::as_str).collect(), subject)
     }
 
     pub fn unused(&self) -> impl Iterator<Item = &String> {

@@ -2,7 +2,6 @@
 
 use crate::Subject;
 use crate::fields::essence;
-use crate::layout::Layout;
 
 /// Other systems' headers for each field, the likeliest first.
 const FAMILIAR: [(&str, &str); 8] = [
@@ -23,10 +22,9 @@ pub(crate) fn is_familiar(essence: &str) -> bool {
     FAMILIAR.iter().any(|(_, headers)| headers.split(' ').any(|header| header == essence))
 }
 
-/// The words of a command line that supply what the layout lacks.
-pub(crate) fn flags(layout: &Layout, subject: Subject) -> Vec<String> {
-    let mut guesses = Guesses { free: layout.unused().map(String::as_str).collect(), flags: Vec::new() };
-    let missing = layout.missing(subject);
+/// The words of a command line that supply the missing fields from the unused headers.
+pub(crate) fn flags(missing: &[&str], unused: Vec<&str>, subject: Subject) -> Vec<String> {
+    let mut guesses = Guesses { free: unused, flags: Vec::new() };
     let has_flows = subject.has_movements() && missing.contains(&"quantity") && guesses.take_flows();
     for field in ["occurred_at", "item", "location", "quantity", "id"] {
         if missing.contains(&field) && !(field == "quantity" && has_flows) {
@@ -35,7 +33,7 @@ pub(crate) fn flags(layout: &Layout, subject: Subject) -> Vec<String> {
     }
     if subject.has_movements()
         && !has_flows
-        && layout.columns_of("type").is_empty()
+        && missing.contains(&"type")
         && let Some(header) = guesses.find("type", str::eq)
     {
         guesses.take("type", header);

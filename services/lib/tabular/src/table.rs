@@ -10,7 +10,7 @@ use crate::layout::{Feed, Layout};
 use crate::sift::{LeftOut, Reason, sift};
 use crate::spelling::Spelling;
 use crate::totals::Totals;
-use crate::{Doubt, FileError, Options, Row, Source, suggest};
+use crate::{Doubt, FileError, Options, Row, Source};
 
 pub struct Table<'a> {
     format: Format<'a>,
@@ -95,8 +95,7 @@ impl<'a> Table<'a> {
     /// JSON has no header to refuse. These would supply the fields that its first row lacks.
     pub fn suggested_flags(&self) -> Vec<String> {
         let subject = self.spelling.options.subject;
-        let lacking = self.layout.as_ref().filter(|layout| !layout.missing(subject).is_empty());
-        lacking.map(|layout| suggest::flags(layout, subject)).unwrap_or_default()
+        self.layout.as_ref().map(|layout| layout.suggested_flags(subject)).unwrap_or_default()
     }
 }
 

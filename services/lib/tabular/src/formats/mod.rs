@@ -12,7 +12,6 @@ use encoding_rs::{Encoding, WINDOWS_1252};
 
 pub(crate) use self::delimited::DELIMITERS;
 use self::xlsx::Workbook;
-pub(crate) use self::xlsx::serial_date;
 use crate::grid::Visit;
 use crate::header::Header;
 use crate::{FileError, Options, Source};

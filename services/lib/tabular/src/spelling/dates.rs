@@ -2,8 +2,8 @@
 
 use refold_protocol::Day;
 
+use super::serials::serial_date;
 use crate::DateOrder;
-use crate::formats::serial_date;
 
 const MONTHS: [&str; 12] = [
     "january",

@@ -4,6 +4,7 @@ pub(crate) mod codes;
 pub(crate) mod dates;
 mod masks;
 pub(crate) mod numbers;
+pub(crate) mod serials;
 pub(crate) mod survey;
 
 use std::borrow::Cow;

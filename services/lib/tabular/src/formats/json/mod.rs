@@ -5,20 +5,11 @@ mod stream;
 
 use std::io::{self, BufRead, Read};
 
-use self::object::Object;
+use self::object::{Object, has_list_of_objects};
+pub(crate) use self::stream::Shape;
 use crate::grid::{Cell, Visit};
 use crate::layout::Layout;
 use crate::{FileError, Options, limits};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Shape {
-    Array,
-    /// A bad line spoils only itself.
-    Lines,
-    Sequence,
-    /// Such as `{"data": […]}`, once or for each page.
-    Wrapped,
-}
 
 /// `None` if the text does not start as JSON.
 pub(super) fn shape(text: impl BufRead, options: &Options) -> io::Result<Option<Shape>> {
@@ -48,10 +39,6 @@ fn is_wrapper(object: Object, options: &Options) -> bool {
     let holds_rows = object.holds_objects || object.line.cells.iter().any(is_list);
     let layout = Layout::new(object.line.names.unwrap_or_default(), options, true);
     holds_rows && layout.is_ok_and(|layout| layout.missing(options.subject).len() > 1)
-}
-
-fn has_list_of_objects(json: &[u8]) -> bool {
-    json.split(|byte| *byte == b'[').skip(1).any(|rest| rest.trim_ascii_start().starts_with(b"{"))
 }
 
 /// `member` chooses among the lists of a wrapping object.

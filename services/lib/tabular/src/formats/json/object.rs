@@ -6,7 +6,6 @@ use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::has_list_of_objects;
 use crate::grid::{Cell, Line};
 use crate::{FileError, limits};
 
@@ -85,4 +84,8 @@ fn nesting(json: &str) -> usize {
         deepest = deepest.max(depth);
     }
     deepest
+}
+
+pub(super) fn has_list_of_objects(json: &[u8]) -> bool {
+    json.split(|byte| *byte == b'[').skip(1).any(|rest| rest.trim_ascii_start().starts_with(b"{"))
 }

@@ -8,9 +8,19 @@ use serde::Deserializer;
 use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Shape, object};
+use super::object;
 use crate::grid::Visit;
 use crate::{FileError, limits, quoted};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Shape {
+    Array,
+    /// A bad line spoils only itself.
+    Lines,
+    Sequence,
+    /// Such as `{"data": […]}`, once or for each page.
+    Wrapped,
+}
 
 pub(super) fn scan(text: impl Read, shape: Shape, member: Option<&str>, visit: Visit) -> Result<(), FileError> {
     let meter = Meter { line: Counter::new(1), bytes: Counter::new(0) };

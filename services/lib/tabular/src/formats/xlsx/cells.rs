@@ -1,9 +1,10 @@
 //! One cell of a sheet.
 
-use calamine::{DataRef, ExcelDateTime, ExcelDateTimeType};
+use calamine::DataRef;
 
 use crate::grid::{Cell, SheetNumber};
 use crate::spelling::numbers::without_residue;
+use crate::spelling::serials::{date_text, serial_date, shows_time};
 
 /// `None` for a blank.
 pub(super) fn read(value: &DataRef, format: &str, from_1904: bool) -> Option<Cell> {
@@ -31,27 +32,4 @@ fn number(float: f64, format: &str, from_1904: bool) -> Cell {
         format: (!is_general).then(|| format.chars().take(255).collect()),
         as_date: serial_date(float, from_1904),
     }))
-}
-
-/// The date that a spreadsheet keeps as this number, if that is from 1954 to 2118.
-pub(crate) fn serial_date(serial: f64, from_1904: bool) -> Option<String> {
-    let date = ExcelDateTime::new(serial, ExcelDateTimeType::DateTime, from_1904);
-    (20_000.0..80_000.0).contains(&serial).then(|| date_text(&date, ""))?
-}
-
-fn shows_time(format: &str) -> bool {
-    format.contains(':') && format.contains(['h', 'H'])
-}
-
-/// Midnight is a plain date unless the cell's format shows the time. Less than a day is a time alone.
-fn date_text(date: &ExcelDateTime, format: &str) -> Option<String> {
-    let (year, month, day, hour, minute, second, milli) =
-        (0.0..2_958_466.0).contains(&date.as_f64()).then(|| date.to_ymd_hms_milli())?;
-    let (day, time) =
-        (format!("{year:04}-{month:02}-{day:02}"), format!("{hour:02}:{minute:02}:{second:02}.{milli:03}"));
-    Some(match time.trim_end_matches(".000") {
-        time if date.as_f64() < 1.0 => time.into(),
-        "00:00:00" if !shows_time(format) => day,
-        time => format!("{day}T{time}"),
-    })
 }

@@ -10,7 +10,6 @@ use std::ops::ControlFlow::{self, Continue};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 
-pub(crate) use self::cells::serial_date;
 use self::merges::Merges;
 use self::package::Package;
 use crate::grid::{Cell, Line, Visit};
