@@ -36,8 +36,7 @@ def test_status_names_a_subscriber_until_it_is_resynced(tmp_path: Path) -> None:
     with running_rig(tmp_path, size=2, is_synchronous=False) as rig:
         fail_over_with_a_loss(rig)
         Deadline(30).wait_for("status to name the subscriber", lambda: needing_resync(rig) == [SUBSCRIPTION])
-        (row,) = [row for row in rig.services.command("status").splitlines() if f"subscription {SUBSCRIPTION}" in row]
-        assert "resync" in row
+        assert f"The subscription {SUBSCRIPTION} needs a resync" in rig.services.command("status")
 
         old_epoch = rig.subscriber.epoch
         rig.services.first("relay").request("POST", f"/subscriptions/{SUBSCRIPTION}/resync", json={}).raise_for_status()
