@@ -19,6 +19,7 @@ mod profile;
 mod read;
 mod report;
 mod send;
+mod standing;
 mod stored;
 mod target;
 

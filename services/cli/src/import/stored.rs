@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 
 use anyhow::ensure;
-use refold_api::ServiceName::Ingest;
-use refold_api::ingest::{Found, Ledger, Lookup, MAX_LOOKUP_IDS, MovementState};
-use refold_protocol::{Day, Instant, Name, Outcome, Record, Revision};
+use refold_api::ingest::{Ledger, MAX_LOOKUP_IDS, MovementState};
+use refold_protocol::{Day, Instant, Name, Outcome};
 use refold_tabular::DoubtKind;
 
 use super::Import;
 use super::doubts::Examples;
-use super::entry::{self, Entry, Kind, VANISHED};
+use super::entry::{Entry, Kind};
 use super::report::Report;
+use super::standing::{self, Standing};
 use super::target::Target;
 use crate::show::count;
 use crate::sorter::Sorter;
@@ -27,17 +27,6 @@ pub struct Plan {
     pub entries: Sorter<Entry>,
     /// Those of them that may be stale, or meet a conflict, the period lock or the policy.
     pub suspects: Sorter<Entry>,
-}
-
-/// The highest revision of a movement or a document.
-struct Standing {
-    revision: Revision,
-    state: MovementState,
-    /// As an entry's. A document's is not known.
-    content: Option<u64>,
-    day: Option<Day>,
-    source: Option<String>,
-    has_vanished: bool,
 }
 
 pub struct Comparison<'a> {
@@ -206,43 +195,12 @@ impl<'a> Comparison<'a> {
     }
 
     async fn look_up(&self, ids: impl Iterator<Item = &String>) -> anyhow::Result<HashMap<String, Standing>> {
-        let mut standings = HashMap::new();
-        let Some(Target { client, .. }) = self.target.filter(|target| target.ledger.commit > 0) else {
-            return Ok(standings);
-        };
+        let Some(target) = self.target.filter(|target| target.ledger.commit > 0) else { return Ok(HashMap::new()) };
         let ids: Vec<_> = ids.filter_map(|id| Name::id(id).ok()).collect();
         if ids.is_empty() {
-            return Ok(standings);
+            return Ok(HashMap::new());
         }
-        let lookup = match self.import.sends_documents() {
-            true => Lookup { documents: ids, movements: Vec::new() },
-            false => Lookup { movements: ids, documents: Vec::new() },
-        };
-        let found: Found = client.post(Ingest, "/lookups").json(&lookup).read_patiently().await?;
-        for found in found.movements {
-            let record = Record::try_from(found.record)?;
-            let content = Some(entry::hash(record.content())).filter(|_| found.state != MovementState::Conflict);
-            let has_vanished = record.movement.is_none() && record.note.as_deref() == Some(VANISHED);
-            let (state, day) = (found.state, record.day());
-            let standing =
-                Standing { revision: record.revision, state, content, day, source: record.source, has_vanished };
-            standings.insert(record.id.to_string(), standing);
-        }
-        for found in found.documents {
-            let (state, header) = (found.state, found.header);
-            let has_vanished = header.note.as_deref() == Some(VANISHED);
-            let (revision, day, source) = (header.revision, header.day, header.source);
-            standings
-                .insert(header.id.to_string(), Standing { revision, state, content: None, day, source, has_vanished });
-        }
-        Ok(standings)
-    }
-}
-
-impl Standing {
-    /// Whether the ledger would call the entry a duplicate, so that it need not be sent.
-    fn applies(&self, entry: &Entry) -> bool {
-        self.content == Some(entry.content) && entry.revision.is_none_or(|revision| revision == self.revision)
+        standing::look_up(&target.client, ids, self.import.sends_documents()).await
     }
 }
 

@@ -8,6 +8,7 @@ use sqlx::{PgConnection, query_file};
 
 use super::LedgerId;
 use super::movements::MovementCursor;
+use super::records::occurred_at;
 use refold_api::ingest::Duplicates;
 
 /// A group's place in the list is that of its first movement.
@@ -41,7 +42,7 @@ pub async fn list(
             kind: row.kind,
             key: Key { item: row.item, location: row.location },
             to_location: row.to_location,
-            occurred_at: row.occurred_at.map_or(OccurredAt::Date(row.day), OccurredAt::Instant),
+            occurred_at: occurred_at(row.occurred_at, row.day),
             day: row.day,
             quantity: row.quantity,
         };

@@ -1,53 +1,21 @@
 //! Parts the lines that hold data from titles, rules, footers, template rows and the rows that the user skips.
 
-use std::collections::BTreeMap;
+mod furniture;
+mod left_out;
+mod swallowed;
+
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use crate::fields::{Kind, is_amount};
+use self::furniture::{is_footer, is_rule};
+pub(crate) use self::left_out::{LeftOut, Reason};
+use self::swallowed::refuse_swallowed_rows;
+use crate::fields::is_amount;
 use crate::formats::{DELIMITERS, Format};
 use crate::grid::{Cell, Line};
 use crate::header::Header;
 use crate::layout::Layout;
 use crate::spelling::numbers;
 use crate::{FileError, Options};
-
-/// Why a line is left out.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Reason {
-    Skipped,
-    Total,
-    Furniture,
-    NothingUsed,
-}
-
-/// For each reason, how many lines, and the first of them.
-#[derive(Default)]
-pub(crate) struct LeftOut(BTreeMap<Reason, (u64, u64)>);
-
-impl LeftOut {
-    pub fn add(&mut self, reason: Reason, line: u64) {
-        self.0.entry(reason).or_insert((0, line)).0 += 1;
-    }
-
-    pub fn count(&self, reason: Reason) -> u64 {
-        self.0.get(&reason).map_or(0, |(count, _)| *count)
-    }
-
-    pub fn notes(&self) -> impl Iterator<Item = String> {
-        self.0.iter().map(|(reason, (count, first))| {
-            let why = match reason {
-                Reason::Skipped => "for --skip",
-                Reason::Total => "with a total",
-                Reason::Furniture => "with only a rule, a title or a footer",
-                Reason::NothingUsed => "with nothing in a used column",
-            };
-            match count {
-                1 => format!("left out 1 row {why}, on line {first}"),
-                _ => format!("left out {count} rows {why}, from line {first}"),
-            }
-        })
-    }
-}
 
 /// Visits the lines that hold data, each with its layout, which is new if the flag is set.
 pub(crate) fn sift(
@@ -199,24 +167,6 @@ fn is_zero(text: &str) -> bool {
     numbers::is_dash(text) || text.starts_with('0') && text.bytes().all(|byte| b"0.,".contains(&byte))
 }
 
-fn is_rule(line: &Line) -> bool {
-    let is_drawn = |c: char| "-=+_|:~ \x0c".contains(c) || ('─'..='╿').contains(&c);
-    let mut texts = line.cells.iter().map(|(_, cell)| cell.as_str());
-    texts.clone().all(|text| text.chars().all(is_drawn)) && texts.any(|text| text.chars().count() >= 2)
-}
-
-/// Such as `(2 rows)`, `2 rows selected.`, `Page 1 of 3` or `*** End of report ***`.
-fn is_footer(text: &str) -> bool {
-    const COUNTING: &str = "row rows record records line lines selected affected returned page of in set sec s no \
-        zeile zeilen seite von ligne lignes fila filas";
-    const OPENINGS: [&str; 5] = ["end of ", "printed ", "generated ", "time: ", "completion time: "];
-    let text = text.trim_start_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
-    let words: Vec<_> = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).collect();
-    let only_counts = words.iter().all(|word| COUNTING.split(' ').any(|known| known == *word));
-    let is_count = only_counts && words.iter().any(|word| word.len() > 2) && text.contains(' ');
-    is_count || OPENINGS.iter().any(|opening| text.starts_with(opening))
-}
-
 fn is_row_with_other_delimiter(text: &str) -> bool {
     let has_cells =
         |delimiter: &u8| text.split(char::from(*delimiter)).filter(|cell| !cell.starts_with(' ')).count() > 3;
@@ -235,39 +185,4 @@ fn runs_on(above: &mut Line, line: &Line, layout: &Layout) -> bool {
     let text = format!("{} {}", above.text(note), line.text(note));
     above.set(note, Cell::Text(text.trim().into()));
     true
-}
-
-/// Two stray quotes on different lines make one well-formed cell of all between them. It shows in that the line was a
-/// whole row before its line break, and that a later line of the cell has a figure wherever a row has one.
-fn refuse_swallowed_rows(line: &Line, layout: &Layout, delimiter: char) -> Result<(), FileError> {
-    for (column, cell) in &line.cells {
-        let text = cell.as_str();
-        if !text.contains(['\r', '\n']) || !text.contains(delimiter) {
-            continue;
-        }
-        let before = (0..*column).map(|column| line.text(column).replace(delimiter, " ") + &delimiter.to_string());
-        let after = (column + 1..line.width).map(|column| format!("{delimiter}{}", line.text(column)));
-        let unquoted: String = before.chain([text.to_owned()]).chain(after).collect();
-        let mut rows = unquoted.split(['\r', '\n']).map(|text| looks_like_row(text, layout, delimiter));
-        if rows.next() == Some(true) && rows.any(|is_row| is_row) {
-            return Err(FileError::at(
-                line.number,
-                "a quote opens here and closes on a later line, so it would swallow rows; if this file's quotes are \
-                 inch marks or ditto marks, give --quotes none, and if the cell really holds those lines, --quotes double",
-            ));
-        }
-        break;
-    }
-    Ok(())
-}
-
-fn looks_like_row(text: &str, layout: &Layout, delimiter: char) -> bool {
-    let cells: Vec<_> = text.split(delimiter).collect();
-    let feeds = layout.feeds.iter().filter(|feed| matches!(feed.kind, Kind::Number | Kind::Date));
-    let figures: Option<Vec<_>> = feeds.flat_map(|feed| &feed.columns).map(|column| cells.get(*column)).collect();
-    let has_digit = |cell: &&&str| cell.contains(|c: char| c.is_ascii_digit());
-    figures.is_some_and(|figures| {
-        figures.iter().any(has_digit)
-            && figures.iter().all(|cell| has_digit(cell) || !cell.contains(char::is_alphabetic))
-    })
 }
