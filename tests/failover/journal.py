@@ -35,6 +35,9 @@ class Journal:
     def send(self, write: Write, ingest: Replica, timeout: float = 30) -> bool:
         """Makes one attempt, and says whether it was acknowledged."""
         outcome = self.attempt(write, ingest, timeout)
+        if outcome is Outcome.UNKNOWN and not write.is_valid:
+            # Whatever became of the reply, nothing of it may be stored.
+            outcome = Outcome.REFUSED
         if write.outcome is None:
             self.writes.append(write)
         if write.outcome in (None, Outcome.REFUSED) or outcome is Outcome.ACKNOWLEDGED:

@@ -3,7 +3,7 @@
 use futures_util::TryStreamExt;
 use itertools::Itertools;
 use refold_platform::http::{DayFilter, KeyFilter};
-use refold_protocol::{Key, Movement, MovementType, Name, OccurredAt};
+use refold_protocol::{Key, Movement, MovementType, Name};
 use sqlx::{PgConnection, query_file};
 
 use super::LedgerId;
