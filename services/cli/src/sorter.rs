@@ -8,7 +8,8 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-const RUN_BYTES: usize = 16 << 20;
+/// An import fills two sorters at once.
+const RUN_BYTES: usize = 8 << 20;
 
 pub trait Sortable: Serialize + DeserializeOwned {
     /// About how many bytes of memory it takes.

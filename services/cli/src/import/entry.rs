@@ -60,7 +60,9 @@ pub fn hash(value: impl Hash) -> u64 {
 }
 
 pub fn json(input: &impl Serialize) -> String {
-    serde_json::to_string(input).expect("input is plain data")
+    let mut json = serde_json::to_string(input).expect("input is plain data");
+    json.shrink_to_fit();
+    json
 }
 
 impl Entry {
@@ -161,6 +163,6 @@ fn order_of(record: &Record) -> (String, Day) {
 impl Sortable for Entry {
     fn size(&self) -> usize {
         let optional = [&self.source, &self.label, &self.next_id].into_iter().flatten().map(String::len);
-        size_of::<Self>() + self.id.len() + self.order.0.len() + self.json.capacity() + optional.sum::<usize>()
+        size_of::<Self>() + self.id.len() + self.order.0.len() + self.json.len() + optional.sum::<usize>()
     }
 }

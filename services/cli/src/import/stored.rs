@@ -215,7 +215,10 @@ impl Report {
 
 /// The ledger has the last word on these, in a dry run.
 fn is_suspect(import: &Import, ledger: &Ledger, entry: &Entry, standing: Option<&Standing>) -> bool {
-    let may_be_outranked = standing.is_some_and(|standing| entry.revision.is_some_and(|own| own <= standing.revision));
+    // Below a cancel lies every row of a file that was reverted, and those pass.
+    let may_be_outranked = standing.zip(entry.revision).is_some_and(|(standing, own)| {
+        own == standing.revision || own < standing.revision && standing.state != MovementState::Cancelled
+    });
     // The other lines of a document, or the other contents of a conflict, may have earlier days.
     let stored_day = standing.and_then(|it| if it.content.is_some() { it.day } else { Some(Day::FIRST) });
     let first_day = stored_day.unwrap_or(Day::LAST).min(entry.order.1);
