@@ -201,3 +201,18 @@ async fn past_its_maximum_age_the_copy_of_the_tokens_admits_nobody() {
     drop(lock);
     until("the copy is fresh", async || erp.get("~").await.status == 200).await;
 }
+
+#[tokio::test]
+async fn a_service_that_loses_the_database_while_it_starts_tries_again() {
+    let db = Database::new().await;
+    let migrating = db.hold("SELECT pg_advisory_lock(hashtextextended('refold ledger', 0))").await;
+    let fault = async {
+        db.until_someone_waits_for_a_lock().await;
+        let waiting = "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+        db.execute(&format!("SELECT pg_terminate_backend(pid, 10000) FROM {waiting}")).await;
+        drop(migrating);
+    };
+    let (ingest, ()) = tokio::join!(Service::start("ingest", &db.url, &[]), fault);
+    assert!(ingest.process.log().contains("lost the database while starting"));
+    ingest.post("~/movements", Stack::correction()).await.ok();
+}

@@ -13,6 +13,7 @@ mod running;
 mod service;
 pub mod signing;
 mod start_error;
+mod starting;
 pub mod telemetry;
 pub mod tokens;
 pub mod trust;

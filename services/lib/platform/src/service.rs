@@ -16,6 +16,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::access::{Access, Policy};
 use crate::database::{Database, DatabaseUrl, Workload};
+use crate::starting::outlasting_a_failover;
 use crate::telemetry::Gauges;
 use crate::tokens::Token;
 use crate::{Problem, PublicUrl, StartError};
@@ -110,12 +111,7 @@ impl Service {
         }
         options.public_url = PublicUrl::of_all(&options.public_url, name)?;
         let address = listener.local_addr().map_err(|error| StartError::Option(error.to_string()))?;
-        let database = match options.no_migrate {
-            true => Database::open_migrated(url, schema, name.as_str(), options.stall_timeout).await?,
-            false => Database::open(url, schema, name.as_str(), options.stall_timeout).await?,
-        };
-        let token_pool = database.pool(1, Workload::Polling);
-        let access = Access::load(token_pool, schema, address, &options.token_policy()).await?;
+        let (database, access) = outlasting_a_failover(|| connect(name, schema, address, url, &options)).await?;
         let service = Self {
             name,
             address,
@@ -166,4 +162,20 @@ impl Service {
     pub fn background(&self, work: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
     }
+}
+
+async fn connect(
+    name: ServiceName,
+    schema: Schema,
+    address: SocketAddr,
+    url: &DatabaseUrl,
+    options: &ServeOptions,
+) -> Result<(Database, Access), StartError> {
+    let database = match options.no_migrate {
+        true => Database::open_migrated(url, schema, name.as_str(), options.stall_timeout).await?,
+        false => Database::open(url, schema, name.as_str(), options.stall_timeout).await?,
+    };
+    let token_pool = database.pool(1, Workload::Polling);
+    let access = Access::load(token_pool, schema, address, &options.token_policy()).await?;
+    Ok((database, access))
 }
