@@ -15,7 +15,7 @@ fn role_of(method: &str, path: &str) -> Option<usize> {
         ("put" | "patch" | "delete", "/v1/ledgers/{ledger}") => Some(2),
         (_, "/v1/ledgers/{ledger}/damage/accept") => Some(2),
         _ if path.contains("/subscriptions") => Some(2),
-        ("get", _) => Some(0),
+        ("get", _) | ("post", "/v1/ledgers/{ledger}/lookups") => Some(0),
         _ => Some(1),
     }
 }
