@@ -1,9 +1,9 @@
-//! What a commit changed about a key: one change for each fact.
+//! What a commit changed about a key or an item: one change for each fact.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Day, Key, Name, Quantity, Revision, Settings, words};
+use crate::{Day, DayValue, ItemState, Key, Name, Quantity, Revision, Settings, words};
 
 words! {
     /// Whether a key's results are current, or frozen by a conflict.
@@ -21,6 +21,8 @@ words! {
         Recovery = "recovery",
         Shortage = "shortage",
         Key = "key",
+        Value = "value",
+        Item = "item",
     }
 }
 
@@ -39,6 +41,9 @@ words! {
         KeyBlocked = "key.blocked",
         KeyUnblocked = "key.unblocked",
         KeyStated = "key.stated",
+        ValueStated = "value.stated",
+        ValueWithdrawn = "value.withdrawn",
+        ItemStated = "item.stated",
     }
 }
 
@@ -50,12 +55,14 @@ impl EventType {
             Self::RecoveryStated | Self::RecoveryWithdrawn => FactKind::Recovery,
             Self::ShortageOpened | Self::ShortageClosed => FactKind::Shortage,
             Self::KeyBlocked | Self::KeyUnblocked | Self::KeyStated => FactKind::Key,
+            Self::ValueStated | Self::ValueWithdrawn => FactKind::Value,
+            Self::ItemStated => FactKind::Item,
         }
     }
 
     /// Whether the fact is no longer true.
     pub fn withdraws(self) -> bool {
-        matches!(self, Self::BalanceWithdrawn | Self::AlertWithdrawn | Self::RecoveryWithdrawn | Self::ShortageClosed)
+        matches!(self, Self::BalanceWithdrawn | Self::AlertWithdrawn | Self::RecoveryWithdrawn | Self::ShortageClosed | Self::ValueWithdrawn)
     }
 }
 
@@ -68,7 +75,14 @@ impl FactKind {
             Self::Recovery => EventType::RecoveryStated,
             Self::Shortage => EventType::ShortageOpened,
             Self::Key => EventType::KeyStated,
+            Self::Value => EventType::ValueStated,
+            Self::Item => EventType::ItemStated,
         }
+    }
+
+    /// Whether it is about all of an item's locations, which is written `*`.
+    pub fn is_of_item(self) -> bool {
+        matches!(self, Self::Value | Self::Item)
     }
 }
 
@@ -153,6 +167,9 @@ pub enum Change {
     KeyBlocked(Box<KeyState>),
     KeyUnblocked(Box<KeyState>),
     KeyStated(Box<KeyState>),
+    ValueStated(Day, Box<DayValue>),
+    ValueWithdrawn(Day),
+    ItemStated(Box<ItemState>),
 }
 
 impl Change {
@@ -170,15 +187,23 @@ impl Change {
             Self::KeyBlocked(_) => EventType::KeyBlocked,
             Self::KeyUnblocked(_) => EventType::KeyUnblocked,
             Self::KeyStated(_) => EventType::KeyStated,
+            Self::ValueStated(..) => EventType::ValueStated,
+            Self::ValueWithdrawn(_) => EventType::ValueWithdrawn,
+            Self::ItemStated(_) => EventType::ItemStated,
         }
     }
 
-    /// The day of a balance, an alert or a recovery.
+    pub fn is_of_item(&self) -> bool {
+        self.event_type().fact().is_of_item()
+    }
+
+    /// The day of a balance, an alert, a recovery or a value.
     pub fn day(&self) -> Option<Day> {
         match *self {
             Self::BalanceStated(day, _) | Self::BalanceWithdrawn(day) => Some(day),
             Self::AlertRaised(day, _) | Self::AlertRestated(day, _) | Self::AlertWithdrawn(day) => Some(day),
             Self::RecoveryStated(day, _) | Self::RecoveryWithdrawn(day) => Some(day),
+            Self::ValueStated(day, _) | Self::ValueWithdrawn(day) => Some(day),
             _ => None,
         }
     }
@@ -200,9 +225,16 @@ pub enum Cause {
 }
 
 /// Adjacent changes of one key in one commit that have one cause, in the order of their events.
+/// An item's changes come apart from any key's, under [`Key::whole_item`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KeyChanges {
     pub key: Key,
     pub cause: Cause,
     pub changes: Vec<Change>,
+}
+
+impl KeyChanges {
+    pub fn is_of_item(&self) -> bool {
+        self.changes.first().is_some_and(Change::is_of_item)
+    }
 }

@@ -109,4 +109,8 @@ pub struct Position {
     /// Set when one version of a fact arrived with two contents. A resync clears it.
     #[schema(required)]
     pub fault: Option<String>,
+    /// Only in the reply to a batch. Up to this sequence the epoch came to a release that skipped the events of values.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<i64>, nullable = false)]
+    pub skipped_values_through: Option<Sequence>,
 }

@@ -66,6 +66,7 @@ impl Facts {
                 ShortageOpened(figures) => self.shortage = Some(figures),
                 ShortageClosed(_) => self.shortage = None,
                 KeyBlocked(state) | KeyUnblocked(state) | KeyStated(state) => self.state = Some(*state),
+                ValueStated(..) | ValueWithdrawn(_) | ItemStated(_) => {}
             }
         }
         self.timeline.balances.update(balances);

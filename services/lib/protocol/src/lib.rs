@@ -3,6 +3,7 @@
 // So that `words!` can name this crate in the same way inside and outside it.
 extern crate self as refold_protocol;
 
+mod amount;
 mod by_day;
 mod change;
 mod day;
@@ -11,6 +12,7 @@ mod document;
 mod draft;
 mod event;
 mod facts;
+mod fields;
 mod invalid;
 mod lines;
 mod name;
@@ -24,33 +26,39 @@ mod record;
 mod report;
 mod settings;
 mod time;
+mod valuation;
+mod value;
 mod words;
 
+pub use amount::Amount;
 pub use by_day::ByDay;
 pub use change::{Cause, Change, EventType, FactKind, Figures, KeyChanges, KeyState, KeySummary, Status};
 pub use day::Day;
 pub use delivery::{Batch, Deletion, Delivery, Position, SingleDelivery, SingleEvent};
 pub use document::{Document, DocumentHeader};
 pub use draft::{
-    DocumentInput, Draft, Elements, Incoming, IncomingDocument, LineInput, MissingRevision, RecordInput, SettingsInput,
+    DocumentInput, Draft, Elements, Incoming, IncomingDocument, ItemInput, LineInput, MissingRevision, RecordInput, SettingsInput,
     remark,
 };
-pub use event::{CommitMark, Event, EventCause, FactFields};
+pub use event::{CommitMark, Event, EventCause};
+pub use fields::FactFields;
 pub use facts::{Facts, Timeline};
 pub use invalid::{FieldError, Invalid};
 pub use lines::{
-    Damage, FactLine, HistoryHeader, HistoryLine, Provenance, Receipt, SnapshotLine, StoredDocument, StoredRecord,
+    Damage, FactLine, HistoryHeader, HistoryLine, Provenance, Receipt, SnapshotLine, StoredDocument, StoredItemSettings, StoredRecord,
     StoredSettings,
 };
 pub use name::{Key, LedgerName, Name};
 pub use policy::{OnConflict, OnNegative, Policy};
 pub use quantity::Quantity;
 pub use record::{Content, FlatRecord, Movement, MovementType, Outcome, Record, Revision};
-pub use report::{ChangeKind, Summary};
+pub use report::{ChangeKind, Summary, ValueSummary};
 pub use settings::{Settings, SettingsPatch, ThresholdChange};
 #[doc(hidden)]
 pub use strum;
 pub use time::{Instant, OccurredAt, Zone};
+pub use valuation::{Currency, ItemPatch, ItemSettings, Method, Price, Revaluation, Valuation};
+pub use value::{DayValue, ItemFacts, ItemState};
 #[doc(hidden)]
 pub use words::{unknown_word, word_schema};
 

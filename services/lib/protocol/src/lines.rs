@@ -6,16 +6,17 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{
-    Change, Commit, Day, Document, DocumentHeader, FactFields, FactKind, FlatRecord, Instant, Invalid, Key, LedgerName,
-    Name, Position, Record, Sequence, Settings, Zone,
+    Change, Commit, Day, Document, DocumentHeader, FactFields, FactKind, FlatRecord, Instant, Invalid, ItemSettings, Key, LedgerName,
+    Name, Position, Record, Sequence, Settings, Valuation, Zone,
 };
 
-/// A header, then settings in commit order, then documents and then records by id and revision, then the count.
+/// A header, then the settings of keys and then of items, each in commit order, then documents and then records by id and revision, then the count.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum HistoryLine {
     Ledger(HistoryHeader),
     Settings(StoredSettings),
+    ItemSettings(StoredItemSettings),
     Document(Box<StoredDocument>),
     Record(Box<StoredRecord>),
     Count { count: u64 },
@@ -30,12 +31,16 @@ pub struct HistoryHeader {
     pub commit_id: Option<Uuid>,
     pub sequence: Sequence,
     pub records: i64,
+    /// Of keys and of items.
     pub settings: i64,
     /// How many of those an admin has accepted as lost.
     #[serde(default)]
     pub lost_records: i64,
     #[serde(default)]
     pub lost_settings: i64,
+    /// If the ledger valued its stock by that commit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub valuation: Option<Valuation>,
 }
 
 /// When something was stored, and by whom.
@@ -102,12 +107,23 @@ pub struct StoredSettings {
     pub receipt: Provenance,
 }
 
-/// The position, then the facts with each key's together and keys in order, then the count.
+/// An item's complete settings after one change, with when it came and from whom.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct StoredItemSettings {
+    pub item: Name,
+    #[serde(flatten)]
+    pub settings: ItemSettings,
+    #[serde(flatten)]
+    pub receipt: Provenance,
+}
+
+/// The position, then each key's facts with the keys in order, then each item's likewise, and then the count.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum SnapshotLine {
     Position(Position),
     Damaged(Damage),
+    DamagedItem(Damage),
     Count {
         count: u64,
     },
@@ -115,7 +131,7 @@ pub enum SnapshotLine {
     Fact(Box<FactLine>),
 }
 
-/// In a ledger's own snapshot, before a key's facts: its pages cannot be read, or disagree with themselves.
+/// In a ledger's own snapshot, before a key's or an item's facts: its pages cannot be read, or disagree with themselves.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Damage {
     #[serde(flatten)]

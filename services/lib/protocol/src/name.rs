@@ -136,6 +136,15 @@ pub struct Key {
     pub location: Name,
 }
 
+impl Key {
+    /// Stands in for the location of what concerns a whole item. A real location may have this name too.
+    pub const ALL_LOCATIONS: &str = "*";
+
+    pub fn whole_item(item: Name) -> Self {
+        Self { item, location: Name::stored(Self::ALL_LOCATIONS) }
+    }
+}
+
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} at {}", self.item, self.location)

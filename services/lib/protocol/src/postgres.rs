@@ -6,9 +6,9 @@ use sqlx::postgres::types::Oid;
 use sqlx::postgres::{PgArgumentBuffer, PgHasArrayType, PgTypeInfo, PgValueRef};
 use sqlx::{Decode, Encode, Postgres, Type};
 
-use crate::{Day, Instant, LedgerName, MovementType, Name, Quantity, Status, Zone, sql_words};
+use crate::{Day, Instant, LedgerName, Method, MovementType, Name, Quantity, Status, Zone, sql_words};
 
-sql_words!(MovementType, Status);
+sql_words!(Method, MovementType, Status);
 
 /// Maps a type to a built-in one, given the OIDs of that type and of its array.
 macro_rules! column {

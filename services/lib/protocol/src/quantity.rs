@@ -48,6 +48,11 @@ impl Quantity {
         }
     }
 
+    /// Whether the product is below the limit for input.
+    pub(crate) fn may_multiply(self, other: Self) -> bool {
+        self.0.checked_mul(other.0).is_some_and(|product| product < INPUT_LIMIT * ONE)
+    }
+
     pub const fn is_negative(self) -> bool {
         self.0 < 0
     }

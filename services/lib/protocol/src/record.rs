@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Day, Invalid, Key, Name, OccurredAt, Quantity, words};
+use crate::{Day, Invalid, Key, Name, OccurredAt, Price, Quantity, words};
 
 words! {
     /// What a movement does to stock.
@@ -92,6 +92,7 @@ pub struct Movement {
     /// The date of `occurred_at` in the ledger's zone, fixed when the record is stored.
     pub day: Day,
     pub quantity: Quantity,
+    pub price: Option<Price>,
 }
 
 /// What makes two movements the same. The day is left out: it follows from the rest, by zone rules that a government
@@ -103,6 +104,7 @@ pub struct Content<'a> {
     pub to_location: Option<&'a Name>,
     pub occurred_at: OccurredAt,
     pub quantity: Quantity,
+    pub price: Option<Price>,
 }
 
 impl Record {
@@ -138,6 +140,7 @@ impl Movement {
             to_location: self.to_location.as_ref(),
             occurred_at: self.occurred_at,
             quantity: self.quantity,
+            price: self.price,
         }
     }
 
@@ -174,6 +177,11 @@ pub struct FlatRecord {
     pub day: Option<Day>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quantity: Option<Quantity>,
+    /// A receipt may have this or `cost`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit_cost: Option<Quantity>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Quantity>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -198,6 +206,8 @@ impl From<Record> for FlatRecord {
             occurred_at: movement.map(|m| m.occurred_at),
             day: movement.map(|m| m.day),
             quantity: movement.map(|m| m.quantity),
+            unit_cost: movement.and_then(|m| m.price?.unit_cost()),
+            cost: movement.and_then(|m| m.price?.cost()),
             source,
             reference,
             note,
@@ -210,10 +220,11 @@ impl TryFrom<FlatRecord> for Record {
 
     fn try_from(flat: FlatRecord) -> Result<Self, Invalid> {
         let FlatRecord { id, revision, kind, to_location, source, reference, note, .. } = flat;
+        let price = Price::of(flat.unit_cost, flat.cost);
         let movement = match (flat.item, flat.location, flat.occurred_at, flat.day, flat.quantity) {
             _ if kind == MovementType::Cancel => None,
             (Some(item), Some(location), Some(occurred_at), Some(day), Some(quantity)) => {
-                Some(Movement { kind, key: Key { item, location }, to_location, occurred_at, day, quantity })
+                Some(Movement { kind, key: Key { item, location }, to_location, occurred_at, day, quantity, price })
             }
             _ => return Err(Invalid::about("required", id.as_str(), "lacks its key, time or quantity")),
         };

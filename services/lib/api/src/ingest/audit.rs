@@ -7,6 +7,8 @@ use refold_protocol::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::ExplainedValue;
+
 words! {
     /// What a movement's highest revision comes to.
     pub enum MovementState {
@@ -92,6 +94,10 @@ pub struct Explanation {
     /// Each value that this close has had, oldest first: the last 1,000.
     pub history: Vec<Statement>,
     pub more_history: bool,
+    /// The item's, over all its locations. Absent until the ledger has valued the item.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub valuation: Option<ExplainedValue>,
     /// Commits whose events are accepted as lost. `history` skips from there to the rebuild that followed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schema(value_type = Vec<i64>)]

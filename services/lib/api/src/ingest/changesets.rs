@@ -63,6 +63,7 @@ words! {
         Movement = "movement",
         Document = "document",
         Settings = "settings",
+        ItemSettings = "item_settings",
     }
 }
 
@@ -73,7 +74,7 @@ pub struct ChangedSince {
     /// Of a movement or a document.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Name>,
-    /// Of settings.
+    /// Of a key's settings, or with the location `*`, of an item's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<Key>,
 }

@@ -1,6 +1,6 @@
 //! Ledgers: making one, locking its periods, and where it stands.
 
-use refold_protocol::{Commit, Day, Instant, LedgerName, OnConflict, OnNegative, Policy, Sequence, Zone};
+use refold_protocol::{Commit, Currency, Day, Instant, LedgerName, Method, OnConflict, OnNegative, Policy, Sequence, Valuation, Zone};
 use serde::{Deserialize, Serialize};
 use serde_with::rust::double_option;
 use utoipa::ToSchema;
@@ -13,7 +13,7 @@ pub struct LedgerInput {
     pub time_zone: Option<Zone>,
 }
 
-/// The period lock, the policy, or both. What is left out stays.
+/// The period lock, the policy, valuation, or several. What is left out stays.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = PeriodLock)]
@@ -26,6 +26,24 @@ pub struct LedgerPatch {
     #[serde(default, with = "double_option", skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<PolicyPatch>)]
     pub policy: Option<Option<PolicyPatch>>,
+    /// Turns valuation on, for good.
+    #[serde(default, with = "double_option", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<ValuationInput>, nullable = false)]
+    pub valuation: Option<Option<ValuationInput>>,
+}
+
+/// The three are fixed once valuation is on.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ValuationInput {
+    pub currency: Currency,
+    /// 2 unless given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(maximum = 6)]
+    pub decimals: Option<u8>,
+    /// `average` unless given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Method>,
 }
 
 /// A rule that is left out stays.
@@ -71,6 +89,10 @@ pub struct Ledger {
     pub closed_through: Option<Day>,
     #[serde(default)]
     pub policy: Policy,
+    /// Absent while the ledger does not value its stock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub valuation: Option<Valuation>,
     #[schema(value_type = i64)]
     pub commit: Commit,
     #[schema(required)]

@@ -9,6 +9,7 @@ mod ledgers;
 mod lookups;
 mod repairs;
 mod reports;
+mod values;
 mod writes;
 
 pub use audit::*;
@@ -20,4 +21,5 @@ pub use ledgers::*;
 pub use lookups::*;
 pub use repairs::*;
 pub use reports::*;
+pub use values::*;
 pub use writes::*;

@@ -1,8 +1,8 @@
 //! The rows of the month-end reports.
 
 use refold_protocol::{
-    ChangeKind, Commit, Day, FlatRecord, Instant, Key, Name, OccurredAt, Provenance, Quantity, Settings, Status,
-    Summary, words,
+    ChangeKind, Commit, Day, DayValue, FlatRecord, Instant, ItemSettings, Key, Name, OccurredAt, Provenance, Quantity, Settings, Status,
+    Summary, ValueSummary, words,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -26,8 +26,26 @@ pub struct SummaryRow {
     pub location: Option<Name>,
     #[serde(flatten)]
     pub summary: Summary,
+    /// With `group_by=item` and no `location`, once the ledger has valued the item.
+    #[serde(flatten)]
+    #[schema(value_type = MaybeValues)]
+    pub values: Option<ValueSummary>,
     /// `blocked` if any of the row's keys is. Movements in conflict are left out of the figures.
     pub status: Status,
+}
+
+/// With `group_by=item` and no `location`, in a ledger with valuation:
+/// `opening_value + received_value - issued_value + adjusted_value + true_up + revalued = closing_value`.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "describes fields that come all together or not at all")]
+struct MaybeValues {
+    opening_value: Option<refold_protocol::Amount>,
+    received_value: Option<refold_protocol::Amount>,
+    issued_value: Option<refold_protocol::Amount>,
+    adjusted_value: Option<refold_protocol::Amount>,
+    true_up: Option<refold_protocol::Amount>,
+    revalued: Option<refold_protocol::Amount>,
+    closing_value: Option<refold_protocol::Amount>,
 }
 
 /// One applying movement on a key's stock card.
@@ -68,12 +86,12 @@ pub struct CountRow {
     pub status: Status,
 }
 
-/// A movement, or a key's settings, that differ from what they were. The commit, sender and changeset are those of
-/// `now`. `override` is the last reason given for any of the changes in between.
+/// A movement, some settings or a value that differ from what they were. The commit, sender and changeset are those
+/// of `now`. `override` is the last reason given for any of the changes in between.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ChangeRow {
     pub change: ChangeKind,
-    /// Null for settings.
+    /// Null for settings and values.
     #[schema(required)]
     pub id: Option<Name>,
     /// For a document's line.
@@ -86,10 +104,15 @@ pub struct ChangeRow {
     pub item: Option<Name>,
     #[schema(required)]
     pub location: Option<Name>,
+    /// Of a value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub day: Option<Day>,
     /// Null if nothing was stored by then. Of a conflict's contents, the last.
     #[schema(required)]
     pub then: Option<ChangedContent>,
-    pub now: ChangedContent,
+    /// Null only for a value that is withdrawn.
+    #[schema(required)]
+    pub now: Option<ChangedContent>,
     #[serde(flatten)]
     pub receipt: Provenance,
 }
@@ -99,6 +122,8 @@ pub struct ChangeRow {
 pub enum ChangedContent {
     Record(Box<FlatRecord>),
     Settings(Settings),
+    ItemSettings(ItemSettings),
+    Value(Box<DayValue>),
 }
 
 /// One move of the period lock.

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::settings::QuantityInput;
 use super::{Cell, Draft, Elements, MissingRevision, Takes, is_long_string};
 use crate::{
-    Document, DocumentHeader, FieldError, Invalid, MAX_RECORDS, MovementType, Name, OccurredAt, Quantity, Record,
+    Document, DocumentHeader, FieldError, Invalid, MAX_RECORDS, MovementType, Name, OccurredAt, Price, Quantity, Record,
     Revision, Zone,
 };
 
@@ -26,8 +26,8 @@ pub struct IncomingDocument {
 impl<'a> Draft<'a> {
     pub const DOCUMENT_FIELDS: [&'static str; 7] =
         ["id", "revision", "occurred_at", "source", "reference", "note", "lines"];
-    pub const LINE_FIELDS: [&'static str; 10] =
-        ["line", "type", "item", "location", "to_location", "occurred_at", "quantity", "source", "reference", "note"];
+    pub const LINE_FIELDS: [&'static str; 12] =
+        ["line", "type", "item", "location", "to_location", "occurred_at", "quantity", "unit_cost", "cost", "source", "reference", "note"];
 
     pub fn into_document(mut self, zone: &Zone, missing: MissingRevision) -> Result<IncomingDocument, Vec<FieldError>> {
         let id = self.required("id", Takes::String, Name::id);
@@ -162,6 +162,14 @@ pub struct LineInput {
     pub occurred_at: Option<OccurredAt>,
     #[schema(value_type = QuantityInput)]
     pub quantity: Quantity,
+    /// Receipts only: the price of one. The ledger must have valuation on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<QuantityInput>)]
+    pub unit_cost: Option<Quantity>,
+    /// In place of `unit_cost`: the total. With a quantity of 0 it is a charge, such as freight.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<QuantityInput>)]
+    pub cost: Option<Quantity>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(max_length = 200)]
     pub source: Option<String>,
@@ -201,6 +209,8 @@ impl LineInput {
             to_location: movement.to_location,
             occurred_at: Some(movement.occurred_at),
             quantity: movement.quantity,
+            unit_cost: movement.price.and_then(Price::unit_cost),
+            cost: movement.price.and_then(Price::cost),
             source: line.source,
             reference: line.reference,
             note: line.note,

@@ -2,8 +2,10 @@
 //! Reading a draft finds every fault in it, each with its field.
 
 mod balance;
+mod dated;
 mod document;
 mod elements;
+mod item;
 mod record;
 mod settings;
 
@@ -12,6 +14,7 @@ use std::fmt;
 
 pub use document::{DocumentInput, IncomingDocument, LineInput};
 pub use elements::Elements;
+pub use item::ItemInput;
 pub use record::{Incoming, MissingRevision, RecordInput, remark};
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};

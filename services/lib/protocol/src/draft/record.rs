@@ -3,8 +3,8 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Draft, Takes};
-use crate::{FieldError, Invalid, Key, Movement, MovementType, Name, OccurredAt, Quantity, Record, Revision, Zone};
+use super::{Draft, Takes, item};
+use crate::{FieldError, Invalid, Key, Movement, MovementType, Name, OccurredAt, Price, Quantity, Record, Revision, Zone};
 
 /// A record as it was sent.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,10 +22,10 @@ pub enum MissingRevision {
     Refused,
 }
 
-const CONTENT: [&str; 5] = ["item", "location", "to_location", "occurred_at", "quantity"];
+const CONTENT: [&str; 7] = ["item", "location", "to_location", "occurred_at", "quantity", "unit_cost", "cost"];
 
 impl Draft<'_> {
-    pub const RECORD_FIELDS: [&'static str; 11] = [
+    pub const RECORD_FIELDS: [&'static str; 13] = [
         "id",
         "revision",
         "type",
@@ -34,6 +34,8 @@ impl Draft<'_> {
         "to_location",
         "occurred_at",
         "quantity",
+        "unit_cost",
+        "cost",
         "source",
         "reference",
         "note",
@@ -80,6 +82,7 @@ impl Draft<'_> {
         };
         let when = self.required("occurred_at", Takes::String, |text: &str| OccurredAt::input(text, zone));
         let quantity = self.required("quantity", Takes::Either, Quantity::input);
+        let price = self.price(kind, quantity);
 
         let kind = kind?;
         if to_location.is_some() && kind != MovementType::Transfer {
@@ -92,7 +95,22 @@ impl Draft<'_> {
             self.refuse("quantity", Invalid::new("negative", detail));
         }
         let (key, (occurred_at, day)) = (Key { item: item?, location: location? }, when?);
-        Some(Movement { kind, key, to_location, occurred_at, day, quantity: quantity? })
+        Some(Movement { kind, key, to_location, occurred_at, day, quantity: quantity?, price })
+    }
+
+    fn price(&mut self, kind: Option<MovementType>, quantity: Option<Quantity>) -> Option<Price> {
+        let unit_cost = self.optional("unit_cost", Takes::Either, item::cost);
+        let cost = self.optional("cost", Takes::Either, item::cost);
+        let price = Price::of(unit_cost, cost)?;
+        if kind.is_some_and(|kind| kind != MovementType::Receipt) {
+            self.refuse(price.field(), Invalid::new("not_a_receipt", "is for receipts only"));
+        } else if unit_cost.is_some() && cost.is_some() {
+            self.refuse("cost", Invalid::new("two_prices", "cannot be given beside unit_cost; give one of the two"));
+        } else if quantity.zip(unit_cost).is_some_and(|(quantity, unit_cost)| !quantity.may_multiply(unit_cost)) {
+            let detail = "times the quantity is too large: a receipt's amount must be below 10^15";
+            self.refuse("unit_cost", Invalid::new("too_large", detail));
+        }
+        Some(price)
     }
 }
 
@@ -132,6 +150,14 @@ pub struct RecordInput {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<super::settings::QuantityInput>)]
     pub quantity: Option<Quantity>,
+    /// Receipts only: the price of one. The ledger must have valuation on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<super::settings::QuantityInput>)]
+    pub unit_cost: Option<Quantity>,
+    /// In place of `unit_cost`: the total. With a quantity of 0 it is a charge, such as freight.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<super::settings::QuantityInput>)]
+    pub cost: Option<Quantity>,
     /// The feed that sent it.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(max_length = 200)]
@@ -157,6 +183,8 @@ impl From<Incoming> for RecordInput {
             to_location: flat.to_location,
             occurred_at: flat.occurred_at,
             quantity: flat.quantity,
+            unit_cost: flat.unit_cost,
+            cost: flat.cost,
             source: flat.source,
             reference: flat.reference,
             note: flat.note,
@@ -202,5 +230,17 @@ mod tests {
         assert_eq!(with(r#""type":"issue","quantity":1,"note":"\ud800""#), ["note invalid_text"]);
         assert!(with(r#""type":"adjustment","quantity":"-1","to_location":null"#).is_empty());
         assert!(with(r#""type":"cancel","quantity":"ignored""#).is_empty());
+    }
+
+    #[test]
+    fn a_receipt_takes_one_price_that_can_be_held() {
+        let with =
+            |rest| faults(&format!(r#"{{"id":"a","item":"i","location":"l","occurred_at":"2026-01-01",{rest}}}"#));
+        assert_eq!(with(r#""type":"issue","quantity":1,"cost":1"#), ["cost not_a_receipt"]);
+        assert_eq!(with(r#""type":"receipt","quantity":1,"cost":1,"unit_cost":1"#), ["cost two_prices"]);
+        assert_eq!(with(r#""type":"receipt","quantity":1,"unit_cost":-1"#), ["unit_cost negative"]);
+        assert_eq!(with(r#""type":"receipt","quantity":1e8,"unit_cost":1e7"#), ["unit_cost too_large"]);
+        assert_eq!(with(r#""type":"receipt","quantity":1e14,"unit_cost":1e14"#), ["unit_cost too_large"]);
+        assert!(with(r#""type":"receipt","quantity":1e8,"unit_cost":"9999999.999999999""#).is_empty());
     }
 }

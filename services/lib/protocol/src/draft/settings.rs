@@ -4,11 +4,8 @@ use serde::Serialize;
 use utoipa::openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 
-use super::{Cell, Draft, Elements, Takes, is_long_string};
+use super::{Draft, Takes, dated};
 use crate::{Day, FieldError, Invalid, Key, Name, Quantity, Settings, SettingsPatch, ThresholdChange};
-
-/// Of one threshold change.
-const FAULTS_NAMED: usize = 4;
 
 impl Draft<'_> {
     pub const SETTINGS_FIELDS: [&'static str; 6] =
@@ -23,52 +20,32 @@ impl Draft<'_> {
         if threshold_from.is_some() && threshold.is_none() {
             self.refuse("threshold", Invalid::new("required", "is required with threshold_from; null means none"));
         }
-        let threshold_changes = self.take("threshold_changes").and_then(|cell| {
-            let changes = match &cell {
-                Cell::Text(json) => threshold_changes(json),
-                Cell::Json(json) => threshold_changes(json),
-            };
-            changes.map_err(|invalid| self.refuse("threshold_changes", invalid)).ok()?
-        });
+        let threshold_changes = self.dated_list::<ThresholdChange>("threshold_changes");
         let key = item.zip(location).map(|(item, location)| Key { item, location });
         let patch = key.map(|key| SettingsPatch { key, opening, threshold, threshold_from, threshold_changes });
         self.finish(&Self::SETTINGS_FIELDS, patch)
     }
-
-    fn into_threshold_change(mut self) -> Result<ThresholdChange, Vec<FieldError>> {
-        let from = self.required("from", Takes::String, Day::input);
-        let threshold = self.nullable("threshold", Takes::Either, Quantity::input);
-        if threshold.is_none() {
-            self.refuse("threshold", Invalid::new("required", "is required; null means none"));
-        }
-        let change = from.zip(threshold).map(|(from, threshold)| ThresholdChange { from, threshold });
-        self.finish(&["from", "threshold"], change)
-    }
 }
 
-fn threshold_changes(json: &str) -> Result<Option<Vec<ThresholdChange>>, Invalid> {
-    let not_a_list = || Invalid::new("wrong_type", r#"must be a list of {"from", "threshold"}"#);
-    if is_long_string(json) {
-        return Err(not_a_list());
+impl dated::Entry for ThresholdChange {
+    const SHAPE: &str = r#"{"from", "threshold"}"#;
+
+    fn too_many() -> Invalid {
+        Settings::too_many_changes()
     }
-    let list: Option<Elements<{ Settings::MAX_CHANGES }>> = serde_json::from_str(json).map_err(|_| not_a_list())?;
-    let Some(Elements(entries)) = list else { return Ok(None) };
-    if entries.len() > Settings::MAX_CHANGES {
-        return Err(Settings::too_many_changes());
+
+    fn read(mut draft: Draft) -> Result<Self, Vec<FieldError>> {
+        let from = draft.required("from", Takes::String, Day::input);
+        let threshold = draft.nullable("threshold", Takes::Either, Quantity::input);
+        if threshold.is_none() {
+            draft.refuse("threshold", Invalid::new("required", "is required; null means none"));
+        }
+        let change = from.zip(threshold).map(|(from, threshold)| Self { from, threshold });
+        draft.finish(&["from", "threshold"], change)
     }
-    let mut changes = Vec::with_capacity(entries.len());
-    for (place, entry) in entries.iter().enumerate() {
-        let change = Draft::from_json(entry.get()).map_err(|error| vec![error]).and_then(Draft::into_threshold_change);
-        changes.push(change.map_err(|errors| {
-            let faults: Vec<_> =
-                errors.iter().take(FAULTS_NAMED).map(|error| format!("{}: {}", error.field, error.detail)).collect();
-            Invalid::new("invalid_change", format!("entry {place}: {}", faults.join("; ")))
-        })?);
-    }
-    changes.sort_by_key(|change| change.from);
-    match changes.windows(2).find(|pair| pair[0].from == pair[1].from) {
-        Some(pair) => Err(Invalid::new("repeated_day", format!("{} appears twice", pair[0].from))),
-        None => Ok(Some(changes)),
+
+    fn day(&self) -> Day {
+        self.from
     }
 }
 

@@ -6,6 +6,7 @@ mod scan;
 mod tests;
 mod v1;
 mod v2;
+mod v3;
 
 pub use row::{Contents, MAX_ROW_EVENTS, Row, lost_rows, read, rows};
 pub use scan::{Gap, GapCause, Scan};

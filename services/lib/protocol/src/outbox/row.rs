@@ -1,6 +1,8 @@
 //! Cuts a commit's events into rows, and reads a row of any version.
 
-use super::{v1, v2};
+use itertools::Itertools;
+
+use super::{v1, v2, v3};
 use crate::packed::{self, Damaged};
 use crate::{Change, KeyChanges, Name, Sequence};
 
@@ -8,6 +10,7 @@ use crate::{Change, KeyChanges, Name, Sequence};
 const ROW_WEIGHT: usize = 512;
 /// A key's name and a cause take the room of a few events.
 const PART_WEIGHT: usize = 3;
+const VALUE_WEIGHT: usize = 3;
 /// No stored row holds more.
 pub const MAX_ROW_EVENTS: Sequence = ROW_WEIGHT as Sequence;
 
@@ -16,7 +19,7 @@ pub const MAX_ROW_EVENTS: Sequence = ROW_WEIGHT as Sequence;
 pub struct Row {
     pub after: Sequence,
     pub through: Sequence,
-    /// Keys come sorted, so these two let a search for one key skip most rows.
+    /// The least and the greatest. Keys come sorted, and then items, so these two let a search for one key skip most rows.
     pub first_item: Name,
     pub last_item: Name,
     pub events: Vec<u8>,
@@ -30,7 +33,7 @@ pub enum Contents {
     Lost,
 }
 
-/// Cuts a commit's changes, sorted by key, into rows. One key's changes may span several.
+/// Cuts a commit's changes, those of keys and then those of items, into rows. One key's changes may span several.
 pub fn rows(after: Sequence, keys: &[KeyChanges]) -> Vec<Row> {
     let mut rows = Vec::new();
     let mut open = OpenRow::after(after);
@@ -51,7 +54,7 @@ struct OpenRow<'a> {
     after: Sequence,
     through: Sequence,
     room: usize,
-    parts: Vec<(&'a KeyChanges, &'a [Change])>,
+    parts: Vec<v2::Part<'a>>,
 }
 
 impl<'a> OpenRow<'a> {
@@ -78,12 +81,17 @@ impl<'a> OpenRow<'a> {
 
     /// Packs what it holds, if anything, and starts the next row.
     fn close(&mut self) -> Option<Row> {
+        let (first_item, last_item) = self.parts.iter().map(|(of, _)| &of.key.item).minmax().into_option()?;
+        let events = match self.parts.split_at(self.parts.partition_point(|(of, _)| !of.is_of_item())) {
+            (keys, []) => packed::pack(v2::VERSION, &v2::Row::Events(v2::key_events(keys))),
+            (keys, items) => packed::pack(v3::VERSION, &v3::Row::of(keys, items)),
+        };
         let row = Row {
             after: self.after,
             through: self.through,
-            first_item: self.parts.first()?.0.key.item.clone(),
-            last_item: self.parts.last()?.0.key.item.clone(),
-            events: packed::pack(v2::VERSION, &v2::Row::of(&self.parts)),
+            first_item: first_item.clone(),
+            last_item: last_item.clone(),
+            events,
         };
         *self = Self::after(row.through);
         Some(row)
@@ -91,8 +99,11 @@ impl<'a> OpenRow<'a> {
 }
 
 fn weight(change: &Change) -> usize {
-    let listed = change.key_state().map(|state| state.conflicts.len() + state.settings.threshold_changes.len());
-    1 + listed.unwrap_or(0)
+    match change {
+        Change::ValueStated(..) => VALUE_WEIGHT,
+        Change::ItemStated(state) => VALUE_WEIGHT + state.settings.revaluations.len(),
+        _ => 1 + change.key_state().map_or(0, |state| state.conflicts.len() + state.settings.threshold_changes.len()),
+    }
 }
 
 /// The rows that stand in for the lost events above `after` up to `through`. They name no item.
@@ -114,6 +125,7 @@ pub fn read(events: &[u8]) -> Result<Contents, Damaged> {
             v2::Row::Events(keys) => v2::changes(keys).map(Contents::Events),
             v2::Row::Lost => Ok(Contents::Lost),
         },
+        (v3::VERSION, body) => packed::unpack::<v3::Row>(body)?.changes().map(Contents::Events),
         (version, _) => Err(Damaged::Version(version)),
     }
 }

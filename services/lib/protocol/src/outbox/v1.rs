@@ -112,6 +112,7 @@ impl<'a, State: From<&'a KeyState>> From<&'a crate::Change> for Change<State> {
             KeyBlocked(state) => Self::KeyBlocked(frozen(state)),
             KeyUnblocked(state) => Self::KeyUnblocked(frozen(state)),
             KeyStated(state) => Self::KeyStated(frozen(state)),
+            ValueStated(..) | ValueWithdrawn(_) | ItemStated(_) => unreachable!("the events of items take version 3"),
         }
     }
 }

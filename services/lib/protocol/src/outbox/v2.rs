@@ -39,19 +39,19 @@ struct State<'a> {
     conflict_count: u64,
 }
 
-impl<'a> Row<'a> {
-    /// Each part is some of the changes of its [`KeyChanges`].
-    pub fn of(parts: &[(&'a KeyChanges, &'a [crate::Change])]) -> Self {
-        let run = |&(of_key, changes): &(&'a KeyChanges, &'a [crate::Change])| Run {
-            cause: Cause::from(&of_key.cause),
-            changes: changes.iter().map(Change::from).collect(),
-        };
-        let keys = parts.chunk_by(|one, next| one.0.key == next.0.key).map(|parts| {
-            let Key { item, location } = &parts[0].0.key;
-            KeyEvents { item: item.as_str(), location: location.as_str(), runs: parts.iter().map(run).collect() }
-        });
-        Self::Events(keys.collect())
-    }
+/// Some of the changes of its [`KeyChanges`].
+pub type Part<'a> = (&'a KeyChanges, &'a [crate::Change]);
+
+pub fn key_events<'a>(parts: &[Part<'a>]) -> Vec<KeyEvents<'a>> {
+    let run = |&(of_key, changes): &Part<'a>| Run {
+        cause: Cause::from(&of_key.cause),
+        changes: changes.iter().map(Change::from).collect(),
+    };
+    let keys = parts.chunk_by(|one, next| one.0.key == next.0.key).map(|parts| {
+        let Key { item, location } = &parts[0].0.key;
+        KeyEvents { item: item.as_str(), location: location.as_str(), runs: parts.iter().map(run).collect() }
+    });
+    keys.collect()
 }
 
 pub fn changes(keys: Vec<KeyEvents>) -> Result<Vec<KeyChanges>, Damaged> {

@@ -1,10 +1,13 @@
 //! The envelope of every packed column: one byte for the version of its format, then postcard.
 //!
 //! Postcard stores fields and variants by their place. Each stored thing therefore has frozen types of its own, and
-//! the domain's types are never packed. The two values here are what those types are made of, and are frozen too.
+//! the domain's types are never packed. The values here are what those types are made of, and are frozen too.
+
+mod values;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::values::{PackedAmount, PackedItemState, PackedValue};
 use crate::quantity::{ONE, SUM_LIMIT};
 use crate::{Day, Quantity};
 
