@@ -67,6 +67,38 @@ async fn every_documented_route_refuses_a_missing_token_a_weak_role_and_another_
 }
 
 #[tokio::test]
+async fn valuation_is_turned_on_by_an_admin_set_by_a_writer_and_read_by_a_reader() {
+    let stack = Stack::start().await;
+    let make = |flags| token(&stack.db.url, flags);
+    let (read, write, admin) = tokio::join!(make("r --role read"), make("w --role write"), make("a --role admin"));
+    for service in [&stack.ingest, &stack.view] {
+        for token in [&read, &write, &admin] {
+            let is_known = async || service.with_token(token).get("/metrics").await.status == 200;
+            until("the token is known", is_known).await;
+        }
+        until("the service has closed", async || service.get("/metrics").await.status == 401).await;
+    }
+
+    let valuation = json!({ "valuation": { "currency": "EUR" } });
+    let item = json!({ "item": "BOLT", "unit_cost": "2" });
+    for (path, body, weak, strong) in [("~", valuation, &write, &admin), ("~/items", item, &read, &write)] {
+        stack.ingest.with_token(weak).send("PATCH", path, body.clone()).await.refused(403, "forbidden");
+        stack.ingest.with_token(strong).send("PATCH", path, body).await.ok();
+    }
+    let reads = [
+        (&stack.ingest, "~/items"),
+        (&stack.ingest, "~/values"),
+        (&stack.ingest, "~/journal"),
+        (&stack.view, "~/values"),
+        (&stack.view, "~/valuation"),
+    ];
+    for (service, path) in reads {
+        service.get(path).await.refused(401, "unauthorized");
+        service.with_token(&read).get(path).await.ok();
+    }
+}
+
+#[tokio::test]
 async fn a_token_is_hashed_named_in_what_it_writes_kept_from_logs_and_revoked_without_a_restart() {
     let (ledger, view) = (Database::new().await, Database::new().await);
     let debug = ["--log", "trace"];

@@ -19,5 +19,5 @@ pub const LEDGER: Schema = schema!("ledger": "0001_ledger", "0002_repairs", "000
         "0012_commits");
 
 /// The consumer's. It may live on another server.
-pub const VIEW: Schema =
-    schema!("view": "0001_view", "0002_access", "0003_reports", "0004_stock", "0005_conflict_count", "0006_deletions");
+pub const VIEW: Schema = schema!("view": "0001_view", "0002_access", "0003_reports", "0004_stock",
+        "0005_conflict_count", "0006_deletions", "0007_values");

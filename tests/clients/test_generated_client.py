@@ -20,8 +20,10 @@ BOLT = {"item": "BOLT", "location": "main"}
 @pytest.fixture(scope="module", autouse=True)
 def generated(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
     folder = tmp_path_factory.mktemp("generated")
-    for name in SERVICES:
-        flags = ["--path", ROOT / f"openapi/{name}.json", "--meta", "none", "--output-path", folder / f"refold_{name}"]
+    documents = {name: ROOT / f"openapi/{name}.json" for name in SERVICES}
+    documents["first_relay"] = ROOT / "tests/fixtures/release-1/relay.openapi.json"
+    for name, document in documents.items():
+        flags = ["--path", document, "--meta", "none", "--output-path", folder / f"refold_{name}"]
         command = [sys.executable, "-m", "openapi_python_client", "generate", *flags]
         warnings = subprocess.run(command, check=True, capture_output=True, text=True).stderr.split("WARNING")[1:]
         # The generator cannot send NDJSON or CSV. It must have no other complaint.
@@ -70,6 +72,17 @@ def test_the_worked_example(stack: Stack) -> None:
     assert (refusal.code, refusal.errors[0].field) == ("invalid_records", "id")
 
 
+def test_a_client_of_the_first_release_parses_the_events_of_values(stack: Stack) -> None:
+    stack.call("ingest", "PATCH", "", {"valuation": {"currency": "EUR"}})
+    stack.write({**movement("R1", "receipt", "2026-01-02", 4), "cost": "10"})
+    stack.write({"id": "R1", "revision": 2, "type": "cancel"})
+    client = importlib.import_module("refold_first_relay").Client(base_url=stack.url("relay"))
+    list_events = importlib.import_module("refold_first_relay.api.events.list_events")
+    events = list_events.sync("default", client=client, location="*").data
+    assert [event.type_ for event in events] == ["value.stated", "item.stated", "value.withdrawn"]
+    assert (events[0].item, events[0].location, events[0].day, events[0]["value"]) == ("BOLT", "*", DAY, "10.00")
+
+
 def test_every_operation_is_called() -> None:
     with up("--view-secret", SECRET, "--rerun-workers", "0") as stack, mock_receiver() as (port, received):
         ingest, relay, view = services = [Service(stack, name) for name in SERVICES]
@@ -88,6 +101,7 @@ def test_every_operation_is_called() -> None:
         guard(ingest)
         repair(ingest, stack)
         manage_ledgers(ingest)
+        value_the_stock(ingest, relay, view)
     assert [service.uncalled for service in services] == [set()] * 3
 
 
@@ -232,3 +246,28 @@ def manage_ledgers(ingest: Service) -> None:
     assert ingest.call_at("get_ledger", "other").closed_through == DAY
     ingest.call_at("delete_ledger", "other", confirm="other")
     assert len(ingest.call_at("list_ledgers").data) == 1
+
+
+def value_the_stock(ingest: Service, relay: Service, view: Service) -> None:
+    models = ingest.models
+    ingest.call_at("put_ledger", "valued", body=models.LedgerInput())
+    terms = models.PeriodLock(valuation=models.ValuationInput(currency="EUR", method="fifo"))
+    assert ingest.call_at("lock_period", "valued", body=terms).valuation.decimals == 2
+    ingest.call_at("set_items", "valued", body=models.ItemInput(item="BOLT", unit_cost="2"))
+    records = [{**movement("R1", "receipt", "2026-01-01", 4), "cost": "10"}, movement("I2", "issue", "2026-01-02", 1)]
+    written = ingest.call_at("post_movements", "valued", body=[models.RecordInput.from_dict(row) for row in records])
+
+    [item] = ingest.call_at("list_items", "valued").data
+    assert (item.item, item.method, item.unit_cost) == ("BOLT", "fifo", "2")
+    assert [row.value for row in ingest.call_at("list_values", "valued").data] == ["10.00", "7.50"]
+    [line] = ingest.call_at("list_journal", "valued", from_=DAY, to=DAY).data
+    assert (line.debit, line.credit, line.amount) == ("cost_of_goods_sold", "inventory", "2.50")
+    events = relay.call_at("list_events", "valued", types="value.*").data
+    assert [event.issued_value for event in events] == ["0.00", "2.50"]
+
+    values = view.call_at("list_values", "valued", min_sequence=written.sequence).data
+    assert [row.value for row in values] == ["10.00", "7.50"]
+    by_location = view.models.ListValuationGroupBy.LOCATION
+    valuation = view.call_at("list_valuation", "valued", on=DAY, group_by=by_location)
+    assert [(row.location, row.quantity, row.unit_cost) for row in valuation.data] == [("main", "3", "2.5")]
+    assert valuation.total == "7.50"

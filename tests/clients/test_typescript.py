@@ -136,3 +136,37 @@ def test_a_program_keeps_documents_reverts_and_is_guarded(project: Path, stack: 
     compile_program(project, "book", BOOK.replace("INGEST", stack.url("ingest")))
     printed = subprocess.run(["node", "book.js"], cwd=project, check=True, capture_output=True, text=True).stdout
     assert printed.splitlines() == ["cancelled,applied", "revert:notes 1", "insufficient_stock 0"]
+
+
+VALUES = """
+import createClient from "openapi-fetch";
+import type { paths as Consumer } from "./consumer.js";
+import type { paths as Ingest } from "./ingest.js";
+
+const ingest = createClient<Ingest, `application/${string}`>({ baseUrl: "INGEST" });
+const view = createClient<Consumer, `application/${string}`>({ baseUrl: "VIEW" });
+const path = { ledger: "default" };
+const key = { item: "BOLT", location: "main" };
+
+await ingest.PATCH("/v1/ledgers/{ledger}", { params: { path }, body: { valuation: { currency: "EUR" } } });
+await ingest.PATCH("/v1/ledgers/{ledger}/items", { params: { path }, body: { item: "BOLT", method: "fifo" } });
+const written = await ingest.POST("/v1/ledgers/{ledger}/movements", {
+  params: { path },
+  body: { id: "R1", revision: 1, type: "receipt", occurred_at: "2026-01-01", quantity: 4, cost: "10", ...key },
+});
+const journal = await ingest.GET("/v1/ledgers/{ledger}/journal", { params: { path } });
+console.log(journal.data!.data.map((line) => `${line.debit} ${line.amount}`).join());
+
+const query = { min_sequence: written.data!.sequence };
+const values = await view.GET("/v1/ledgers/{ledger}/values", { params: { path, query } });
+console.log(values.data!.data.map((row) => `${row.day} ${row.value}`).join());
+const valuation = await view.GET("/v1/ledgers/{ledger}/valuation", { params: { path, query: { on: "2026-01-31" } } });
+console.log(valuation.data!.total, valuation.data!.data[0].unit_cost);
+"""
+
+
+def test_a_program_values_the_stock(project: Path, stack: Stack) -> None:
+    source = VALUES.replace("INGEST", stack.url("ingest")).replace("VIEW", stack.url("consumer"))
+    compile_program(project, "values", source)
+    printed = subprocess.run(["node", "values.js"], cwd=project, check=True, capture_output=True, text=True).stdout
+    assert printed.splitlines() == ["inventory 10.00", "2026-01-01 10.00", "10.00 2.5"]

@@ -58,9 +58,9 @@ enum Command {
     Demo(demo::Demo),
     /// Make, list and revoke tokens
     Token(token::Tokens),
-    /// Send movements or key settings from CSV, TSV, xlsx, JSON or NDJSON
+    /// Send movements, or the settings of keys or items, from CSV, TSV, xlsx, JSON or NDJSON
     Import(Box<import::Import>),
-    /// Write balances, alerts, stock, movements or a month-end report as CSV
+    /// Write balances, alerts, stock, movements, values or a month-end report as CSV
     Export(export::Export),
     /// Put back everything that an import, or another changeset, changed
     Revert(revert::Revert),

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use refold_api::ingest::{Rerun as Job, RerunAction, RerunState, RerunsQueued};
 use refold_platform::ServiceName::Ingest;
 use refold_platform::http::Paging;
-use refold_protocol::{Day, Name};
+use refold_protocol::{Day, Key, Name};
 use serde::Serialize;
 
 use crate::client::{ApiError, Client, Connection};
@@ -16,6 +16,9 @@ use crate::show::{self, count, or_blank, say};
 pub struct Rerun {
     #[command(flatten)]
     request: Request,
+    /// Redo only values: those of --item, or of every item
+    #[arg(long, conflicts_with_all = ["location", "movement"])]
+    values: bool,
     /// Wait until they have finished, and fail if one is dead
     #[arg(long)]
     wait: bool,
@@ -62,7 +65,10 @@ impl Request {
 }
 
 impl Rerun {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub async fn run(mut self) -> anyhow::Result<()> {
+        if self.values {
+            self.request.location = Some(Name::stored(Key::ALL_LOCATIONS));
+        }
         let json = self.connection.json;
         let client = Client::new(self.connection)?;
         let mut queued = self.request.queue(&client).await?;

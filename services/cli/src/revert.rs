@@ -3,11 +3,11 @@
 use anyhow::anyhow;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use refold_api::ServiceName::Ingest;
-use refold_api::ingest::{ChangedSince, RevertInput, Reverted};
+use refold_api::ingest::{ChangedSince, RevertInput, Reverted, SubjectKind};
 use refold_protocol::Name;
 
 use crate::client::{ApiError, Client, Connection};
-use crate::show::{self, count, plain, say};
+use crate::show::{self, count, or_blank, plain, say};
 
 const SHOWN: usize = 20;
 
@@ -77,8 +77,11 @@ impl Revert {
 }
 
 fn skipped(ChangedSince { kind, id, key }: &ChangedSince) -> String {
-    let name = id.as_ref().map(Name::to_string).or(key.as_ref().map(ToString::to_string));
-    format!("Skipped: {kind} {}", name.unwrap_or_default())
+    match (kind, key) {
+        (SubjectKind::ItemSettings, Some(key)) => format!("Skipped: the settings of the item {}", key.item),
+        (_, Some(key)) => format!("Skipped: {kind} {key}"),
+        (_, None) => format!("Skipped: {kind} {}", or_blank(id.as_ref())),
+    }
 }
 
 /// Lists what stands in the way, and names the flag that would let the revert through.

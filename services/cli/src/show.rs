@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use comfy_table::Table;
 use indicatif::{ProgressBar, ProgressStyle};
-use refold_protocol::Event;
+use refold_protocol::{Amount, Event, FactFields, Status};
 use serde::Serialize;
 
 /// `println!`, but a closed pipe is an error rather than a panic.
@@ -77,6 +77,28 @@ pub fn event(event: &Event) -> String {
         fields.threshold.flatten().map(|threshold| format!("threshold {threshold}")),
         fields.conflicts.as_ref().filter(|ids| !ids.is_empty()).map(|ids| format!("conflicts {ids:?}")),
     ];
-    let figures = figures.into_iter().flatten().collect::<Vec<_>>().join("  ");
-    format!("#{:<3} v{:<2} {:<18} {}  {figures}", event.sequence, event.version, event.kind, event.key())
+    let figures = figures.into_iter().flatten().chain(money(fields)).collect::<Vec<_>>().join("  ");
+    let key = event.key();
+    let subject = if event.kind.fact().is_of_item() { key.item.to_string() } else { key.to_string() };
+    format!("#{:<3} v{:<2} {:<18} {subject}  {figures}", event.sequence, event.version, event.kind)
+}
+
+/// What an event says of a value or an item. Flows of zero are left out.
+fn money(fields: &FactFields) -> impl Iterator<Item = String> {
+    let flow = |name, amount: Option<Amount>| amount.filter(|it| it.minor() != 0).map(|it| format!("{name} {it}"));
+    let is_blocked_item = fields.method.is_some() && fields.status == Some(Status::Blocked);
+    let figures = [
+        fields.quantity.map(|quantity| format!("quantity {quantity}")),
+        fields.value.map(|value| format!("value {value}")),
+        flow("received", fields.received_value),
+        flow("issued", fields.issued_value),
+        flow("adjusted", fields.adjusted_value),
+        flow("true-up", fields.true_up),
+        flow("revalued", fields.revalued),
+        (fields.estimated == Some(true)).then(|| "estimated".into()),
+        fields.opening_value.zip(fields.currency).map(|(value, currency)| format!("value {value} {currency}")),
+        fields.method.map(|method| method.to_string()),
+        is_blocked_item.then(|| "blocked".into()),
+    ];
+    figures.into_iter().flatten()
 }

@@ -81,6 +81,7 @@ fn ledger_row(ledger: &Ledger) -> Row {
         }
     }
     notes.extend(ledger.closed_through.map(|day| format!("closed through {day}")));
+    notes.extend(ledger.valuation.map(|terms| format!("valued in {} by {}", terms.currency, terms.method)));
 
     let part = format!("ledger {}", ledger.name);
     [part, state.into(), ledger.sequence.to_string(), String::new(), notes.join(", ")]

@@ -7,7 +7,8 @@ use anyhow::{Context, bail, ensure};
 use futures_util::TryStreamExt;
 use refold_api::stream::{CUT_LINE, count_line};
 use refold_protocol::{
-    Damage, Document, Facts, HistoryHeader, HistoryLine, Key, Position, Record, SnapshotLine, StoredSettings,
+    Change, Damage, Document, Facts, HistoryHeader, HistoryLine, ItemFacts, Key, Position, Record, SnapshotLine,
+    StoredItemSettings, StoredSettings,
 };
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncSeekExt, BufReader};
@@ -94,6 +95,7 @@ pub struct History {
 
 pub enum Piece {
     Settings(StoredSettings),
+    ItemSettings(StoredItemSettings),
     /// All the contents of one document, by revision.
     Document(Vec<Document>),
     /// All the records of one id, by revision. The lines of documents come this way too.
@@ -135,6 +137,7 @@ impl History {
                     return Ok(Some(Piece::Movement(records)));
                 }
                 (HistoryLine::Settings(settings), None) => return Ok(Some(Piece::Settings(settings))),
+                (HistoryLine::ItemSettings(settings), None) => return Ok(Some(Piece::ItemSettings(settings))),
                 (HistoryLine::Document(first), None) => return self.rest_of_document((*first).try_into()?).await,
                 (HistoryLine::Count { count }, None) => return self.lines.check_count(count).map(|()| None),
                 (_, None) => bail!("the history has two headers"),
@@ -164,11 +167,24 @@ pub struct Snapshot {
     ahead: Option<SnapshotLine>,
 }
 
-/// What a snapshot says of one key.
-pub struct KeyFacts {
+/// What a snapshot says of one key, or of one item under the location `*`.
+pub struct KeyFacts<F = Facts> {
     pub key: Key,
-    pub facts: Facts,
+    pub facts: F,
     pub damage: Option<Damage>,
+}
+
+impl<F: Default> KeyFacts<F> {
+    pub fn empty(key: Key) -> Self {
+        Self { key, facts: F::default(), damage: None }
+    }
+}
+
+/// The two parts of a snapshot, in their order.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Section {
+    Keys,
+    Items,
 }
 
 impl Snapshot {
@@ -187,35 +203,52 @@ impl Snapshot {
         Ok(())
     }
 
+    /// The next key. `None` where the items begin.
     pub async fn next(&mut self) -> anyhow::Result<Option<KeyFacts>> {
-        let mut current: Option<KeyFacts> = None;
+        self.next_in(Section::Keys, Facts::apply).await
+    }
+
+    /// The next item, once all the keys have been read.
+    pub async fn next_item(&mut self) -> anyhow::Result<Option<KeyFacts<ItemFacts>>> {
+        self.next_in(Section::Items, |facts: &mut ItemFacts, change| facts.apply_all([change])).await
+    }
+
+    async fn next_in<F: Default>(
+        &mut self,
+        section: Section,
+        apply: impl Fn(&mut F, Change),
+    ) -> anyhow::Result<Option<KeyFacts<F>>> {
+        let mut current: Option<KeyFacts<F>> = None;
         loop {
             let line = match self.ahead.take() {
                 Some(line) => line,
                 None => self.lines.next().await?,
             };
-            let key = match &line {
-                SnapshotLine::Fact(fact) => Some(&fact.key),
-                SnapshotLine::Damaged(damage) => Some(&damage.key),
+            let subject = match &line {
+                SnapshotLine::Fact(fact) if fact.kind.is_of_item() => Some((Section::Items, &fact.key)),
+                SnapshotLine::Fact(fact) => Some((Section::Keys, &fact.key)),
+                SnapshotLine::Damaged(damage) => Some((Section::Keys, &damage.key)),
+                SnapshotLine::DamagedItem(damage) => Some((Section::Items, &damage.key)),
                 SnapshotLine::Count { count } => self.lines.check_count(*count).map(|()| None)?,
                 SnapshotLine::Position(_) => bail!("the snapshot has two positions"),
             };
-            let is_next_key = |key: &Key| current.as_ref().is_some_and(|current| *key > current.key);
-            let Some(key) = key.filter(|key| !is_next_key(key)) else {
+            let is_later = |&(its_section, key): &(Section, &Key)| {
+                its_section > section || current.as_ref().is_some_and(|current| *key > current.key)
+            };
+            let Some((its_section, key)) = subject.filter(|subject| !is_later(subject)) else {
                 self.ahead = Some(line);
                 return Ok(current);
             };
-            let empty = || KeyFacts { key: key.clone(), facts: Facts::default(), damage: None };
-            let current = current.get_or_insert_with(empty);
-            ensure!(current.key == *key, "the snapshot's keys are out of order");
+            let current = current.get_or_insert_with(|| KeyFacts::empty(key.clone()));
+            ensure!(its_section == section && current.key == *key, "the snapshot's keys are out of order");
             match line {
                 // A fact that lacks its figures is as good as missing, and shows as such.
                 SnapshotLine::Fact(fact) => {
                     if let Ok(change) = fact.change() {
-                        current.facts.apply(change);
+                        apply(&mut current.facts, change);
                     }
                 }
-                SnapshotLine::Damaged(damage) => current.damage = Some(damage),
+                SnapshotLine::Damaged(damage) | SnapshotLine::DamagedItem(damage) => current.damage = Some(damage),
                 _ => {}
             }
         }

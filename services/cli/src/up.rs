@@ -39,7 +39,7 @@ pub struct Up {
     /// Signs the view's webhooks [default: a new one at each start]
     #[arg(long, value_name = "SECRET")]
     view_secret: Option<Token>,
-    /// Fill a ledger named `demo` with the worked example and a small warehouse
+    /// Fill a ledger named `demo` with the worked examples and a small warehouse, with prices
     #[arg(long)]
     demo: bool,
     #[command(flatten)]

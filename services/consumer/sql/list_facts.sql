@@ -1,6 +1,6 @@
--- A page of the facts of kind $3. A null filter lets everything through.
+-- A page of keys' facts of kind $3. A null filter lets everything through.
 SELECT
-    f.item, f.location, f.day, f.version, f.withdrawn, f.close, f.threshold, f.state,
+    f.item, f.location, f.day, f.version, f.withdrawn, f.close, f.threshold, f.state, f.valuation,
     f.committed_at, f.cause, f.cause_id, f.cause_revision, f.earlier_version, f.earlier_close,
     EXISTS (
         SELECT FROM view.facts k

@@ -1,11 +1,12 @@
--- Restates one key's balances from day $6 to day $7, where version $9 is above the stored one, and gives those days.
--- $8 is a JSON array with a close, or null, for each day from $6 on.
+-- Restates one key's balances, or one item's values, from day $6 to day $7, where version $9 is above the stored one,
+-- and gives those days. Either $8 has the closes or $14 the values: a JSON array with one, or null, for each day.
 WITH restated AS (
     UPDATE view.facts
     SET earlier_version = version,
         earlier_close = close,
         withdrawn = false,
         close = ($8::jsonb ->> (day - $6::date))::numeric,
+        valuation = $14::jsonb -> (day - $6::date),
         version = $9,
         committed_at = $10,
         cause = $11,
@@ -15,7 +16,7 @@ WITH restated AS (
         AND kind = $3 AND item = $4 AND location = $5
         AND day BETWEEN $6 AND $7
         AND version < $9
-        AND $8::jsonb ->> (day - $6::date) IS NOT NULL
+        AND jsonb_typeof(coalesce($8::jsonb, $14::jsonb) -> (day - $6::date)) <> 'null'
     RETURNING day
 )
 SELECT ARRAY(SELECT day FROM restated ORDER BY day) AS "days!: Vec<Day>"

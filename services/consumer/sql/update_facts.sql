@@ -10,7 +10,8 @@ SET version = changed.version,
     cause_id = changed.cause_id,
     cause_revision = changed.cause_revision,
     earlier_version = changed.earlier_version,
-    earlier_close = changed.earlier_close
+    earlier_close = changed.earlier_close,
+    valuation = changed.valuation
 FROM (
     SELECT
         unnest($2::text[]::tid[]) AS address,
@@ -24,7 +25,8 @@ FROM (
         unnest($10::text[]) AS cause_id,
         unnest($11::bigint[]) AS cause_revision,
         unnest($12::bigint[]) AS earlier_version,
-        unnest($13::numeric[]) AS earlier_close
+        unnest($13::numeric[]) AS earlier_close,
+        unnest($14::jsonb[]) AS valuation
     -- This drops nothing. It makes a generic plan expect one row, and so fetch by address even if it was made while
     -- the table was empty. Without it, that plan walks all the ledger's facts.
     LIMIT cardinality($2::text[])

@@ -3,10 +3,11 @@
 //! `store::runs` is a shortcut past it for one case, and `tests/view.rs` holds the two to the same rows.
 
 use refold_protocol::{
-    Change, Commit, Day, Event, FactKind, Instant, Invalid, Key, KeyState, Name, Quantity, Revision,
+    Change, Commit, Day, DayValue, Event, FactKind, Instant, Invalid, ItemState, Key, KeyState, Name, Quantity,
+    Revision,
 };
 
-/// Stands in for the day of a shortage or of a key's state.
+/// Stands in for the day of a shortage, or of a key's or an item's state.
 pub const NO_DAY: Day = Day::from_number(0);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +25,14 @@ pub struct Content {
     pub close: Option<Quantity>,
     pub threshold: Option<Quantity>,
     pub state: Option<Box<KeyState>>,
+    pub valued: Option<Valued>,
+}
+
+/// What is said of a whole item.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Valued {
+    Day(Box<DayValue>),
+    Item(Box<ItemState>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,7 +69,9 @@ impl Fact {
                 content.threshold = figures.threshold;
             }
             KeyBlocked(state) | KeyUnblocked(state) | KeyStated(state) => content.state = Some(state),
-            BalanceWithdrawn(_) | AlertWithdrawn(_) | RecoveryWithdrawn(_) => {}
+            ValueStated(_, value) => content.valued = Some(Valued::Day(value)),
+            ItemStated(state) => content.valued = Some(Valued::Item(state)),
+            BalanceWithdrawn(_) | AlertWithdrawn(_) | RecoveryWithdrawn(_) | ValueWithdrawn(_) => {}
         }
         let Event { version, kind, item, location, committed_at, cause, .. } = event;
         let fact = Self {
@@ -73,7 +84,9 @@ impl Fact {
             earlier_version: None,
             earlier_close: None,
         };
-        Ok((FactId { kind: kind.fact(), key: Key { item, location }, day }, fact))
+        let kind = kind.fact();
+        let key = if kind.is_of_item() { Key::whole_item(item) } else { Key { item, location } };
+        Ok((FactId { kind, key, day }, fact))
     }
 
     /// Takes in what another event says about the same fact. True if that changed anything.

@@ -31,6 +31,8 @@ pub struct Pass {
     pub run: Stretch,
     /// What has arrived beyond a gap: in order, and none touching another.
     pub beyond: Vec<Stretch>,
+    /// Up to here, batches may have gone to a release that skipped the events of values. 0 if none did.
+    pub skipped_values_through: Sequence,
 }
 
 /// The events above `after` up to `through`, and the commit of the last.
@@ -77,8 +79,11 @@ impl Progress {
         self.position(&self.served)
     }
 
+    /// What the relay is told.
     pub fn highest(&self) -> Position {
-        self.position(self.highest_pass())
+        let pass = self.highest_pass();
+        let skipped_values_through = Some(pass.skipped_values_through).filter(|through| *through > 0);
+        Position { skipped_values_through, ..self.position(pass) }
     }
 
     pub fn served_pass(&self) -> PassId {
@@ -108,14 +113,22 @@ impl Progress {
     fn position(&self, pass: &Pass) -> Position {
         let Stretch { through, commit, commit_id, .. } = pass.run;
         let fault = self.fault.as_ref().map(|fault| fault.detail.clone());
-        Position { epoch: pass.epoch, sequence: through, commit, commit_id, settled: pass.is_settled(), fault }
+        Position {
+            epoch: pass.epoch,
+            sequence: through,
+            commit,
+            commit_id,
+            settled: pass.is_settled(),
+            fault,
+            skipped_values_through: None,
+        }
     }
 }
 
 impl Pass {
     fn new(pass: PassId, first: &Batch) -> Self {
         let run = Stretch { after: 0, through: 0, commit: 0, commit_id: None, ends_commit: true };
-        Self { pass, epoch: first.epoch, lowest_head: first.head, run, beyond: Vec::new() }
+        Self { pass, epoch: first.epoch, lowest_head: first.head, run, beyond: Vec::new(), skipped_values_through: 0 }
     }
 
     fn is_settled(&self) -> bool {
@@ -232,6 +245,18 @@ mod tests {
             progress.receive(&next);
         }
         assert_eq!(progress.retired_passes().collect_vec(), [1..2, 3..4]);
+    }
+
+    #[test]
+    fn the_relay_is_told_of_skipped_values_until_it_starts_a_higher_epoch() {
+        let mut progress = after(&[batch(1, 0, 10, 10)]);
+        assert_eq!(progress.highest().skipped_values_through, None);
+        progress.served.skipped_values_through = 10;
+        progress.receive(&batch(1, 10, 20, 20));
+        assert_eq!(progress.highest().skipped_values_through, Some(10));
+        assert_eq!(progress.served().skipped_values_through, None);
+        progress.receive(&batch(2, 0, 0, 20));
+        assert_eq!(progress.highest().skipped_values_through, None);
     }
 
     #[test]

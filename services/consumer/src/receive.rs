@@ -109,5 +109,6 @@ async fn apply(db: &mut PgConnection, scope: Scope, incoming: Vec<(FactId, Fact)
 
 fn contradiction(FactId { kind, key, day }: &FactId, fact: &Fact) -> String {
     let day = if *day == NO_DAY { String::new() } else { format!(" on {day}") };
-    format!("version {} of the {kind} of {key}{day} came with two contents; resync the view", fact.version)
+    let subject = if kind.is_of_item() { key.item.to_string() } else { key.to_string() };
+    format!("version {} of the {kind} of {subject}{day} came with two contents; resync the view", fact.version)
 }

@@ -1,5 +1,7 @@
 -- The ledger's head, if the subscription is active with the fence $3 and the cursor $4.
-SELECT head.id, head.name AS "name!", head.time_zone, head.sequence
+SELECT
+    head.id, head.name AS "name!", head.time_zone, head.sequence,
+    (head.valuation ->> 'sequence')::bigint AS valued_after
 FROM ledger.ledgers head
 CROSS JOIN ledger.subscriptions s
 WHERE head.id = $1 AND head.name IS NOT NULL

@@ -1,4 +1,5 @@
-//! Reads the position in the view's reply for signs that either database has been restored, and puts the view right.
+//! Reads the position in the view's reply for signs that either database has been restored, or that an older consumer
+//! skipped values, and puts the view right.
 
 use refold_protocol::{Position, Sequence};
 use sqlx::{PgConnection, PgPool};
@@ -52,7 +53,7 @@ impl Healer {
         };
         let is_disowned = view.commit_id != taken.commit_id
             && ledgers::disowns(&mut *pool.acquire().await?, held.ledger, view.commit, view.commit_id).await?;
-        let Some(Parting { reason, is_only_behind }) = parting(held, taken, &view, is_disowned) else {
+        let Some(Parting { reason, is_only_behind }) = parting(held, head, taken, &view, is_disowned) else {
             return Ok(Outcome::Sound);
         };
         // Healing the view wipes out the evidence, so whatever else follows from it comes first.
@@ -103,7 +104,7 @@ async fn report_rollback(db: &mut PgConnection, view: &Held) -> sqlx::Result<()>
     Ok(())
 }
 
-fn parting(held: &Held, taken: Taken, view: &Position, is_disowned: bool) -> Option<Parting> {
+fn parting(held: &Held, head: &Head, taken: Taken, view: &Position, is_disowned: bool) -> Option<Parting> {
     if view.epoch > held.epoch {
         let reason = format!("the view has epoch {}, above the subscription's {}", view.epoch, held.epoch);
         return Some(Parting { reason, is_only_behind: false });
@@ -115,6 +116,12 @@ fn parting(held: &Held, taken: Taken, view: &Position, is_disowned: bool) -> Opt
     if view.sequence < taken.through {
         let reason = format!("the view is at sequence {}, behind the subscription's {}", view.sequence, taken.through);
         return Some(Parting { reason, is_only_behind: true });
+    }
+    if let (Some(skipped), Some(valued_after)) = (view.skipped_values_through, head.valued_after)
+        && skipped > valued_after
+    {
+        let reason = format!("an older consumer skipped the values among the events up to {skipped}");
+        return Some(Parting { reason, is_only_behind: false });
     }
     None
 }

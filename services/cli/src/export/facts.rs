@@ -1,4 +1,5 @@
-//! Balances, alerts and stock: from the view, or for the past and for JSON, from the ledger's snapshot.
+//! Balances, alerts and stock: from the view, or for the past and for JSON, from the ledger's snapshot. The valuation
+//! is always the view's.
 
 use anyhow::ensure;
 use refold_platform::ServiceName::{Consumer, Ingest};
@@ -6,27 +7,32 @@ use refold_protocol::{Day, Figures, Instant, Status};
 use serde_json::{Value, json};
 
 use super::flags::{Export, Subject};
-use super::rows::{Rows, copy_csv};
-use crate::client::Client;
+use super::rows::{Rows, copy_csv, copy_json};
+use crate::client::{Call, Client};
 use crate::streams::{KeyFacts, Snapshot};
 
 pub async fn export(export: &Export, client: &Client) -> anyhow::Result<()> {
     if export.as_of.is_none() && !export.connection.json {
-        from_view(export, client).await
+        copy_csv(export, view_list(export, client).await).await
     } else {
         from_snapshot(export, client).await
     }
 }
 
-/// The view's own CSV, once it has caught up with the ledger.
-async fn from_view(export: &Export, client: &Client) -> anyhow::Result<()> {
+pub async fn valuation(export: &Export, client: &Client) -> anyhow::Result<()> {
+    let list = view_list(export, client).await;
+    if export.connection.json { copy_json(export, list).await } else { copy_csv(export, list).await }
+}
+
+/// It answers once the view has caught up with the ledger.
+async fn view_list(export: &Export, client: &Client) -> Call {
     let ledger = client.ledger().await;
     if let Err(error) = &ledger {
         tracing::warn!("the view may be behind the ledger: {error}");
     }
     let sequence = ledger.ok().map(|ledger| ledger.sequence);
     let list = client.get(Consumer, &export.subject.path()).query_if("min_sequence", sequence);
-    copy_csv(export, export.narrow(list)).await
+    export.narrow(list)
 }
 
 fn columns(subject: Subject) -> Vec<&'static str> {

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use clap::ValueEnum;
-use refold_api::ingest::GroupBy;
 use refold_platform::http::KeyFilter;
 use refold_protocol::{Day, Name};
 
@@ -21,12 +20,29 @@ pub enum Subject {
     Counts,
     Changes,
     Locks,
+    Items,
+    Values,
+    Valuation,
+    Journal,
 }
 
 impl Subject {
+    fn name(self) -> String {
+        self.to_possible_value().expect("no subject is hidden").get_name().into()
+    }
+
     /// Its list, which has the same name.
     pub fn path(self) -> String {
-        format!("/{}", self.to_possible_value().expect("no subject is hidden").get_name())
+        format!("/{}", self.name())
+    }
+
+    /// The values of `--group-by` that it takes.
+    fn groupings(self) -> &'static [&'static str] {
+        match self {
+            Self::Summary | Self::Valuation => &["item", "location"],
+            Self::Journal => &["item", "day"],
+            _ => &[],
+        }
     }
 }
 
@@ -37,7 +53,7 @@ pub struct Export {
     /// What the ledger said then: a commit's number, a time, or a date, which means its end
     #[arg(long, value_name = "WHEN")]
     pub as_of: Option<String>,
-    /// For stock: the day [default: today in the ledger's zone]
+    /// For stock and valuation: the day [default: today in the ledger's zone]
     #[arg(long, value_name = "DAY", conflicts_with_all = ["from", "to"])]
     pub on: Option<Day>,
     /// Only this item
@@ -52,10 +68,11 @@ pub struct Export {
     /// The last day
     #[arg(long, value_name = "DAY")]
     pub to: Option<Day>,
-    /// For the summary: one row for each item, or for each location
-    #[arg(long, value_name = "item|location")]
-    pub group_by: Option<GroupBy>,
-    /// For changes: what came after this commit, this time, or the end of this date
+    /// For summary and valuation: item or location. For the journal: item or day
+    #[arg(long, value_name = "item|location|day")]
+    pub group_by: Option<String>,
+    /// For changes: what came after this commit, this time, or the end of this date. For the journal: when the previous
+    /// period was posted
     #[arg(long, value_name = "WHEN")]
     pub since: Option<String>,
     /// Write to this file, not to standard output
@@ -69,10 +86,17 @@ impl Export {
     /// Refuses flags that do not fit the subject.
     pub fn check(&self) -> anyhow::Result<()> {
         let has_days = self.from.is_some() || self.to.is_some();
-        let has_fitting_days = if self.subject == Subject::Stock { !has_days } else { self.on.is_none() };
-        ensure!(has_fitting_days, "stock takes --on; the others take --from and --to");
-        ensure!(self.group_by.is_none() || self.subject == Subject::Summary, "only summary takes --group-by");
-        ensure!(self.since.is_none() || self.subject == Subject::Changes, "only changes takes --since");
+        let is_of_one_day = matches!(self.subject, Subject::Stock | Subject::Valuation);
+        let has_fitting_days = if is_of_one_day { !has_days } else { self.on.is_none() };
+        ensure!(has_fitting_days, "stock takes --on, as valuation does; the others take --from and --to");
+        if let Some(group_by) = &self.group_by {
+            let groupings = self.subject.groupings();
+            ensure!(!groupings.is_empty(), "only summary, valuation and journal take --group-by");
+            let choices = groupings.join(" or ");
+            ensure!(groupings.contains(&group_by.as_str()), "{} takes --group-by {choices}", self.subject.name());
+        }
+        let takes_since = matches!(self.subject, Subject::Changes | Subject::Journal);
+        ensure!(self.since.is_none() || takes_since, "only changes and journal take --since");
         match self.subject {
             Subject::Card => {
                 ensure!(self.item.is_some() && self.location.is_some(), "card needs --item and --location")
@@ -84,6 +108,24 @@ impl Export {
             Subject::Locks => ensure!(
                 !has_days && self.item.is_none() && self.location.is_none(),
                 "a lock holds for the whole ledger, so locks takes no --item, --location, --from or --to"
+            ),
+            Subject::Items => ensure!(
+                !has_days && self.location.is_none() && self.as_of.is_none(),
+                "items gives the settings as they are now, and takes only --item"
+            ),
+            Subject::Values => {
+                ensure!(
+                    self.location.is_none(),
+                    "an item has one value for all its locations, so values takes no --location"
+                )
+            }
+            Subject::Valuation => ensure!(
+                self.as_of.is_none(),
+                "valuation is the view's, which keeps no past; `summary --group-by item --to DAY` takes --as-of"
+            ),
+            Subject::Journal => ensure!(
+                self.item.is_none() && self.location.is_none(),
+                "a journal is of the whole ledger, so it takes no --item or --location; --group-by item shows each item"
             ),
             _ => {}
         }
@@ -97,7 +139,7 @@ impl Export {
             .query_if("from", self.from)
             .query_if("to", self.to)
             .query_if("on", self.on)
-            .query_if("group_by", self.group_by)
+            .query_if("group_by", self.group_by.as_ref())
             .query_if("since", self.since.as_ref())
     }
 

@@ -2,6 +2,7 @@
 
 mod facts;
 mod flags;
+mod items;
 mod movements;
 mod reports;
 mod rows;
@@ -17,9 +18,15 @@ impl Export {
         match self.subject {
             Subject::Balances | Subject::Alerts | Subject::Stock => facts::export(&self, &client).await,
             Subject::Movements => movements::export(&self, &client).await,
-            Subject::Summary | Subject::Card | Subject::Counts | Subject::Changes | Subject::Locks => {
-                reports::export(&self, &client).await
-            }
+            Subject::Items => items::export(&self, &client).await,
+            Subject::Valuation => facts::valuation(&self, &client).await,
+            Subject::Journal => reports::journal(&self, &client).await,
+            Subject::Summary
+            | Subject::Card
+            | Subject::Counts
+            | Subject::Changes
+            | Subject::Locks
+            | Subject::Values => reports::export(&self, &client).await,
         }
     }
 }

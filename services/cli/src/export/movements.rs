@@ -16,7 +16,11 @@ pub async fn export(export: &Export, client: &Client) -> anyhow::Result<()> {
     let Standing { commit, .. } = standing.read().await?;
     let response = client.get(Ingest, "/history").query("through", commit).send().await?;
     let mut history = History::open(response).await?;
-    let mut rows = Rows::open(export, Draft::RECORD_FIELDS.into())?;
+    let mut columns = Vec::from(Draft::RECORD_FIELDS);
+    if history.header.valuation.is_none() {
+        columns.retain(|column| !["unit_cost", "cost"].contains(column));
+    }
+    let mut rows = Rows::open(export, columns)?;
 
     let keys = export.keys();
     let mut conflicts = 0;

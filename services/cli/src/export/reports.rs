@@ -2,10 +2,9 @@
 
 use refold_api::ingest::Standing;
 use refold_platform::ServiceName::Ingest;
-use serde_json::Value;
 
 use super::flags::Export;
-use super::rows::{Rows, copy_csv};
+use super::rows::{copy_csv, copy_json};
 use crate::client::Client;
 
 pub async fn export(export: &Export, client: &Client) -> anyhow::Result<()> {
@@ -19,14 +18,19 @@ pub async fn export(export: &Export, client: &Client) -> anyhow::Result<()> {
         Some(as_of) => as_of.clone(),
         None => client.get(Ingest, "/commit").read::<Standing>().await?.commit.to_string(),
     };
-    let mut rows = None;
-    let write = |row: Value| {
-        let rows = match &mut rows {
-            Some(rows) => rows,
-            None => rows.insert(Rows::ndjson(export)?),
-        };
-        anyhow::Ok(rows.write(&row)?)
-    };
-    list.query("as_of", as_of).each(write).await?;
-    rows.map_or_else(|| Rows::ndjson(export), Ok)?.finish()
+    copy_json(export, list.query("as_of", as_of)).await
+}
+
+/// Its rows do not say which commit they are true of, and the next period's journal starts from that one.
+pub async fn journal(export: &Export, client: &Client) -> anyhow::Result<()> {
+    let standing = client.get(Ingest, "/commit").query_if("as_of", export.as_of.as_ref());
+    let Standing { commit, .. } = standing.read().await?;
+    let list = export.narrow(client.get(Ingest, "/journal")).query("as_of", commit);
+    if export.connection.json {
+        copy_json(export, list).await?;
+    } else {
+        copy_csv(export, list).await?;
+    }
+    eprintln!("This journal is as of commit {commit}. If you post it, give the next period's --since {commit}.");
+    Ok(())
 }

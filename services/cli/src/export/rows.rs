@@ -5,6 +5,7 @@ use std::io;
 use anyhow::Context;
 use refold_api::stream::PREFER_COUNT_LINE;
 use refold_tabular::CsvWriter;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::flags::Export;
@@ -43,6 +44,28 @@ impl Rows {
     pub fn finish(self) -> anyhow::Result<()> {
         Ok(self.out.finish()?)
     }
+}
+
+/// Writes a list's rows as NDJSON, page after page.
+pub async fn copy_json(export: &Export, list: Call) -> anyhow::Result<()> {
+    copy_pages(list, || Rows::ndjson(export), |row: Value| row).await
+}
+
+pub async fn copy_pages<T: DeserializeOwned>(
+    list: Call,
+    open: impl Fn() -> anyhow::Result<Rows>,
+    as_row: impl Fn(T) -> Value,
+) -> anyhow::Result<()> {
+    let mut rows = None;
+    let write = |row: T| {
+        let rows = match &mut rows {
+            Some(rows) => rows,
+            None => rows.insert(open()?),
+        };
+        anyhow::Ok(rows.write(&as_row(row))?)
+    };
+    list.each(write).await?;
+    rows.map_or_else(open, Ok)?.finish()
 }
 
 /// Writes a service's own CSV of a list.

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use refold_protocol::{
-    Day, Draft, Incoming, MissingRevision, Name, Record, RecordInput, Revision, SettingsInput, SettingsPatch, Zone,
+    Day, Draft, Incoming, ItemInput, ItemPatch, MissingRevision, MovementType, Name, Record, RecordInput, Revision,
+    SettingsInput, SettingsPatch, Zone,
 };
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +22,7 @@ pub enum Kind {
     /// A movement, or a line until it is gathered into its document.
     Record,
     Document,
+    /// A key's, or an item's.
     Settings,
     /// Bound for quarantine.
     Invalid,
@@ -43,6 +45,7 @@ pub struct Entry {
     /// The item and the day. A cancel's day is the first there is.
     pub order: (String, Day),
     pub source: Option<String>,
+    pub is_unpriced_receipt: bool,
     /// A line's label, if the file gives one.
     pub label: Option<String>,
     /// On the last of an id's numbered rows: the id that one more would have.
@@ -75,6 +78,7 @@ impl Entry {
             content: 0,
             order: (String::new(), Day::FIRST),
             source: None,
+            is_unpriced_receipt: false,
             label: None,
             next_id: None,
             records: 1,
@@ -88,9 +92,18 @@ impl Entry {
         let content = hash(record.content());
         let order = order_of(record);
         let source = record.source.clone();
+        let is_unpriced_receipt =
+            record.movement.as_ref().is_some_and(|it| it.kind == MovementType::Receipt && it.price.is_none());
         let mut input = RecordInput { id: None, ..incoming.into() };
         let revision = input.revision.take();
-        Self { revision, content, order, source, ..Self::new(Kind::Record, id, place, json(&input)) }
+        Self {
+            revision,
+            content,
+            order,
+            source,
+            is_unpriced_receipt,
+            ..Self::new(Kind::Record, id, place, json(&input))
+        }
     }
 
     pub fn settings(place: Place, patch: SettingsPatch) -> Self {
@@ -98,6 +111,13 @@ impl Entry {
         let id = format!("{:?} at {:?}{since}", patch.key.item, patch.key.location);
         let order = (patch.key.item.to_string(), Day::FIRST);
         let json = json(&SettingsInput::from(patch));
+        Self { content: hash(&json), order, ..Self::new(Kind::Settings, id, place, json) }
+    }
+
+    pub fn item_settings(place: Place, patch: ItemPatch) -> Self {
+        let id = format!("{:?}", patch.item);
+        let order = (patch.item.to_string(), Day::FIRST);
+        let json = json(&ItemInput::from(patch));
         Self { content: hash(&json), order, ..Self::new(Kind::Settings, id, place, json) }
     }
 

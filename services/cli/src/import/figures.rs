@@ -5,6 +5,7 @@ use std::fmt;
 use refold_protocol::{Day, Movement, MovementType, Quantity, Record};
 use serde::Serialize;
 
+use super::prices::Costs;
 use crate::show::count;
 
 #[derive(Default, Serialize)]
@@ -16,6 +17,12 @@ pub struct Figures {
     sum_out: Quantity,
     transfers: u64,
     counts: u64,
+    /// If prices are read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub costs: Option<Costs>,
+    /// With `--items`, the next two count items.
+    #[serde(skip)]
+    counts_items: bool,
     pub keys: usize,
     /// Those that the ledger does not have. A preview cannot tell.
     pub new_keys: Option<usize>,
@@ -31,8 +38,15 @@ pub fn effect(movement: &Movement) -> Option<Quantity> {
 }
 
 impl Figures {
+    pub fn new(counts_items: bool, costs: Option<Costs>) -> Self {
+        Self { counts_items, costs, ..Self::default() }
+    }
+
     pub fn add(&mut self, record: &Record) {
         let Some(movement) = &record.movement else { return };
+        if let Some(costs) = &mut self.costs {
+            costs.add(movement, 1);
+        }
         self.first_day = self.first_day.into_iter().chain([movement.day]).min();
         self.last_day = self.last_day.max(Some(movement.day));
         match effect(movement) {
@@ -46,6 +60,9 @@ impl Figures {
     /// For a row that turns out not to count, as an exact repeat.
     pub fn take_back(&mut self, record: &Record) {
         let Some(movement) = &record.movement else { return };
+        if let Some(costs) = &mut self.costs {
+            costs.add(movement, -1);
+        }
         match effect(movement) {
             Some(effect) if effect.is_negative() => self.sum_out += effect,
             Some(effect) => self.sum_in += -effect,
@@ -66,9 +83,12 @@ impl fmt::Display for Figures {
             }
             write!(f, ". ")?;
         }
+        let noun = if self.counts_items { "item" } else { "key" };
+        let all = count(self.keys, noun);
         match self.new_keys {
-            Some(new_keys) => write!(f, "{}, of {} in all.", count(new_keys, "new key"), count(self.keys, "key")),
-            None => write!(f, "{}.", count(self.keys, "key")),
+            Some(new_keys) => write!(f, "{}, of {all} in all.", count(new_keys, &format!("new {noun}")))?,
+            None => write!(f, "{all}.")?,
         }
+        self.costs.as_ref().map_or(Ok(()), |costs| costs.fmt(f))
     }
 }

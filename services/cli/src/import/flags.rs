@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
-use refold_protocol::{Day, Name};
-use refold_tabular::{DateCells, DateOrder, DecimalMark, DoubtKind, Mapping, Options, Quotes, Subject};
+use refold_protocol::{Currency, Day, Name, Valuation};
+use refold_tabular::{DateCells, DateOrder, DecimalMark, DoubtKind, Mapping, Options, Prices, Quotes, Subject};
 
 use super::GivenFlags;
 use crate::client::Connection;
+
+const NO_VALUATION: &str = "the ledger has no valuation, so it takes no prices or item settings; \
+    an admin turns it on with PATCH /v1/ledgers/NAME";
 
 #[derive(clap::Args)]
 pub struct Import {
@@ -16,6 +19,10 @@ pub struct Import {
     /// The rows are key settings, not movements
     #[arg(long, conflicts_with_all = ["negate", "number_repeats", "sync", "revision"])]
     pub keys: bool,
+    /// The rows are item settings, for a ledger with valuation
+    #[arg(long, conflicts_with_all = ["keys", "negate", "number_repeats", "sync", "revision", "type_by_sign",
+        "sum_counts", "auto_id", "id_prefix", "source"])]
+    pub items: bool,
 
     /// Read flags from this TOML file. Those on the command line come first
     #[arg(long, value_name = "FILE")]
@@ -50,6 +57,16 @@ pub struct Import {
     /// swap or keep: whether a spreadsheet has taken the days of its date cells for months
     #[arg(long, value_name = "WHAT", help_heading = "Reading")]
     pub date_cells: Option<DateCells>,
+
+    /// Pass over the unit_cost and cost of rows that are not receipts
+    #[arg(long, conflicts_with_all = ["keys", "items"], help_heading = "Prices")]
+    pub receipt_prices_only: bool,
+    /// Round prices that have more than 9 decimal places
+    #[arg(long, conflicts_with = "keys", help_heading = "Prices")]
+    pub round_prices: bool,
+    /// Send nothing unless the ledger is valued in this currency. With it, --preview reads prices too
+    #[arg(long, value_name = "CODE", value_parser = currency, help_heading = "Prices")]
+    pub currency: Option<Currency>,
 
     /// Rows that share an id within a file are separate movements: ID, ID#2, ID#3…
     #[arg(long, help_heading = "Ids")]
@@ -134,7 +151,7 @@ pub struct Reading {
     /// point or comma, where the file leaves it open
     #[arg(long, value_name = "MARK", value_parser = decimal_mark, help_heading = "Reading")]
     decimal_mark: Option<DecimalMark>,
-    /// A unit that follows the quantities, as in 55 PCS. May be repeated
+    /// A unit that follows the quantities, as in 55 PCS, or a sign of the ledger's currency. May be repeated
     #[arg(long, value_name = "TEXT", help_heading = "Reading")]
     unit: Vec<String>,
     /// double, backslash or none: how CSV writes a quote within quotes, or that its quotes are plain text
@@ -186,6 +203,10 @@ fn date_order(text: &str) -> Result<DateOrder, refold_protocol::Invalid> {
     text.to_lowercase().parse()
 }
 
+fn currency(text: &str) -> Result<Currency, refold_protocol::Invalid> {
+    text.to_uppercase().parse()
+}
+
 fn decimal_mark(text: &str) -> Result<DecimalMark, refold_protocol::Invalid> {
     match text {
         "." | "dot" => Ok(DecimalMark::Point),
@@ -195,11 +216,27 @@ fn decimal_mark(text: &str) -> Result<DecimalMark, refold_protocol::Invalid> {
 }
 
 impl Import {
-    pub fn options(&self) -> Options {
-        let subject = match (self.keys, self.sends_documents()) {
-            (true, _) => Subject::Keys,
-            (_, true) => Subject::Lines,
-            _ => Subject::Movements,
+    pub fn subject(&self) -> Subject {
+        if self.keys {
+            Subject::Keys
+        } else if self.items {
+            Subject::Items
+        } else if self.sends_documents() {
+            Subject::Lines
+        } else {
+            Subject::Movements
+        }
+    }
+
+    /// Prices are read for a ledger with valuation. A preview has no ledger, and reads them if a flag asks for them.
+    pub fn options(&self, valuation: Option<Valuation>) -> Options {
+        let reading = self.reading.options(self.subject());
+        let prices = if valuation.is_none() && !self.asks_for_prices() {
+            Prices::Unread
+        } else if self.receipt_prices_only {
+            Prices::OfReceipts
+        } else {
+            Prices::OfAllRows
         };
         let mut options = Options {
             id_prefix: self.id_prefix.clone().filter(|_| !self.auto_id),
@@ -207,7 +244,10 @@ impl Import {
             date_order: self.date_order,
             date_format: self.date_format.clone(),
             date_cells: self.date_cells,
-            ..self.reading.options(subject)
+            prices,
+            currency: valuation.map(|valuation| valuation.currency).or(self.currency),
+            round_prices: self.round_prices,
+            ..reading
         };
         options.constants.extend(self.source.clone().map(|source| ("source".into(), source)));
         if self.auto_id {
@@ -224,7 +264,27 @@ impl Import {
                 --on-invalid quarantine, --number-repeats, --auto-id or --sum-counts"
                 .into());
         }
-        self.options().check()
+        self.options(None).check()
+    }
+
+    /// Refuses the flags that do not fit the ledger.
+    pub fn check_valuation(&self, valuation: Option<Valuation>) -> Result<(), String> {
+        match (valuation.map(|valuation| valuation.currency), self.currency) {
+            (None, _) if self.asks_for_prices() => Err(NO_VALUATION.into()),
+            (Some(own), Some(given)) if own != given => {
+                Err(format!("the ledger is valued in {own}, not in {given}, and nothing is converted"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn asks_for_prices(&self) -> bool {
+        let has_price_flag = self.currency.is_some() || self.receipt_prices_only || self.round_prices;
+        self.items || has_price_flag || self.reading.options(self.subject()).names_price()
+    }
+
+    pub fn sends_settings(&self) -> bool {
+        self.keys || self.items
     }
 
     pub fn sends_documents(&self) -> bool {
@@ -241,7 +301,7 @@ impl Import {
     }
 
     pub fn quarantines(&self) -> bool {
-        self.on_invalid == "quarantine" && !self.keys
+        self.on_invalid == "quarantine" && !self.sends_settings()
     }
 
     pub fn takes_next_revision(&self) -> bool {

@@ -12,7 +12,8 @@ use super::{Import, figures};
 use crate::sorter::Sorter;
 
 /// The row's day, and a digest of what it says. Ledgers hold these ids, so the recipe must never change. A receipt and an
-/// adjustment of the same effect have the same one, so that `--type-by-sign` makes no second movement.
+/// adjustment of the same effect have the same one, so that `--type-by-sign` makes no second movement. The price is
+/// left out, so that a late or a changed one amends its receipt.
 pub fn auto_id(import: &Import, record: &Record) -> Result<Name, Invalid> {
     let movement =
         record.movement.as_ref().ok_or_else(|| Invalid::new("required", "a cancel needs an id of its own"))?;

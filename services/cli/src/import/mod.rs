@@ -15,6 +15,7 @@ mod ids;
 mod names;
 mod plan;
 mod preview;
+mod prices;
 mod profile;
 mod read;
 mod report;
@@ -59,7 +60,11 @@ impl Import {
         self.check().map_err(|fault| anyhow!(fault))?;
         let target = if self.preview { None } else { Some(Target::at(&self.connection).await?) };
         let zone = target.as_ref().map_or(Zone::UTC, |target| target.ledger.time_zone.clone());
-        let input = tokio::task::block_in_place(|| read::read(self, &zone, report))?;
+        let valuation = target.as_ref().and_then(|target| target.ledger.valuation);
+        if target.is_some() {
+            self.check_valuation(valuation).map_err(|fault| anyhow!(fault))?;
+        }
+        let input = tokio::task::block_in_place(|| read::read(self, &zone, valuation, report))?;
         let planned = self.check_and_plan(target.as_ref(), input, report).await;
         report.doubts.retain(|doubt| !self.accept.contains(&doubt.kind));
         let entries = planned?;
@@ -85,7 +90,7 @@ impl Import {
         input: Input,
         report: &mut Report,
     ) -> anyhow::Result<Sorter<Entry>> {
-        input.names.compare(target, report).await?;
+        input.names.compare(self, target, report).await?;
         let plan = plan::plan(self, target, input.entries, report).await?;
         if let Some(target) = target {
             input.slots.compare(self, target, report).await?;

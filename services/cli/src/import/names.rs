@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 use refold_api::ServiceName::Ingest;
+use refold_api::ingest::ItemSummary;
 use refold_protocol::{Key, Name};
 use refold_tabular::{Doubt, DoubtKind};
 
+use super::Import;
 use super::doubts::Examples;
 use super::report::Report;
 use super::target::Target;
@@ -25,21 +27,31 @@ impl Names {
         self.keys.insert(key);
     }
 
-    pub async fn compare(mut self, target: Option<&Target>, report: &mut Report) -> anyhow::Result<()> {
+    pub async fn compare(
+        mut self,
+        import: &Import,
+        target: Option<&Target>,
+        report: &mut Report,
+    ) -> anyhow::Result<()> {
         let keys = self.keys.len();
         let mut spellings = Spellings::new();
         for (field, name) in self.keys.iter().flat_map(fields) {
             spellings.entry((field, likeness(name))).or_default().insert(name.clone(), false);
         }
         if let Some(Target { client, .. }) = target.filter(|target| target.ledger.commit > 0) {
-            let each_key = client.get(Ingest, "/keys").each(|key: Key| {
+            let mut note_stored = |key: Key| {
                 self.keys.remove(&key);
                 for (field, name) in fields(&key) {
                     spellings.entry((field, likeness(name))).and_modify(|alike| _ = alike.insert(name.clone(), true));
                 }
                 anyhow::Ok(())
-            });
-            each_key.await?;
+            };
+            if import.items {
+                let items = client.get(Ingest, "/items");
+                items.each(|stored: ItemSummary| note_stored(Key::whole_item(stored.item))).await?;
+            } else {
+                client.get(Ingest, "/keys").each(note_stored).await?;
+            }
         }
         if let Some(figures) = &mut report.figures {
             figures.keys = keys;

@@ -108,7 +108,7 @@ impl Repeats {
             (_, Some(first)) => {
                 self.clashes += 1;
                 let cause = format!("{} is also on {}, with other content", entry.id, report.place(first.place));
-                report.bad_entry(entry.place, if import.keys { "item" } else { "id" }, cause);
+                report.bad_entry(entry.place, if import.sends_settings() { "item" } else { "id" }, cause);
             }
         }
         Ok(true)
@@ -117,6 +117,10 @@ impl Repeats {
     fn refuse_clashes(&self, import: &Import) -> anyhow::Result<()> {
         let advice = if import.keys {
             "give each key one row"
+        } else if import.items {
+            "give each item one row"
+        } else if import.auto_id {
+            "--auto-id gives rows that differ only in price the same id, so tell them apart with --column reference=HEADER"
         } else if import.sends_documents() {
             "give each document in one file"
         } else if import.number_repeats {

@@ -10,7 +10,7 @@ use super::entry::Entry;
 use crate::show::{self, plain, say};
 
 const ROWS: usize = 10;
-const COLUMNS: [&str; 15] = [
+const COLUMNS: [&str; 19] = [
     "row",
     "id",
     "revision",
@@ -21,6 +21,10 @@ const COLUMNS: [&str; 15] = [
     "to_location",
     "occurred_at",
     "quantity",
+    "method",
+    "unit_cost",
+    "cost",
+    "revaluations",
     "opening",
     "threshold",
     "threshold_from",

@@ -6,18 +6,21 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use refold_protocol::{FieldError, Incoming, MissingRevision, Name, Record, Revision, Zone};
-use refold_tabular::{Doubt, DoubtKind, Row, Source, Table};
+use refold_protocol::{FieldError, Incoming, Key, MissingRevision, Name, Record, Revision, Valuation, Zone};
+use refold_tabular::{Doubt, DoubtKind, Options, Prices, Row, Source, Subject, Table};
 use tempfile::NamedTempFile;
 
 use super::counts::{Counts, Slots};
 use super::entry::{Entry, Kind, Place};
 use super::figures::Figures;
 use super::names::Names;
+use super::prices::{self, Costs, PriceCheck};
 use super::report::{BadLine, Report};
 use super::{Import, ids};
 use crate::show::count;
 use crate::sorter::Sorter;
+
+const PREVIEW_DECIMALS: u8 = 2;
 
 /// The rows of all the files.
 pub struct Input {
@@ -27,14 +30,20 @@ pub struct Input {
     pub slots: Slots,
 }
 
-pub fn read(import: &Import, zone: &Zone, report: &mut Report) -> anyhow::Result<Input> {
+pub fn read(import: &Import, zone: &Zone, valuation: Option<Valuation>, report: &mut Report) -> anyhow::Result<Input> {
+    let options = import.options(valuation);
+    let has_costs = options.prices != Prices::Unread && !import.sends_settings();
+    let decimals = valuation.map_or(PREVIEW_DECIMALS, |valuation| valuation.decimals);
+    let costs = has_costs.then(|| Costs::new(options.currency, decimals));
     let mut reader = Reader {
         import,
+        options: &options,
         zone,
         entries: Sorter::new(Entry::by_id),
         counts: Counts::new(),
         names: Names::default(),
-        figures: Figures::default(),
+        figures: Figures::new(import.items, costs),
+        price_check: PriceCheck::default(),
         report,
     };
     for (file, path) in import.files.iter().enumerate() {
@@ -42,7 +51,8 @@ pub fn read(import: &Import, zone: &Zone, report: &mut Report) -> anyhow::Result
         reader.read_file(file, path).context(name)?;
     }
     let Reader { mut entries, counts, names, figures, .. } = reader;
-    let advice = if import.keys || import.sends_documents() { "" } else { " (--on-invalid quarantine sends the rest)" };
+    let can_quarantine = !import.sends_settings() && !import.sends_documents();
+    let advice = if can_quarantine { " (--on-invalid quarantine sends the rest)" } else { "" };
     ensure!(
         report.bad_lines == 0 || import.quarantines(),
         "{}, so nothing was sent{advice}",
@@ -76,20 +86,22 @@ pub fn copy_of_stream(path: &Path) -> io::Result<Option<NamedTempFile>> {
 
 struct Reader<'a> {
     import: &'a Import,
+    options: &'a Options,
     zone: &'a Zone,
     entries: Sorter<Entry>,
     counts: Counts,
     names: Names,
     figures: Figures,
+    /// Of the file at hand.
+    price_check: PriceCheck,
     report: &'a mut Report,
 }
 
 impl Reader<'_> {
     fn read_file(&mut self, file: usize, path: &Path) -> anyhow::Result<()> {
-        let options = self.import.options();
         let copy = copy_of_stream(path)?;
         let source = Source::File(copy.as_ref().map_or(path, |copy| copy.path()));
-        let mut table = Table::open(source, &options).inspect_err(|error| self.suggest(&error.suggested_flags))?;
+        let mut table = Table::open(source, self.options).inspect_err(|error| self.suggest(&error.suggested_flags))?;
 
         let bad_lines = self.report.bad_lines;
         let mut kept = Ok(());
@@ -102,16 +114,38 @@ impl Reader<'_> {
             self.suggest(&table.suggested_flags());
         }
 
+        let unused = Vec::from_iter(table.unused.clone());
+        table.doubts.extend(self.price_doubts(&table, &unused));
+        table.notes.extend(self.unread_prices_note(&unused));
+
         let about = &mut self.report.files[file];
         if let Some(preview) = &mut self.report.preview {
             preview.add_mapping(&about.name, table.mapping());
         }
-        about.unused_columns = table.unused.into_iter().collect();
+        about.unused_columns = unused;
         about.notes = table.notes;
         let in_file = |doubt: Doubt| Doubt { cause: format!("{}: {}", about.name, doubt.cause), ..doubt };
         self.report.doubts.extend(table.doubts.into_iter().map(in_file));
         self.report.skipped += table.skipped;
         Ok(())
+    }
+
+    fn price_doubts(&mut self, table: &Table, unused: &[String]) -> Vec<Doubt> {
+        let check = std::mem::take(&mut self.price_check);
+        if self.import.items && !table.mapping().iter().any(|(field, _)| *field == "unit_cost") {
+            return Vec::from_iter(prices::unused_prices(self.options, unused));
+        }
+        check.doubts(self.options, unused)
+    }
+
+    fn unread_prices_note(&self, unused: &[String]) -> Option<String> {
+        let is_unread = self.import.preview && !self.import.keys && self.options.prices == Prices::Unread;
+        let is_price = |header: &&String| {
+            let letters = header.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+            letters == "cost" || letters == "unitcost"
+        };
+        let header = unused.iter().find(is_price).filter(|_| is_unread)?;
+        Some(format!("a ledger with valuation would read the column {header}; --currency CODE previews that"))
     }
 
     fn suggest(&mut self, flags: &[String]) {
@@ -126,7 +160,11 @@ impl Reader<'_> {
             self.report.empty_rows += 1;
             return self.cancel_for(place, row).map_or(Ok(()), |cancel| self.entries.push(cancel));
         }
-        let read = if self.import.keys { self.read_settings(place, row) } else { self.read_record(place, row) };
+        let read = match self.options.subject {
+            Subject::Keys => self.read_settings(place, row),
+            Subject::Items => self.read_item(place, row),
+            _ => self.read_record(place, row),
+        };
         match read {
             Ok((entry, slot)) => {
                 if let Some(preview) = &mut self.report.preview {
@@ -150,6 +188,12 @@ impl Reader<'_> {
         Ok((Entry::settings(place, patch), None))
     }
 
+    fn read_item(&mut self, place: Place, row: &Row) -> Result<(Entry, Option<String>), Vec<FieldError>> {
+        let patch = row.read(|draft| draft.into_item())?;
+        self.names.add(Key::whole_item(patch.item.clone()));
+        Ok((Entry::item_settings(place, patch), None))
+    }
+
     /// A count comes with its [slot](Counts::slot).
     fn read_record(&mut self, place: Place, row: &Row) -> Result<(Entry, Option<String>), Vec<FieldError>> {
         let mut incoming = row.read(|draft| draft.into_record(self.zone, self.missing_revision()))?;
@@ -160,6 +204,10 @@ impl Reader<'_> {
         let record = &incoming.record;
         record.keys().for_each(|key| self.names.add(key));
         self.figures.add(record);
+        if let Some(costs) = &mut self.figures.costs {
+            costs.ignored_prices += u64::from(row.has_ignored_price());
+            self.price_check.observe(row, record);
+        }
         let slot = Counts::slot(record);
         Ok((Entry { label: label.map(|label| label.to_string()), ..Entry::record(place, incoming) }, slot))
     }
@@ -184,7 +232,7 @@ impl Reader<'_> {
     fn note_faults(&mut self, (file, line): Place, row: &Row, errors: Vec<FieldError>) {
         let file = &self.report.files[file].name;
         let fault = |FieldError { field, code, mut detail, .. }| {
-            if code == "negative" && row.value("type") == Some("issue") {
+            if code == "negative" && field == "quantity" && row.value("type") == Some("issue") {
                 detail += " (if all the file's issues carry their own minus, give --map type:issue=adjustment)";
             }
             BadLine { file: file.clone(), line, column: row.header_of(&field), field, cause: detail }

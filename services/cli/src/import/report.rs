@@ -87,7 +87,7 @@ pub struct BadLine {
 impl Report {
     pub fn new(import: &Import) -> Self {
         let files = import.files.iter().map(|path| FileReport::new(path)).collect();
-        let outcomes = Outcome::ALL.iter().filter(|_| !import.keys).map(|outcome| (*outcome, 0)).collect();
+        let outcomes = Outcome::ALL.iter().filter(|_| !import.sends_settings()).map(|outcome| (*outcome, 0)).collect();
         let preview = import.preview.then(Preview::default);
         Self { dry_run: import.dry_run, files, outcomes, preview, ..Self::default() }
     }
@@ -194,7 +194,7 @@ impl Report {
         lines
     }
 
-    /// `3 applied, 1 duplicate`. Key settings have no outcomes, so they are only `4 sent`.
+    /// `3 applied, 1 duplicate`. Settings have no outcomes, so they are only `4 sent`.
     fn outcomes_in_words(&self) -> String {
         let occurred = self.outcomes.iter().filter(|(_, number)| **number > 0);
         let words = occurred.map(|(outcome, number)| format!("{} {outcome}", HumanCount(*number))).join(", ");

@@ -97,7 +97,7 @@ impl Sender<'_> {
 
     async fn send_one(&self, entries: &[Entry], report: &mut Report) -> Result<(), ApiError> {
         let call = self.request().ndjson(entries.iter().map(Entry::line).collect());
-        if self.is_rehearsal && self.import.keys {
+        if self.is_rehearsal && self.import.sends_settings() {
             return call.read_patiently::<IgnoredAny>().await.map(drop);
         }
         if self.is_rehearsal {
@@ -108,7 +108,7 @@ impl Sender<'_> {
             }
             return Ok(());
         }
-        let written: Written = if self.import.keys {
+        let written: Written = if self.import.sends_settings() {
             call.read_patiently().await?
         } else {
             let RecordsWritten { written, results } = call.read_patiently().await?;
@@ -126,8 +126,8 @@ impl Sender<'_> {
 
     fn request(&self) -> Call {
         let Self { import, client, is_rehearsal } = *self;
-        let call = if import.keys {
-            client.call(Method::PATCH, Ingest, "/keys")
+        let call = if import.sends_settings() {
+            client.call(Method::PATCH, Ingest, if import.items { "/items" } else { "/keys" })
         } else {
             client
                 .post(Ingest, if import.sends_documents() { "/documents" } else { "/movements" })

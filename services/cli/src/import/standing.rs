@@ -18,6 +18,8 @@ pub struct Standing {
     pub day: Option<Day>,
     pub source: Option<String>,
     pub has_vanished: bool,
+    /// A document's lines are not known.
+    pub has_price: bool,
 }
 
 impl Standing {
@@ -29,6 +31,7 @@ impl Standing {
             content: (state != MovementState::Conflict).then(|| entry::hash(record.content())),
             day: record.day(),
             has_vanished: record.note.as_deref() == Some(VANISHED),
+            has_price: record.movement.is_some_and(|movement| movement.price.is_some()),
             source: record.source,
         })
     }
@@ -40,6 +43,7 @@ impl Standing {
             content: None,
             day: header.day,
             has_vanished: header.note.as_deref() == Some(VANISHED),
+            has_price: false,
             source: header.source,
         }
     }

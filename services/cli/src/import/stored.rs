@@ -39,6 +39,7 @@ pub struct Comparison<'a> {
     moved: Examples,
     left_over: Examples,
     taken_over: Examples,
+    lost_prices: Examples,
     refused: u64,
 }
 
@@ -53,6 +54,7 @@ impl<'a> Comparison<'a> {
             moved: Examples::default(),
             left_over: Examples::default(),
             taken_over: Examples::default(),
+            lost_prices: Examples::default(),
             refused: 0,
         }
     }
@@ -87,6 +89,9 @@ impl<'a> Comparison<'a> {
         let advice =
             "if the feeds only share their numbers, give --id-prefix; if these are corrections, --take-over".into();
         report.doubts.extend(self.taken_over.into_doubt(DoubtKind::OtherSource, cause, advice));
+        let cause = format!("{} would be amended to have no price", count(self.lost_prices.count, "priced receipt"));
+        let advice = "put the prices in the file, or name their column with --column unit_cost=HEADER".into();
+        report.doubts.extend(self.lost_prices.into_doubt(DoubtKind::LostPrices, cause, advice));
         ensure!(self.refused == 0, "{} that the ledger has otherwise, so nothing was sent", count(self.refused, "row"));
         Ok(self.plan)
     }
@@ -143,6 +148,9 @@ impl<'a> Comparison<'a> {
         if amends && is_changed && is_content_known && is_of_other_source {
             let source = standing.source.as_ref().map_or("no source".into(), |source| format!("{source:?}"));
             self.taken_over.add(|| format!("{}, on {}, is stored from {source}", entry.id, report.place(entry.place)));
+        }
+        if amends && standing.has_price && entry.is_unpriced_receipt {
+            self.lost_prices.add(|| format!("{}, on {}", entry.id, report.place(entry.place)));
         }
         if let Some(day) = standing.day.filter(|day| amends && !entry.is_cancel() && *day != entry.order.1) {
             self.moved

@@ -44,6 +44,8 @@ pub async fn post(
             to_location: None,
             occurred_at: Some(OccurredAt::Date(reconcile.on)),
             quantity: row.file,
+            unit_cost: None,
+            cost: None,
             source: Some(SOURCE.into()),
             reference: None,
             note: None,

@@ -55,7 +55,7 @@ pub async fn feed(target: &Client, lines: Sorter<Line>, timeout: Duration, count
         }
 
         let sent = match part {
-            Part::Settings => &mut counts.settings,
+            _ if part.is_settings() => &mut counts.settings,
             _ if part.path() == Part::ContestedDocument.path() => &mut counts.documents,
             _ => &mut counts.records,
         };
@@ -90,7 +90,7 @@ async fn send_splitting(target: &Client, lines: &[Line]) -> anyhow::Result<()> {
 /// Each line names its revision or holds complete settings, so sending it twice is harmless.
 async fn send(target: &Client, lines: &[Line]) -> Result<(), ApiError> {
     let part = lines[0].part;
-    let method = if part == Part::Settings { Method::PATCH } else { Method::POST };
+    let method = if part.is_settings() { Method::PATCH } else { Method::POST };
     let call = target.call(method, Ingest, part.path());
     let body = lines.iter().map(|line| line.json.as_str()).collect();
     call.ndjson(body).read_patiently::<IgnoredAny>().await.map(drop)

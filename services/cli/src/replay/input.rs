@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 
 use itertools::Itertools;
 use refold_protocol::{
-    Commit, DocumentInput, HistoryHeader, HistoryLine, Incoming, IncomingDocument, RecordInput, SettingsInput,
-    SettingsPatch, StoredDocument, StoredRecord, StoredSettings,
+    Commit, DocumentInput, HistoryHeader, HistoryLine, Incoming, IncomingDocument, ItemInput, ItemPatch, RecordInput,
+    SettingsInput, SettingsPatch, StoredDocument, StoredItemSettings, StoredRecord, StoredSettings,
 };
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,7 @@ pub enum Part {
     Record,
     Document,
     Settings,
+    ItemSettings,
 }
 
 impl Part {
@@ -31,11 +32,16 @@ impl Part {
             Self::ContestedRecord | Self::Record => "/movements",
             Self::ContestedDocument | Self::Document => "/documents",
             Self::Settings => "/keys",
+            Self::ItemSettings => "/items",
         }
+    }
+
+    pub fn is_settings(self) -> bool {
+        matches!(self, Self::Settings | Self::ItemSettings)
     }
 }
 
-/// A record, a document or a key's settings, ready to be sent.
+/// A record, a document or a key's or an item's settings, ready to be sent.
 #[derive(Serialize, Deserialize)]
 pub struct Line {
     pub commit: Commit,
@@ -73,6 +79,7 @@ impl Input {
         while let Some(line) = history.next_line().await? {
             match line {
                 HistoryLine::Settings(stored) => input.add_settings(stored)?,
+                HistoryLine::ItemSettings(stored) => input.add_item_settings(stored)?,
                 HistoryLine::Document(stored) => {
                     if document.first().is_some_and(|first| first.header.id != stored.header.id) {
                         input.add_document(std::mem::take(&mut document))?;
@@ -137,6 +144,12 @@ impl Input {
         let complete = SettingsInput::from(SettingsPatch::whole(stored.key, stored.settings));
         self.settings += 1;
         self.add(stored.receipt.commit, Part::Settings, &complete)
+    }
+
+    fn add_item_settings(&mut self, stored: StoredItemSettings) -> anyhow::Result<()> {
+        let complete = ItemInput::from(ItemPatch::whole(stored.item, stored.settings));
+        self.settings += 1;
+        self.add(stored.receipt.commit, Part::ItemSettings, &complete)
     }
 
     fn add(&mut self, commit: Commit, part: Part, body: &impl Serialize) -> anyhow::Result<()> {

@@ -14,13 +14,13 @@ use refold_api::ServiceName::Ingest;
 use refold_api::ingest::Ledger;
 use refold_platform::ServeOptions;
 use refold_platform::tokens::Token;
-use refold_protocol::{Commit, LedgerName, Zone};
+use refold_protocol::{Commit, HistoryHeader, LedgerName};
 use reqwest::Method;
 use serde_json::json;
 use url::Url;
 
 use self::input::Input;
-use self::report::Report;
+use self::report::{Report, ValueCounts};
 use crate::client::{Client, Connection};
 use crate::show::{self, count, say};
 use crate::streams::{History, Snapshot};
@@ -65,7 +65,7 @@ impl Replay {
         let target = Client::new(self.target())?;
         find_empty(&target).await?;
 
-        let original_facts = snapshot(&original, self.through).await.context("the original cannot be read")?;
+        let mut original_facts = snapshot(&original, self.through).await.context("the original cannot be read")?;
         let through = original_facts.position.commit;
         report.through = Some(through);
         let history = original.get(Ingest, "/history").query("through", through).send().await?;
@@ -79,7 +79,8 @@ impl Replay {
             return Ok(());
         }
 
-        prepare(&target, &input.header.time_zone).await?;
+        prepare(&target, &input.header).await?;
+        report.counts.valued = input.header.valuation.map(|_| ValueCounts::default());
         feed::feed(&target, input.lines, self.timeout, &mut report.counts).await.with_context(|| {
             format!("stopped after {}; start again with another --into", count(report.counts.commits, "commit"))
         })?;
@@ -92,7 +93,9 @@ impl Replay {
             self.into,
             count(report.counts.records, "record"),
         );
-        compare::compare(original_facts, snapshot(&target, None).await?, report).await
+        let mut replayed_facts = snapshot(&target, None).await?;
+        compare::compare_keys(&mut original_facts, &mut replayed_facts, report).await?;
+        compare::compare_items(&original, &mut original_facts, &mut replayed_facts, report).await
     }
 
     /// The original's token is never sent to another server.
@@ -122,11 +125,22 @@ async fn find_empty(target: &Client) -> anyhow::Result<Option<Ledger>> {
     Ok(Some(ledger))
 }
 
-/// Makes the ledger. That needs an admin, so one that is ready is left alone.
-async fn prepare(target: &Client, time_zone: &Zone) -> anyhow::Result<()> {
-    if find_empty(target).await?.is_none_or(|ledger| ledger.time_zone != *time_zone) {
+/// Makes the ledger, and turns its valuation on. That needs an admin, so one that is ready is left alone.
+async fn prepare(target: &Client, HistoryHeader { time_zone, valuation, .. }: &HistoryHeader) -> anyhow::Result<()> {
+    let existing = find_empty(target).await?;
+    let its_valuation = existing.as_ref().and_then(|ledger| ledger.valuation);
+    ensure!(
+        its_valuation.is_none() || its_valuation == *valuation,
+        "{} values its stock in another way than the original; --into needs a fresh ledger",
+        target.connection.ledger
+    );
+    if existing.is_none_or(|ledger| ledger.time_zone != *time_zone) {
         let making = target.call(Method::PUT, Ingest, "").json(&json!({ "time_zone": time_zone }));
         making.send().await.context("the new ledger cannot be made")?;
+    }
+    if its_valuation != *valuation {
+        let turning_on = target.call(Method::PATCH, Ingest, "").json(&json!({ "valuation": valuation }));
+        turning_on.send().await.context("the new ledger's valuation cannot be turned on")?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use refold_protocol::{Commit, Day, Key, LedgerName};
 use serde::Serialize;
 
 use crate::show::{self, count, or_blank, plain};
-use crate::verify::Verdict;
+use crate::verify::{Drift, Verdict, keys_and_items};
 
 /// The text shows this many differences.
 const SHOWN: usize = 50;
@@ -39,9 +39,21 @@ pub struct Counts {
     pub balances: u64,
     pub blocked_keys: u64,
     pub differing_keys: u64,
+    /// If the original has valuation.
+    #[serde(flatten)]
+    pub valued: Option<ValueCounts>,
 }
 
-/// The first fact of a key on which the two ledgers disagree.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct ValueCounts {
+    pub items: u64,
+    pub values: u64,
+    /// Not compared: the original had yet to value them.
+    pub unvalued_items: u64,
+    pub differing_items: u64,
+}
+
+/// The first fact of a key or an item on which the two ledgers disagree.
 #[derive(Serialize)]
 pub struct Difference {
     #[serde(flatten)]
@@ -67,10 +79,15 @@ impl Report {
         }
     }
 
-    pub fn note(&mut self, difference: Difference) {
-        self.counts.differing_keys += 1;
+    /// What is expected is the new ledger's side.
+    pub fn note(&mut self, Drift { key, is_of_item, fact, day, expected, actual }: Drift) {
+        if is_of_item {
+            self.counts.valued.get_or_insert_default().differing_items += 1;
+        } else {
+            self.counts.differing_keys += 1;
+        }
         if self.differences.len() < LISTED {
-            self.differences.push(difference);
+            self.differences.push(Difference { key, fact, day, original: actual, replayed: expected });
         }
     }
 
@@ -95,6 +112,7 @@ impl fmt::Display for Report {
             write!(f, ", through commit {commit}")?;
         }
         let Counts { commits, records, documents, settings, keys, balances, differing_keys, .. } = self.counts;
+        let ValueCounts { items, values, unvalued_items, differing_items } = self.counts.valued.unwrap_or_default();
         if matches!(self.verdict, Verdict::Pass | Verdict::Drift) {
             let mut sent = vec![count(commits, "commit"), count(records, "record"), count(settings, "setting")];
             if documents > 0 {
@@ -102,6 +120,12 @@ impl fmt::Display for Report {
             }
             write!(f, "\n  sent: {}", sent.join(", "))?;
             write!(f, "\n  compared: {}, {}", count(keys, "key"), count(balances, "balance"))?;
+            if self.counts.valued.is_some() {
+                write!(f, ", {}, {}", count(items, "item"), count(values, "value"))?;
+            }
+            if unvalued_items > 0 {
+                write!(f, "\n  not compared: {} that the original had yet to value", count(unvalued_items, "item"))?;
+            }
         }
         for error in &self.errors {
             write!(f, "\n  error: {}", plain(error))?;
@@ -109,10 +133,10 @@ impl fmt::Display for Report {
         for finding in &self.incomplete {
             write!(f, "\n  incomplete: {finding}; nothing was sent")?;
         }
-        if differing_keys > 0 {
+        if differing_keys + differing_items > 0 {
             let header = ["item", "location", "first day", "fact", "original", "replayed"];
             let table = show::table(header, self.differences.iter().take(SHOWN).map(Difference::row));
-            write!(f, "\n  drift: {}\n{table}", count(differing_keys, "key"))?;
+            write!(f, "\n  drift: {}\n{table}", keys_and_items(differing_keys, differing_items))?;
         }
         Ok(())
     }

@@ -5,12 +5,12 @@ use std::time::Duration;
 use refold_api::ingest::{DamageReport, Ledger, Standing};
 use refold_oracle::Oracle;
 use refold_platform::ServiceName::{Consumer, Ingest};
-use refold_protocol::{Facts, Key, KeyState, Position, Sequence};
+use refold_protocol::{Facts, Key, KeyState, Position, Sequence, Valuation};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::Target;
 use super::compare::drift;
 use super::report::{Blocked, Boundary, Report};
+use super::{Target, items, unvalued};
 use crate::client::{ApiError, Client};
 use crate::show::count;
 use crate::streams::{History, KeyFacts, Piece, Snapshot};
@@ -24,7 +24,11 @@ pub async fn check(client: &Client, target: Target, timeout: Duration) -> Report
 }
 
 async fn fill(report: &mut Report, client: &Client, timeout: Duration) -> anyhow::Result<()> {
-    let ledger = client.ledger().await?;
+    let mut ledger = client.ledger().await?;
+    if ledger.valuation.is_some() && ledger.pending_reruns + ledger.running_reruns > 0 {
+        unvalued::wait(client, timeout).await?;
+        ledger = client.ledger().await?;
+    }
     report.quarantined = ledger.quarantined;
     report.conflicts = client.get(Ingest, "/conflicts").first(10_000).await?;
     report.dead_reruns = client.get(Ingest, "/reruns").query("state", "dead").first(10_000).await?;
@@ -41,8 +45,9 @@ async fn fill(report: &mut Report, client: &Client, timeout: Duration) -> anyhow
         report.incomplete.push(format!("the view's commit {commit} is not the ledger's; was a database restored?"));
         return Ok(());
     }
-    let oracle = consult(report, client, &ledger, &snapshot.position).await?;
-    compare(report, oracle, snapshot).await
+    let (oracle, valuation) = consult(report, client, &ledger, &snapshot.position).await?;
+    compare(report, &oracle, &mut snapshot).await?;
+    items::compare(report, client, &oracle, valuation, &mut snapshot).await
 }
 
 fn note_damage(report: &mut Report, damage: DamageReport) {
@@ -107,8 +112,13 @@ async fn is_of_this_ledger(client: &Client, position: &Position) -> Result<bool,
 }
 
 /// Gives the oracle the history through the later of the two commits. Those between them have no events, so the
-/// view is true of both.
-async fn consult(report: &mut Report, client: &Client, ledger: &Ledger, position: &Position) -> anyhow::Result<Oracle> {
+/// view is true of both. Also gives the ledger's valuation at that commit.
+async fn consult(
+    report: &mut Report,
+    client: &Client,
+    ledger: &Ledger,
+    position: &Position,
+) -> anyhow::Result<(Oracle, Option<Valuation>)> {
     let through = ledger.commit.max(position.commit);
     let mut history = History::open(client.get(Ingest, "/history").query("through", through).send().await?).await?;
     let mut oracle = Oracle::default();
@@ -117,6 +127,10 @@ async fn consult(report: &mut Report, client: &Client, ledger: &Ledger, position
             Piece::Settings(stored) => {
                 report.counts.settings += 1;
                 oracle.settings(stored.key, stored.settings);
+            }
+            Piece::ItemSettings(stored) => {
+                report.counts.settings += 1;
+                oracle.item_settings(stored.item, stored.settings);
             }
             Piece::Document(contents) => oracle.document(&contents),
             Piece::Movement(records) => {
@@ -138,12 +152,12 @@ async fn consult(report: &mut Report, client: &Client, ledger: &Ledger, position
         report.incomplete.extend((stored != found).then_some(detail));
     }
     report.boundary = Some(Boundary { commit: header.commit, sequence: header.sequence, position: position.clone() });
-    Ok(oracle)
+    Ok((oracle, header.valuation))
 }
 
 /// Walks both sides in key order.
-async fn compare(report: &mut Report, oracle: Oracle, mut snapshot: Snapshot) -> anyhow::Result<()> {
-    let mut expected = oracle.into_facts().peekable();
+async fn compare(report: &mut Report, oracle: &Oracle, snapshot: &mut Snapshot) -> anyhow::Result<()> {
+    let mut expected = oracle.key_facts().peekable();
     loop {
         let found = snapshot.next().await?;
         // The keys before this one, or after the last, are missing from the snapshot.

@@ -2,19 +2,22 @@
 
 mod check;
 mod compare;
+mod items;
 mod quiesce;
 mod repair;
 mod report;
 mod target;
+mod unvalued;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
 pub use check::check;
-pub use compare::{Drift, drift};
+pub use compare::{Drift, drift, item_drift, keys_and_items};
 use refold_platform::ServeOptions;
 pub use report::{Report, Verdict};
 pub use target::Target;
+pub use unvalued::take_waiting;
 
 use crate::client::{Client, Connection};
 use crate::show::{self, say};
@@ -25,7 +28,7 @@ pub struct Verify {
     /// What to check
     #[arg(long, value_enum, default_value_t = Target::View)]
     target: Target,
-    /// How long to wait for the view to settle
+    /// How long to wait for the view to settle, and for items to be valued
     #[arg(long, default_value = "30", value_name = "SECONDS", value_parser = ServeOptions::seconds)]
     timeout: Duration,
     /// Also require a still ledger and a drained, paused view. Needs an admin; always resumes

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use refold_api::ingest::{LossAcceptance, LossesAccepted, RerunState, RerunsQueued};
+use refold_api::ingest::{LossAcceptance, LossesAccepted, Rerun, RerunState, RerunsQueued};
 use refold_api::relay::{Subscription, SubscriptionState};
 use refold_platform::ServiceName::{Consumer, Ingest, Relay};
-use refold_protocol::Position;
+use refold_protocol::{Key, Position};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::compare::Drift;
+use super::compare::{Drift, keys_and_items};
 use super::{Target, check};
 use crate::client::Client;
 use crate::rerun::{self, Request};
@@ -71,8 +71,15 @@ impl<'a> Repair<'a> {
         Ok(accepted)
     }
 
-    /// From the beginning, because damage may lie before the first day on which it shows.
+    /// The keys first, since an item's values rest on their closes.
     async fn rebuild(&mut self, drift: &[Drift]) -> anyhow::Result<()> {
+        let (items, keys): (Vec<_>, Vec<_>) = drift.iter().partition(|drift| drift.is_of_item);
+        self.rebuild_each(&keys).await?;
+        self.rebuild_each(&items).await
+    }
+
+    /// From the beginning, because damage may lie before the first day on which it shows.
+    async fn rebuild_each(&mut self, drift: &[&Drift]) -> anyhow::Result<()> {
         let mut queued = RerunsQueued::default();
         for Drift { key, .. } in drift {
             let request = Request {
@@ -81,8 +88,9 @@ impl<'a> Repair<'a> {
                 reason: Some(REASON.into()),
                 ..Request::rebuild()
             };
-            queued.data.extend(request.queue(self.client).await?.data);
-            queued.count += 1;
+            let reruns = request.queue(self.client).await?;
+            queued.data.extend(reruns.data);
+            queued.count += reruns.count;
         }
         self.see_through(&queued).await
     }
@@ -95,12 +103,12 @@ impl<'a> Repair<'a> {
         let (done, failed): (Vec<_>, Vec<_>) = ended.iter().partition(|rerun| rerun.state == RerunState::Done);
         if !done.is_empty() {
             let restated: i64 = done.iter().filter_map(|rerun| rerun.events).sum();
-            self.log.push(format!("rebuilt {}, which restated {}", count(done.len(), "key"), count(restated, "fact")));
+            self.log.push(format!("rebuilt {}, which restated {}", count_reruns(&done), count(restated, "fact")));
         }
         if let Some(first) = failed.first() {
-            let keys = count(failed.len(), "key");
+            let subjects = count_reruns(&failed);
             let error = or_blank(first.error.as_ref());
-            bail!("{keys} could not be rebuilt; rerun {} is {}: {error}", first.id, first.state);
+            bail!("{subjects} could not be rebuilt; rerun {} is {}: {error}", first.id, first.state);
         }
         Ok(())
     }
@@ -153,4 +161,9 @@ impl<'a> Repair<'a> {
     async fn position(&self) -> anyhow::Result<Position> {
         Ok(self.client.get(Consumer, "/position").read().await?)
     }
+}
+
+fn count_reruns(reruns: &[&Rerun]) -> String {
+    let items = reruns.iter().filter(|rerun| rerun.location.as_str() == Key::ALL_LOCATIONS).count() as u64;
+    keys_and_items(reruns.len() as u64 - items, items)
 }

@@ -7,7 +7,7 @@ use refold_protocol::{Commit, Key, LedgerName, Name, Position, Sequence};
 use serde::Serialize;
 
 use super::Target;
-use super::compare::Drift;
+use super::compare::{Drift, keys_and_items};
 use crate::show::{self, count, or_blank, plain};
 
 /// The text shows this many of each kind of finding. JSON has more.
@@ -49,6 +49,9 @@ pub struct Report {
     /// The commits whose records, settings or events are not all there.
     pub losses: Vec<Loss>,
     pub accepted_losses: Vec<AcceptedLoss>,
+    /// Items that were not compared, because they still waited for the rerun that first values them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unvalued: Vec<Name>,
     pub drift: Vec<Drift>,
     pub blocked: Vec<Blocked>,
     pub conflicts: Vec<Conflict>,
@@ -77,6 +80,15 @@ pub struct Counts {
     pub alerts: usize,
     pub recoveries: usize,
     pub shortages: usize,
+    /// In a ledger with valuation.
+    #[serde(flatten)]
+    pub valued: Option<ValueCounts>,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct ValueCounts {
+    pub items: usize,
+    pub values: usize,
 }
 
 #[derive(Serialize)]
@@ -99,6 +111,7 @@ impl Report {
             missing_history: 0,
             losses: Vec::new(),
             accepted_losses: Vec::new(),
+            unvalued: Vec::new(),
             drift: Vec::new(),
             blocked: Vec::new(),
             conflicts: Vec::new(),
@@ -116,7 +129,7 @@ impl Report {
     pub(super) fn judged(self) -> Self {
         let fitting = [
             (!self.errors.is_empty(), Verdict::Error),
-            (!self.incomplete.is_empty() || self.boundary.is_none(), Verdict::Incomplete),
+            (!self.incomplete.is_empty() || !self.unvalued.is_empty() || self.boundary.is_none(), Verdict::Incomplete),
             (!self.drift.is_empty(), Verdict::Drift),
             (!self.blocked.is_empty(), Verdict::Blocked),
             (self.quarantined > 0 || !self.dead_reruns.is_empty(), Verdict::Qualified),
@@ -138,6 +151,9 @@ impl fmt::Display for Report {
             let counts =
                 [count(records, "record"), count(keys, "key"), count(balances, "balance"), count(alerts, "alert")];
             write!(f, " at commit {commit}, sequence {sequence}\n  checked: {}", counts.join(", "))?;
+            if let Some(ValueCounts { items, values }) = self.counts.valued {
+                write!(f, ", {}, {}", count(items, "item"), count(values, "value"))?;
+            }
         }
 
         let conflict = |conflict: &Conflict| {
@@ -149,6 +165,7 @@ impl fmt::Display for Report {
         };
         list(f, "error", self.errors.iter().cloned())?;
         list(f, "incomplete", self.incomplete.iter().cloned())?;
+        list(f, "not valued yet", self.unvalued.iter().map(Name::to_string))?;
         let accepted = |accepted: &AcceptedLoss| format!("{} ({})", accepted.loss.detail, accepted.reason);
         list(f, "accepted loss", self.accepted_losses.iter().map(accepted))?;
         list(f, "conflict", self.conflicts.iter().map(conflict))?;
@@ -156,7 +173,7 @@ impl fmt::Display for Report {
         list(f, "dead rerun", self.dead_reruns.iter().map(dead))?;
         if !self.drift.is_empty() {
             let row = |drift: &Drift| {
-                let Drift { key, fact, day, expected, actual } = drift;
+                let Drift { key, fact, day, expected, actual, .. } = drift;
                 let [expected, actual] = [expected, actual].map(|value| value.clone().unwrap_or("(none)".into()));
                 [key.item.to_string(), key.location.to_string(), or_blank(*day), (*fact).into(), expected, actual]
             };
@@ -164,7 +181,8 @@ impl fmt::Display for Report {
                 ["item", "location", "first day", "fact", "expected", "actual"],
                 self.drift.iter().take(SHOWN).map(row),
             );
-            write!(f, "\n  drift: {}\n{table}", count(self.drift.len(), "key"))?;
+            let items = self.drift.iter().filter(|drift| drift.is_of_item).count() as u64;
+            write!(f, "\n  drift: {}\n{table}", keys_and_items(self.drift.len() as u64 - items, items))?;
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 use refold_platform::Problem;
 use refold_platform::http::Query;
-use refold_protocol::{Day, Figures, Key};
+use refold_protocol::{Day, Figures, Key, Status};
 use serde::Deserialize;
 
 use super::chart::chart;
@@ -14,6 +14,7 @@ use super::document::{Page, Refusal};
 use super::frame::{self, key_url, number};
 use super::key_view::KeyView;
 use super::visit::Visit;
+use crate::store::values::Worth;
 
 const ROWS_ON_A_PAGE: usize = 60;
 
@@ -78,6 +79,19 @@ fn summary(key: &Key, view: &KeyView) -> Markup {
             div { dt { "Threshold" } dd { (number(last.threshold)) } }
             div { dt { "Opening" } dd { (settings.opening) } }
             div { dt { "Alerts" } dd { (view.timeline.alerts.len()) } }
+        }
+        @if let Some(worth) = &view.worth { (item_value(worth)) }
+    }
+}
+
+fn item_value(worth: &Worth) -> Markup {
+    html! {
+        p #value .banner {
+            b { "Item's value: " (worth.value) " " (worth.currency) }
+            " for " (worth.quantity) " in all locations"
+            @if let Some(unit_cost) = &worth.unit_cost { ", at " (unit_cost) " each" }
+            ". "
+            @if worth.status == Status::Blocked { span.tag.bad { "frozen" } }
         }
     }
 }

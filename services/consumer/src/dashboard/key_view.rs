@@ -11,6 +11,7 @@ use super::correction::{self, Correction};
 use crate::gate::Fact;
 use crate::store::facts::Scope;
 use crate::store::lists::{self, Selection};
+use crate::store::values::{self, Worth};
 
 pub struct KeyView {
     pub state: KeyState,
@@ -19,6 +20,8 @@ pub struct KeyView {
     pub correction: Option<Correction>,
     /// Every day on which there is, or was, something to show.
     pub days: BTreeSet<Day>,
+    /// The item's, after its last day, if the ledger has valued it.
+    pub worth: Option<Worth>,
 }
 
 pub struct Tombstones {
@@ -46,7 +49,8 @@ impl KeyView {
             alerts: tombstones(&alerts).map(|(day, fact)| (*day, fact.earlier_close)).collect(),
         };
         let days = balances.keys().chain(alerts.keys()).chain(recoveries.keys()).copied().collect();
-        Ok(Some(Self { state: *state, timeline, withdrawn, correction: correction::last(&balances), days }))
+        let worth = last_worth(db, scope, key).await?;
+        Ok(Some(Self { state: *state, timeline, withdrawn, correction: correction::last(&balances), days, worth }))
     }
 
     pub fn close_on(&self, day: Day) -> Quantity {
@@ -58,6 +62,13 @@ impl KeyView {
         let before = self.correction.as_ref()?.before.get(&day)?;
         (self.timeline.balances.on(day) != Some(*before)).then_some(*before)
     }
+}
+
+async fn last_worth(db: &mut PgConnection, scope: Scope, key: &Key) -> sqlx::Result<Option<Worth>> {
+    let key = KeyFilter { item: Some(key.item.clone()), location: None };
+    let selection = Selection { key, ..Selection::default() };
+    let rows: Vec<_> = values::by_item(db, scope, Day::LAST, &selection).try_collect().await?;
+    Ok(rows.into_iter().next())
 }
 
 /// Tombstones too.

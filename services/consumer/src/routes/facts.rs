@@ -5,14 +5,17 @@ use axum::response::Response;
 use futures_util::{StreamExt, TryStreamExt};
 use refold_platform::Problem;
 use refold_platform::http::{DayFilter, KeyFilter, Paging, Query};
-use refold_protocol::FactKind;
+use refold_protocol::{FactKind, Name};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
 use super::listing::{Row, list};
 use super::reading::{Freshness, Reading};
-use super::rows::{Balance, BalanceList, Crossing, CrossingList, KeyFact, KeyList, Shortage, ShortageList};
+use super::rows::{
+    Balance, BalanceList, Crossing, CrossingList, ItemValue, ItemValueList, KeyFact, KeyList, Shortage, ShortageList,
+};
 use crate::store::lists::{self, Listed, Selection};
+use crate::store::values;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -26,6 +29,14 @@ pub struct Including {
 #[serde(rename_all = "snake_case")]
 enum Tombstones {
     Withdrawn,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ItemFilter {
+    /// Only this item.
+    #[param(value_type = Option<String>)]
+    item: Option<Name>,
 }
 
 async fn list_facts<R: Row + From<Listed>>(kind: FactKind, reading: Reading, uri: &Uri) -> Result<Response, Problem> {
@@ -87,4 +98,27 @@ pub async fn list_shortages(reading: Reading, uri: Uri) -> Result<Response, Prob
     responses((status = OK, description = "A page", content((KeyList = "application/json"), (String = "text/csv")))))]
 pub async fn list_keys(reading: Reading, uri: Uri) -> Result<Response, Problem> {
     list_facts::<KeyFact>(FactKind::Key, reading, &uri).await
+}
+
+/// List daily values
+///
+/// An item has a row, for all its locations, on each day on which it moved or was revalued. Other days carry the
+/// previous value.
+#[utoipa::path(get, path = "/v1/ledgers/{ledger}/values", tag = "view",
+    params(ItemFilter, DayFilter, Including, Freshness, Paging),
+    responses((status = OK, description = "A page", content((ItemValueList = "application/json"),
+        (String = "text/csv")))))]
+pub async fn list_values(
+    reading: Reading,
+    Query(ItemFilter { item }): Query<ItemFilter>,
+    Query(days): Query<DayFilter>,
+    Query(Including { include }): Query<Including>,
+    Query(paging): Query<Paging>,
+) -> Result<Response, Problem> {
+    let key = KeyFilter { item, location: None };
+    let selection = Selection { key, days, withdrawn_too: include.is_some(), ..Selection::default() };
+    list(reading, paging, selection, |db, ledger, selection| {
+        values::daily(db, ledger.served(), selection).map_ok(ItemValue::from).boxed()
+    })
+    .await
 }

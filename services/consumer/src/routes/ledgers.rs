@@ -12,7 +12,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::reading::{Freshness, Reading};
-use crate::gate::FactId;
+use crate::gate::{FactId, Valued};
 use crate::state::Shared;
 use crate::store::ledgers;
 use crate::store::lists::{self, Standing};
@@ -60,7 +60,8 @@ pub async fn get_position(reading: Reading) -> Result<Reply, Problem> {
 /// Stream the whole view
 ///
 /// From one database snapshot. Each line has a `kind`: first `position`; then for each key in order its `balance`,
-/// `alert`, `recovery`, `shortage` and `key` facts; and last `count`, the number of lines before it.
+/// `alert`, `recovery`, `shortage` and `key` facts; then for each item in order its `value` and `item` facts, with
+/// the location `*`; and last `count`, the number of lines before it.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/snapshot", tag = "position", params(Freshness),
     responses((status = OK, description = "NDJSON", content_type = "application/x-ndjson", body = String)))]
 pub async fn get_snapshot(reading: Reading, headers: HeaderMap) -> Result<Response, Problem> {
@@ -83,6 +84,11 @@ fn line(Standing { id, version, content }: Standing) -> FactLine {
         FactKind::Alert | FactKind::Recovery => FactFields { day: Some(day), ..figures },
         FactKind::Shortage => figures,
         FactKind::Key => content.state.map(|state| (&Change::KeyStated(state)).into()).unwrap_or_default(),
+        FactKind::Value | FactKind::Item => match content.valued {
+            Some(Valued::Day(value)) => (&Change::ValueStated(day, value)).into(),
+            Some(Valued::Item(state)) => (&Change::ItemStated(state)).into(),
+            None => FactFields::default(),
+        },
     };
     FactLine { kind, key, fields, version: Some(version) }
 }

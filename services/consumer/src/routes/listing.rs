@@ -26,24 +26,37 @@ pub trait Row: Serialize + Send + Sync + 'static {
 pub async fn list<R: Row>(
     reading: Reading,
     paging: Paging,
-    mut selection: Selection,
+    selection: Selection,
     rows: impl for<'a> Fn(&'a mut PgConnection, &Ledger, &Selection) -> BoxStream<'a, sqlx::Result<R>> + Send + 'static,
 ) -> Result<Response, Problem> {
-    selection.after = paging.after()?;
-    selection.limit = Some(paging.fetch()?);
-    let Some(request) = reading.csv else {
-        let ((turn, mut db), ledger) = reading.snapshot().await?;
-        let (data, next) = paging.read(rows(&mut db, &ledger, &selection), R::cursor).await?;
-        drop(db);
-        return Ok(turn.send(R::page(data, next, ledger.progress.served())).await.into_response());
-    };
+    let selection = paged(selection, &paging)?;
+    if let Some(request) = reading.csv {
+        let selection = Selection { limit: paging.limit, ..selection };
+        let columns = R::COLUMNS.iter().copied().chain(selection.withdrawn_too.then_some("withdrawn")).collect();
+        return whole_as_csv(reading, request, columns, move |db, ledger| rows(db, ledger, &selection)).await;
+    }
 
-    selection.limit = paging.limit;
+    let ((turn, mut db), ledger) = reading.snapshot().await?;
+    let (data, next) = paging.read(rows(&mut db, &ledger, &selection), R::cursor).await?;
+    drop(db);
+    Ok(turn.send(R::page(data, next, ledger.progress.served())).await.into_response())
+}
+
+/// Narrows a selection to the rows that one page fetches.
+pub fn paged(selection: Selection, paging: &Paging) -> Result<Selection, Problem> {
+    Ok(Selection { after: paging.after()?, limit: Some(paging.fetch()?), ..selection })
+}
+
+pub async fn whole_as_csv<R: Serialize + Send + Sync + 'static>(
+    reading: Reading,
+    request: CsvRequest,
+    columns: Vec<&'static str>,
+    rows: impl for<'a> FnOnce(&'a mut PgConnection, &Ledger) -> BoxStream<'a, sqlx::Result<R>> + Send + 'static,
+) -> Result<Response, Problem> {
     let (stream, ledger) = reading.stream().await?;
-    let columns = R::COLUMNS.iter().copied().chain(selection.withdrawn_too.then_some("withdrawn")).collect();
     let response = stream.respond(CsvRequest::CONTENT_TYPE, async move |mut db, sink| {
         let mut csv = request.begin(sink, columns).await?;
-        let mut rows = rows(&mut db, &ledger, &selection);
+        let mut rows = rows(&mut db, &ledger);
         while let Some(row) = rows.try_next().await? {
             csv.row(&row).await?;
         }

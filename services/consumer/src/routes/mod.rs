@@ -6,6 +6,7 @@ mod listing;
 mod reading;
 mod rows;
 mod stock;
+mod valuation;
 mod webhooks;
 
 use std::sync::Arc;
@@ -38,6 +39,8 @@ pub(crate) fn all() -> (Router<Arc<Consumer>>, serde_json::Value) {
         .routes(routes!(facts::list_shortages))
         .routes(routes!(facts::list_keys))
         .routes(routes!(stock::list_stock))
+        .routes(routes!(facts::list_values))
+        .routes(routes!(valuation::list_valuation))
         .routes(routes!(ledgers::get_position))
         .routes(routes!(ledgers::get_snapshot))
         .routes(routes!(ledgers::list_ledgers))

@@ -2,12 +2,12 @@
 
 use refold_platform::http::Reply;
 use refold_platform::list;
-use refold_protocol::{Commit, Day, EventCause, Instant, Key, KeySummary, Position, Quantity, Status};
+use refold_protocol::{Amount, Commit, Day, EventCause, Instant, Key, KeySummary, Name, Position, Quantity, Status};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::listing::Row;
-use crate::gate::{Fact, NO_DAY};
+use crate::gate::{Fact, NO_DAY, Valued};
 use crate::store::lists::{Cursor, Listed, StockRow};
 
 /// An active day's close. Other days carry the previous close: a missing row is not zero.
@@ -70,6 +70,43 @@ pub struct Stock {
     status: Status,
 }
 
+/// One day of one item, over all its locations. `value` is the previous value, plus `received_value`, less
+/// `issued_value`, plus `adjusted_value`, `true_up` and `revalued`. The figures are null only on a tombstone.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct ItemValue {
+    item: Name,
+    day: Day,
+    #[schema(required)]
+    quantity: Option<Quantity>,
+    #[schema(required)]
+    value: Option<Amount>,
+    #[schema(required)]
+    received: Option<Quantity>,
+    /// With the day's charges.
+    #[schema(required)]
+    received_value: Option<Amount>,
+    #[schema(required)]
+    issued: Option<Quantity>,
+    #[schema(required)]
+    issued_value: Option<Amount>,
+    /// Adjustments and count variances. Signed.
+    #[schema(required)]
+    adjusted: Option<Quantity>,
+    #[schema(required)]
+    adjusted_value: Option<Amount>,
+    /// Corrects the cost of stock that left before it came, and takes a charge that finds no stock.
+    #[schema(required)]
+    true_up: Option<Amount>,
+    #[schema(required)]
+    revalued: Option<Amount>,
+    /// Stock left that was not there, or came without a price.
+    #[schema(required)]
+    estimated: Option<bool>,
+    status: Status,
+    #[serde(flatten)]
+    stamp: Stamp,
+}
+
 /// The event that a fact comes from.
 #[derive(Debug, Serialize, ToSchema)]
 struct Stamp {
@@ -114,6 +151,32 @@ impl From<Listed> for KeyFact {
     }
 }
 
+impl From<Listed> for ItemValue {
+    fn from(Listed { key, day, fact, status }: Listed) -> Self {
+        let figures = match &fact.content.valued {
+            Some(Valued::Day(figures)) => Some(**figures),
+            _ => None,
+        };
+        Self {
+            item: key.item,
+            day,
+            quantity: figures.map(|day| day.quantity),
+            value: figures.map(|day| day.value),
+            received: figures.map(|day| day.received),
+            received_value: figures.map(|day| day.received_value),
+            issued: figures.map(|day| day.issued),
+            issued_value: figures.map(|day| day.issued_value),
+            adjusted: figures.map(|day| day.adjusted),
+            adjusted_value: figures.map(|day| day.adjusted_value),
+            true_up: figures.map(|day| day.true_up),
+            revalued: figures.map(|day| day.revalued),
+            estimated: figures.map(|day| day.estimated),
+            status,
+            stamp: fact.into(),
+        }
+    }
+}
+
 impl Stock {
     pub fn on(day: Day, StockRow { key, close, threshold, low, status }: StockRow) -> Self {
         Self { key, day, close, threshold, low, status }
@@ -130,7 +193,8 @@ macro_rules! listed {
 
             fn cursor(&self) -> Cursor {
                 let $this = self;
-                ($key.item.clone(), $key.location.clone(), $day)
+                let key = &$key;
+                (key.item.clone(), key.location.clone(), $day)
             }
 
             fn page(data: Vec<Self>, next: Option<String>, position: Position) -> Reply {
@@ -150,3 +214,6 @@ listed!(KeyList of KeyFact, ["item", "location", "status", "conflicts", "opening
     |row| (row.summary, NO_DAY));
 listed!(StockList of Stock, ["item", "location", "day", "close", "threshold", "low", "status"],
     |row| (row.key, NO_DAY));
+listed!(ItemValueList of ItemValue, ["item", "day", "quantity", "value", "received", "received_value", "issued",
+    "issued_value", "adjusted", "adjusted_value", "true_up", "revalued", "estimated", "version", "status"],
+    |row| (Key::whole_item(row.item.clone()), row.day));

@@ -10,7 +10,7 @@ use sqlx::types::Json;
 
 use crate::gate::{Content, Fact, FactId};
 use crate::progress::PassId;
-use crate::stored::{KeyStateV1, kind};
+use crate::stored::{KeyStateV1, ValuedV1, kind};
 
 /// One scan along a run of days costs less than a probe for each, if they are at most this far apart.
 const WIDEST_GAP_DAYS: i32 = 14;
@@ -58,9 +58,10 @@ pub async fn load(
         // A scan also meets days between the wanted ones.
         let Ok(index) = runs[run].binary_search_by_key(&row.day, |id| id.day) else { continue };
         let state = row.state.map(|state| Box::new(state.0.into()));
+        let valued = row.valuation.map(|valued| valued.0.into());
         let fact = Fact {
             version: row.version,
-            content: Content { withdrawn: row.withdrawn, close: row.close, threshold: row.threshold, state },
+            content: Content { withdrawn: row.withdrawn, close: row.close, threshold: row.threshold, state, valued },
             committed_at: row.committed_at,
             cause: row.cause,
             cause_id: row.cause_id,
@@ -87,6 +88,7 @@ struct Columns<'a> {
     cause_revision: Vec<Option<Revision>>,
     earlier_version: Vec<Option<Commit>>,
     earlier_close: Vec<Option<Quantity>>,
+    valuation: Vec<Option<Json<ValuedV1>>>,
 }
 
 impl<'a> Columns<'a> {
@@ -104,6 +106,7 @@ impl<'a> Columns<'a> {
             columns.cause_revision.push(fact.cause_revision);
             columns.earlier_version.push(fact.earlier_version);
             columns.earlier_close.push(fact.earlier_close);
+            columns.valuation.push(fact.content.valued.as_ref().map(|valued| Json(valued.into())));
         }
         columns
     }
@@ -133,6 +136,7 @@ pub async fn insert(db: &mut PgConnection, scope: Scope, facts: &[(&FactId, Fact
         columns.cause_revision as _,
         columns.earlier_version as _,
         columns.earlier_close as _,
+        columns.valuation as _,
     )
     .execute(db)
     .await?;
@@ -160,6 +164,7 @@ pub async fn update(db: &mut PgConnection, scope: Scope, facts: &[(RowAddress, F
         columns.cause_revision as _,
         columns.earlier_version as _,
         columns.earlier_close as _,
+        columns.valuation as _,
     )
     .execute(db)
     .await?;

@@ -8,7 +8,7 @@ use sqlx::types::Json;
 
 use super::facts::Scope;
 use crate::gate::{Content, Fact, FactId};
-use crate::stored::{KeyStateV1, kind};
+use crate::stored::{KeyStateV1, ValuedV1, kind};
 
 /// The item, location and day of a row, after which a list goes on.
 pub type Cursor = (Name, Name, Day);
@@ -27,7 +27,7 @@ pub struct Listed {
     pub key: Key,
     pub day: Day,
     pub fact: Fact,
-    /// The key's.
+    /// The key's, or for a value the item's.
     pub status: Status,
 }
 
@@ -41,6 +41,7 @@ pub(super) struct ListedRow {
     pub close: Option<Quantity>,
     pub threshold: Option<Quantity>,
     pub state: Option<Json<KeyStateV1>>,
+    pub valuation: Option<Json<ValuedV1>>,
     pub committed_at: Instant,
     pub cause: String,
     pub cause_id: Option<Name>,
@@ -53,9 +54,10 @@ pub(super) struct ListedRow {
 impl From<ListedRow> for Listed {
     fn from(row: ListedRow) -> Self {
         let state = row.state.map(|state| Box::new(state.0.into()));
+        let valued = row.valuation.map(|valued| valued.0.into());
         let fact = Fact {
             version: row.version,
-            content: Content { withdrawn: row.withdrawn, close: row.close, threshold: row.threshold, state },
+            content: Content { withdrawn: row.withdrawn, close: row.close, threshold: row.threshold, state, valued },
             committed_at: row.committed_at,
             cause: row.cause,
             cause_id: row.cause_id,
@@ -155,14 +157,15 @@ pub struct Standing {
     pub content: Content,
 }
 
-/// Every fact that stands, with each key's together.
+/// Every fact that stands, with each key's together, and then each item's.
 pub fn everything(db: &mut PgConnection, scope: Scope) -> BoxStream<'_, sqlx::Result<Standing>> {
     sqlx::query!(
-        "SELECT kind, item, location, day, version, close, threshold, state FROM view.facts
+        "SELECT kind, item, location, day, version, close, threshold, state, valuation FROM view.facts
          WHERE ledger = $1 AND pass = $2 AND NOT withdrawn
-         ORDER BY item, location, kind, day",
+         ORDER BY kind >= $3, item, location, kind, day",
         scope.ledger,
         scope.pass,
+        kind::number(FactKind::Value),
     )
     .try_map(|row| {
         let key = Key { item: row.item, location: row.location };
@@ -170,7 +173,8 @@ pub fn everything(db: &mut PgConnection, scope: Scope) -> BoxStream<'_, sqlx::Re
             return Err(sqlx::Error::Decode(format!("a fact of {key} has the kind {}", row.kind).into()));
         };
         let state = row.state.map(|state| Box::new(state.0.into()));
-        let content = Content { withdrawn: false, close: row.close, threshold: row.threshold, state };
+        let valued = row.valuation.map(|valued| valued.0.into());
+        let content = Content { withdrawn: false, close: row.close, threshold: row.threshold, state, valued };
         Ok(Standing { id: FactId { kind, key, day: row.day }, version: row.version, content })
     })
     .fetch(db)

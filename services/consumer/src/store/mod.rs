@@ -1,5 +1,6 @@
-//! The SQL: [`ledgers`], [`facts`] and [`runs`] for batches, [`deletions`] for their end, [`lists`] for readers,
-//! and [`overview`] for the dashboard. The long statements are in `sql/`, and `sqlx.toml` gives the columns their types.
+//! The SQL: [`ledgers`], [`facts`] and [`runs`] for batches, [`deletions`] for their end, [`lists`] and
+//! [`values`] for readers, and [`overview`] for the dashboard. The long statements are in `sql/`, and `sqlx.toml` gives
+//! the columns their types.
 
 pub mod deletions;
 pub mod facts;
@@ -7,3 +8,4 @@ pub mod ledgers;
 pub mod lists;
 pub mod overview;
 pub mod runs;
+pub mod values;

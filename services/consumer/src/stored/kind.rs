@@ -2,7 +2,7 @@
 
 use refold_protocol::FactKind;
 
-/// The numbers also give the order of a key's facts in a snapshot.
+/// The numbers also give the order of a key's facts, and of an item's, in a snapshot.
 pub fn number(kind: FactKind) -> i16 {
     match kind {
         FactKind::Balance => 0,
@@ -10,6 +10,8 @@ pub fn number(kind: FactKind) -> i16 {
         FactKind::Recovery => 2,
         FactKind::Shortage => 3,
         FactKind::Key => 4,
+        FactKind::Value => 5,
+        FactKind::Item => 6,
     }
 }
 
@@ -23,8 +25,8 @@ mod tests {
 
     #[test]
     fn kinds_keep_their_numbers() {
-        let kinds = [0, 1, 2, 3, 4].map(|stored| from_number(stored).unwrap().as_str());
-        assert_eq!(kinds, ["balance", "alert", "recovery", "shortage", "key"]);
-        assert_eq!(from_number(5), None);
+        let kinds = [0, 1, 2, 3, 4, 5, 6].map(|stored| from_number(stored).unwrap().as_str());
+        assert_eq!(kinds, ["balance", "alert", "recovery", "shortage", "key", "value", "item"]);
+        assert_eq!(from_number(7), None);
     }
 }

@@ -7,6 +7,8 @@
 mod key_state;
 pub mod kind;
 mod progress;
+mod valuation;
 
 pub use key_state::KeyStateV1;
 pub use progress::ProgressV1;
+pub use valuation::ValuedV1;

@@ -25,6 +25,9 @@ struct PassV1 {
     lowest_head: i64,
     run: StretchV1,
     beyond: Vec<StretchV1>,
+    /// A release that skips values also drops this field whenever it saves, even after the schema's upgrade. So where
+    /// it is absent, all that has arrived may have gone to such a release.
+    skipped_values_through: Option<i64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -57,16 +60,19 @@ impl From<ProgressV1> for Progress {
 }
 
 impl From<Pass> for PassV1 {
-    fn from(Pass { pass, epoch, lowest_head, run, beyond }: Pass) -> Self {
+    fn from(Pass { pass, epoch, lowest_head, run, beyond, skipped_values_through }: Pass) -> Self {
         let beyond = beyond.into_iter().map(StretchV1::from).collect();
-        Self { pass, epoch, lowest_head, run: run.into(), beyond }
+        let skipped_values_through = Some(skipped_values_through);
+        Self { pass, epoch, lowest_head, run: run.into(), beyond, skipped_values_through }
     }
 }
 
 impl From<PassV1> for Pass {
-    fn from(PassV1 { pass, epoch, lowest_head, run, beyond }: PassV1) -> Self {
+    fn from(PassV1 { pass, epoch, lowest_head, run, beyond, skipped_values_through }: PassV1) -> Self {
+        let furthest = beyond.last().unwrap_or(&run).through;
+        let skipped_values_through = skipped_values_through.unwrap_or(furthest);
         let beyond = beyond.into_iter().map(Stretch::from).collect();
-        Self { pass, epoch, lowest_head, run: run.into(), beyond }
+        Self { pass, epoch, lowest_head, run: run.into(), beyond, skipped_values_through }
     }
 }
 
@@ -91,7 +97,7 @@ mod tests {
     #[test]
     fn version_1_keeps_its_json() {
         let id = "00000000-0000-0000-0000-000000000007";
-        let golden = json!({
+        let mut golden = json!({
             "served": {
                 "pass": 1, "epoch": 500, "lowest_head": 6,
                 "run": { "after": 0, "through": 12, "commit": 3, "commit_id": id, "ends_commit": true },
@@ -108,11 +114,30 @@ mod tests {
             Stretch { after: 0, through: 12, commit: 3, commit_id: Some(Uuid::from_u128(7)), ends_commit: true };
         let nothing = Stretch { through: 0, commit: 0, commit_id: None, ..whole };
         let part = Stretch { after: 6, through: 9, ends_commit: false, ..whole };
-        let progress = Progress {
-            served: Pass { pass: 1, epoch: 500, lowest_head: 6, run: whole, beyond: vec![] },
-            building: Some(Pass { pass: 2, epoch: 600, lowest_head: 12, run: nothing, beyond: vec![part] }),
+        let mut progress = Progress {
+            served: Pass {
+                pass: 1,
+                epoch: 500,
+                lowest_head: 6,
+                run: whole,
+                beyond: vec![],
+                skipped_values_through: 12,
+            },
+            building: Some(Pass {
+                pass: 2,
+                epoch: 600,
+                lowest_head: 12,
+                run: nothing,
+                beyond: vec![part],
+                skipped_values_through: 9,
+            }),
             fault: Some(Fault { epoch: 500, detail: "two contents".into() }),
         };
+        assert_eq!(Progress::from(serde_json::from_value::<ProgressV1>(golden.clone()).unwrap()), progress);
+
+        progress.served.skipped_values_through = 0;
+        golden["served"]["skipped_values_through"] = json!(0);
+        golden["building"]["skipped_values_through"] = json!(9);
         assert_eq!(json!(ProgressV1::from(progress.clone())), golden);
         assert_eq!(Progress::from(serde_json::from_value::<ProgressV1>(golden).unwrap()), progress);
     }

@@ -9,10 +9,14 @@ use crate::work::{Edit, Work};
 pub(crate) fn attribute(key: &Key, work: &Work, before: &KeyState, changes: Vec<Change>) -> Vec<KeyChanges> {
     let edits = work.edits().sorted_by(|one, other| one.leg.order().cmp(&other.leg.order())).collect();
     let causes = Causes { work, before, edits };
+    runs(key, changes, |change| causes.of(change))
+}
+
+pub(crate) fn runs<'a>(key: &Key, changes: Vec<Change>, cause: impl Fn(&Change) -> Reason<'a>) -> Vec<KeyChanges> {
     let mut runs: Vec<KeyChanges> = Vec::new();
     let mut current = None;
     for change in changes {
-        let reason = causes.of(&change);
+        let reason = cause(&change);
         match runs.last_mut() {
             Some(run) if current == Some(reason) => run.changes.push(change),
             _ => runs.push(KeyChanges { key: key.clone(), cause: reason.into(), changes: vec![change] }),
@@ -24,7 +28,7 @@ pub(crate) fn attribute(key: &Key, work: &Work, before: &KeyState, changes: Vec<
 
 /// A [`Cause`] that borrows its id.
 #[derive(Clone, Copy, PartialEq)]
-enum Reason<'a> {
+pub(crate) enum Reason<'a> {
     Movement(&'a Name, Revision),
     Settings,
     Rerun(i64),

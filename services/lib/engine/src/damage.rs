@@ -1,11 +1,12 @@
 //! The ways in which what is stored can fail to agree with itself. Nothing is published from such data.
 
 use refold_protocol::Day;
+use refold_protocol::packed::Damaged;
 
 use crate::page::DamagedPage;
 use crate::totals::Span;
 
-/// Damage to what is derived for one key. A rebuild repairs it.
+/// Damage to what is derived for one key or one item. A rebuild repairs it.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Damage {
     #[error(transparent)]
@@ -18,6 +19,12 @@ pub enum Damage {
     Totals(Day),
     #[error("the stored day totals do not follow from the records between {} and {}", .0.first, .0.last)]
     Period(Span),
+    #[error("the item's row cannot be read: {0}")]
+    ItemRow(Damaged),
+    #[error("the item's page for {0} is missing")]
+    NoPage(Day),
+    #[error("the stored values do not follow from the stored flows, from {0} on")]
+    Values(Day),
 }
 
 impl Damage {
@@ -25,8 +32,8 @@ impl Damage {
     pub fn day(&self) -> Day {
         match self {
             Self::Unreadable(page) => page.from,
-            Self::NoRow => Day::FIRST,
-            Self::Results(day) | Self::Totals(day) => *day,
+            Self::NoRow | Self::ItemRow(_) => Day::FIRST,
+            Self::Results(day) | Self::Totals(day) | Self::NoPage(day) | Self::Values(day) => *day,
             Self::Period(span) => span.first,
         }
     }

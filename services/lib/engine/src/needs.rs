@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use refold_protocol::{Document, Facts, Key, KeyState, Name, Record, Revision};
+use refold_protocol::{Day, Document, Facts, ItemSettings, Key, KeyState, Name, Record, Revision};
 
 use crate::damage::Missing;
 use crate::duplicate::Neighbour;
 use crate::tail::Tail;
 use crate::totals::{Leg, Span};
+use crate::valuation::{ItemHistory, ItemTail};
 
 /// Each field is answered by the field of the same name in [`Loaded`]. Most are empty most of the time.
 #[derive(Debug, Default, PartialEq)]
@@ -29,6 +30,9 @@ pub struct Needs<'a> {
     pub legs: Vec<(Key, Span)>,
     pub conflicts: Vec<ConflictsWanted>,
     pub histories: Vec<Key>,
+    pub item_logs: Vec<&'a Name>,
+    pub item_tails: Vec<PagesWanted>,
+    pub item_histories: Vec<HistoryWanted>,
     /// The keys that any stored revision of these ids names.
     pub mentions: Vec<&'a Name>,
     /// Whether any of the ledger's records or settings are missing. This counts them all, so it is asked rarely.
@@ -62,6 +66,10 @@ pub struct Loaded {
     pub legs: Vec<(Key, Span, Vec<Leg>)>,
     pub conflicts: Vec<(Key, Vec<Name>)>,
     pub histories: Vec<(Key, History)>,
+    /// One for each item asked, new ones too.
+    pub item_logs: Vec<(Name, ItemLog)>,
+    pub item_tails: Vec<(Name, ItemTail)>,
+    pub item_histories: Vec<(Name, ItemHistory)>,
     pub mentions: Vec<Mention>,
     pub census: Missing,
 }
@@ -83,6 +91,29 @@ pub struct History {
     pub published: Facts,
     /// An admin has accepted the loss of some of those events, and no rerun has made up for them yet.
     pub lacks_events: bool,
+}
+
+/// What the log says of an item, as far as that bears on new settings.
+#[derive(Debug, Default)]
+pub struct ItemLog {
+    pub settings: Option<ItemSettings>,
+    /// The first day that a record of it names, or with opening stock, the first day of all.
+    pub first_day: Option<Day>,
+}
+
+/// An item's row, and up to `count` pages from the one with the day `from`. Any answer with that page will do.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PagesWanted {
+    pub item: Name,
+    pub from: Day,
+    pub count: usize,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct HistoryWanted {
+    pub item: Name,
+    /// With what its events have stated.
+    pub published: bool,
 }
 
 #[derive(Debug)]

@@ -1,7 +1,7 @@
 //! What can be asked of a ledger, and why it may say no.
 
 use refold_protocol::{
-    Day, FieldError, Incoming, IncomingDocument, Key, Name, Outcome, Record, Revision, SettingsPatch,
+    Day, FieldError, Incoming, IncomingDocument, ItemPatch, Key, Name, Outcome, Record, Revision, SettingsPatch,
 };
 
 use crate::revert::{Subject, Undo};
@@ -21,12 +21,15 @@ pub enum Input {
     Records(Vec<Incoming>),
     Documents(Vec<IncomingDocument>),
     Settings(Vec<SettingsPatch>),
+    Items(Vec<ItemPatch>),
     /// It must be alone in its group.
     Revert(Vec<Undo>),
     /// It must be alone in its group.
     Duplicate(Duplicate),
     /// It must be alone in its group.
     Rerun(Rerun),
+    /// It must be alone in its group.
+    Revalue(Revalue),
 }
 
 impl Input {
@@ -53,6 +56,15 @@ impl Input {
         let own = if let Self::Settings(patches) = self { &patches[..] } else { &[] };
         let undone = self.undos().iter().filter_map(|undo| match undo {
             Undo::Settings { patch, .. } => Some(patch.as_ref()),
+            _ => None,
+        });
+        own.iter().chain(undone)
+    }
+
+    pub fn item_patches(&self) -> impl Iterator<Item = &ItemPatch> {
+        let own = if let Self::Items(patches) = self { &patches[..] } else { &[] };
+        let undone = self.undos().iter().filter_map(|undo| match undo {
+            Undo::Item { patch, .. } => Some(patch.as_ref()),
             _ => None,
         });
         own.iter().chain(undone)
@@ -123,6 +135,13 @@ pub struct Rerun {
     pub depth: Depth,
 }
 
+/// An item's rerun: "value it again from its records".
+#[derive(Clone, Debug)]
+pub struct Revalue {
+    pub id: i64,
+    pub item: Name,
+}
+
 /// The layer that a rerun starts from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Depth {
@@ -146,6 +165,10 @@ pub enum Refusal {
     ClosedMovement { index: usize, id: Name, day: Day, closed_through: Day },
     #[error("the settings of {key} would change days up to {closed_through}, through which the ledger is closed")]
     ClosedSettings { index: usize, key: Key, closed_through: Day },
+    #[error("the settings of {item:?} would change values up to {closed_through}, through which the ledger is closed")]
+    ClosedItem { index: usize, item: Name, field: &'static str, closed_through: Day },
+    #[error("the ledger does not value its stock")]
+    ValuationOff,
     #[error("{id:?} is at the highest possible revision")]
     LastRevision { index: usize, id: Name },
     #[error("{key} would close at {} on {}, and at most {} can be taken", shortfall.close, shortfall.day, shortfall.available)]

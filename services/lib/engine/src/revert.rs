@@ -1,8 +1,8 @@
-//! Reverting a changeset: what to write so that a movement, a document or a key's settings stand as they did before it.
+//! Reverting a changeset: what to write so that a movement, a document or some settings stand as they did before it.
 
 use std::fmt;
 
-use refold_protocol::{Document, Incoming, IncomingDocument, Key, Name, Record, Revision, Settings, SettingsPatch};
+use refold_protocol::{Document, Incoming, IncomingDocument, ItemPatch, ItemSettings, Key, Name, Record, Revision, Settings, SettingsPatch};
 
 /// One stored content of a thing that the changeset touched.
 #[derive(Clone, Debug)]
@@ -37,6 +37,7 @@ pub enum Undo {
     Movement { id: Name, highest: Revision, contents_now: usize, records: Vec<Incoming> },
     Document { id: Name, highest: Revision, contents_now: usize, lines_now: usize, contents: Vec<IncomingDocument> },
     Settings { current: Settings, patch: Box<SettingsPatch> },
+    Item { current: ItemSettings, patch: Box<ItemPatch> },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,6 +45,7 @@ pub enum Subject {
     Movement(Name),
     Document(Name),
     Settings(Key),
+    Item(Name),
 }
 
 impl Plan {
@@ -98,6 +100,18 @@ impl Plan {
         let patch = Box::new(SettingsPatch::whole(key, before));
         Self::PutBack(Undo::Settings { current: versions[last].content.clone(), patch })
     }
+
+    /// Likewise for an item. `absent` are the settings of one that has been given none.
+    pub fn of_item(item: Name, versions: &[Version<ItemSettings>], absent: &ItemSettings) -> Self {
+        match judge(versions, |place, _| place, absent, ItemSettings::eq) {
+            Verdict::Leave => Self::Leave,
+            Verdict::ChangedSince => Self::ChangedSince(Subject::Item(item)),
+            Verdict::PutBack { highest, before } => {
+                let patch = Box::new(ItemPatch::whole(item, before[0].clone()));
+                Self::PutBack(Undo::Item { current: versions[highest].content.clone(), patch })
+            }
+        }
+    }
 }
 
 enum Verdict<'a, T, R> {
@@ -106,7 +120,7 @@ enum Verdict<'a, T, R> {
     PutBack { highest: R, before: Vec<&'a T> },
 }
 
-/// The rule for all three. The versions of the highest `rank` count, and `absent` stands for a thing before its first.
+/// The rule for them all. The versions of the highest `rank` count, and `absent` stands for a thing before its first.
 fn judge<'a, T, R: Ord + Copy>(
     versions: &'a [Version<T>],
     rank: impl Fn(usize, &T) -> R,
@@ -163,7 +177,7 @@ impl Undo {
             Self::Document { contents, lines_now, .. } => {
                 lines_now + contents.iter().map(|it| it.document.lines.len().max(1)).sum::<usize>()
             }
-            Self::Settings { .. } => 1,
+            Self::Settings { .. } | Self::Item { .. } => 1,
         }
     }
 
@@ -172,6 +186,7 @@ impl Undo {
             Self::Movement { id, .. } => Subject::Movement(id.clone()),
             Self::Document { id, .. } => Subject::Document(id.clone()),
             Self::Settings { patch, .. } => Subject::Settings(patch.key.clone()),
+            Self::Item { patch, .. } => Subject::Item(patch.item.clone()),
         }
     }
 }
@@ -182,6 +197,7 @@ impl fmt::Display for Subject {
             Self::Movement(id) => write!(f, "the movement {id:?}"),
             Self::Document(id) => write!(f, "the document {id:?}"),
             Self::Settings(key) => write!(f, "the settings of {key}"),
+            Self::Item(item) => write!(f, "the settings of the item {item:?}"),
         }
     }
 }

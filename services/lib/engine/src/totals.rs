@@ -47,6 +47,7 @@ pub enum Effect {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Leg {
     pub id: Name,
+    pub kind: MovementType,
     pub day: Day,
     pub moment: Moment,
     pub effect: Effect,
@@ -73,7 +74,7 @@ impl Leg {
             (None, Effect::Count(_)) => Moment::End,
             (None, Effect::Add(_)) => Moment::Start,
         };
-        Self { id, day, moment, effect }
+        Self { id, kind, day, moment, effect }
     }
 
     pub fn is_count(&self) -> bool {

@@ -1,14 +1,15 @@
 //! Roughly how many bytes of memory a value takes, with all that it owns. Bounds on memory are in this unit.
 
 use refold_protocol::{
-    Document, DocumentHeader, FieldError, Incoming, IncomingDocument, Key, KeyState, Name, Record, Settings,
+    Day, Document, DocumentHeader, FieldError, Incoming, IncomingDocument, ItemPatch, ItemSettings, Key, KeyState, Name, Record, Settings,
     SettingsPatch, outbox,
 };
 
-use crate::admission::{NewDocument, NewRecord, NewSettings};
+use crate::admission::{NewDocument, NewItemSettings, NewRecord, NewSettings};
 use crate::page::{Page, PageNumber};
 use crate::revert::Undo;
 use crate::tail::{KeyRow, Tail};
+use crate::valuation::{ItemPage, ItemRow, ItemTail, Presence};
 
 pub trait Weigh: Sized {
     /// The bytes that it owns on the heap.
@@ -31,7 +32,7 @@ impl<T: Weigh> Weigh for Option<T> {
     }
 }
 
-impl<T: Weigh> Weigh for (Key, T) {
+impl<K: Weigh, T: Weigh> Weigh for (K, T) {
     fn owned(&self) -> usize {
         self.0.owned() + self.1.owned()
     }
@@ -104,6 +105,7 @@ impl Weigh for Undo {
             Self::Movement { id, records, .. } => id.owned() + records.owned(),
             Self::Document { id, contents, .. } => id.owned() + contents.owned(),
             Self::Settings { current, patch } => current.owned() + patch.weight(),
+            Self::Item { current, patch } => current.owned() + patch.weight(),
         }
     }
 }
@@ -153,6 +155,49 @@ impl Weigh for PageNumber {
 impl Weigh for Tail {
     fn owned(&self) -> usize {
         self.row.owned() + self.pages.owned()
+    }
+}
+
+impl Weigh for Day {
+    fn owned(&self) -> usize {
+        0
+    }
+}
+
+impl Weigh for ItemSettings {
+    fn owned(&self) -> usize {
+        size_of_val(self.revaluations.as_slice())
+    }
+}
+
+impl Weigh for ItemPatch {
+    fn owned(&self) -> usize {
+        self.item.owned() + self.revaluations.as_deref().map_or(0, size_of_val)
+    }
+}
+
+impl Weigh for NewItemSettings {
+    fn owned(&self) -> usize {
+        self.item.owned() + self.settings.owned()
+    }
+}
+
+impl Weigh for ItemRow {
+    fn owned(&self) -> usize {
+        self.0.len()
+    }
+}
+
+impl Weigh for ItemPage {
+    fn owned(&self) -> usize {
+        self.bytes.len()
+    }
+}
+
+impl Weigh for ItemTail {
+    fn owned(&self) -> usize {
+        let row = if let Presence::Valued(row) = &self.presence { row.owned() } else { 0 };
+        row + self.pages.owned()
     }
 }
 

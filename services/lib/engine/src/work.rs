@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::{EitherOrBoth, Itertools};
-use refold_protocol::{Day, Key, Name, Record, Revision, Settings};
+use refold_protocol::{Day, Key, Name, Price, Record, Revision, Settings};
 
 use crate::authority::Top;
 use crate::request::Rerun;
@@ -15,6 +15,7 @@ use crate::totals::{Leg, Span};
 #[derive(Debug)]
 pub(crate) struct Edit {
     pub leg: Leg,
+    pub price: Option<Price>,
     pub revision: Revision,
     /// No record of its id was stored before.
     pub is_new_id: bool,
@@ -65,11 +66,13 @@ pub(crate) fn add_movement_work(work: &mut HashMap<Key, Work>, before: Top, afte
     let is_new_id = before.0.is_empty();
 
     if before.movement() != after.movement() {
+        let price = before.movement().and_then(|movement| movement.price);
         for (key, leg) in before.movement().into_iter().flat_map(|movement| Leg::all(id, movement)) {
-            work.entry(key).or_default().removed.push(Edit { leg, revision, is_new_id });
+            work.entry(key).or_default().removed.push(Edit { leg, price, revision, is_new_id });
         }
+        let price = after.movement().and_then(|movement| movement.price);
         for (key, leg) in after.movement().into_iter().flat_map(|movement| Leg::all(id, movement)) {
-            work.entry(key).or_default().added.push(Edit { leg, revision, is_new_id });
+            work.entry(key).or_default().added.push(Edit { leg, price, revision, is_new_id });
         }
     }
 

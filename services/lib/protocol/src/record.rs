@@ -113,6 +113,10 @@ impl Record {
     }
 
     /// `None` for a cancel.
+    pub fn price(&self) -> Option<Price> {
+        self.movement.as_ref()?.price
+    }
+
     pub fn day(&self) -> Option<Day> {
         self.movement.as_ref().map(|movement| movement.day)
     }

@@ -102,6 +102,18 @@ impl ItemSettings {
     pub fn default_in(valuation: Valuation) -> Self {
         Self { method: valuation.method, unit_cost: Quantity::ZERO, revaluations: Vec::new() }
     }
+
+    /// The unit cost that a day's revaluation sets.
+    pub fn revaluation_on(&self, day: Day) -> Option<Quantity> {
+        let place = self.revaluations.binary_search_by_key(&day, |revaluation| revaluation.on).ok()?;
+        Some(self.revaluations[place].unit_cost)
+    }
+
+    /// The days on which the two revalue differently, in no order.
+    pub fn revaluations_changed<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Day> {
+        let days = self.revaluations.iter().chain(&other.revaluations).map(|revaluation| revaluation.on);
+        days.filter(|day| self.revaluation_on(*day) != other.revaluation_on(*day))
+    }
 }
 
 /// The settings that one request gives for one item. What it leaves out stays.

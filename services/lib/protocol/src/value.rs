@@ -26,6 +26,13 @@ pub struct DayValue {
     pub estimated: bool,
 }
 
+impl DayValue {
+    /// What its flows add to the previous value.
+    pub fn change(&self) -> Amount {
+        self.received_value - self.issued_value + self.adjusted_value + self.true_up + self.revalued
+    }
+}
+
 /// An item's settings, and how it opens.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ItemState {

@@ -19,6 +19,11 @@ words! {
         OtherSource = "other-source",
         StaleRows = "stale-rows",
         NoRows = "no-rows",
+        UnusedPrices = "unused-prices",
+        UnitCosts = "unit-costs",
+        ZeroCosts = "zero-costs",
+        OtherCurrency = "other-currency",
+        LostPrices = "lost-prices",
     }
 }
 

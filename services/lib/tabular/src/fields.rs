@@ -6,6 +6,7 @@ pub(crate) enum Kind {
     Code,
     Text,
     Number,
+    Price,
     Date,
 }
 
@@ -14,6 +15,7 @@ impl Kind {
         match field {
             "id" | "document" | "line" | "item" | "location" | "to_location" => Self::Code,
             "quantity" | "in" | "out" | "opening" | "threshold" | "revision" => Self::Number,
+            "unit_cost" | "cost" => Self::Price,
             "occurred_at" | "threshold_from" => Self::Date,
             _ => Self::Text,
         }

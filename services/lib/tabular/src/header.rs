@@ -24,7 +24,8 @@ impl Header {
     /// The first row with the most wanted headers, or failing any, the first row.
     pub fn find(options: &Options, scan: impl FnOnce(Visit) -> Result<(), FileError>) -> Self {
         let mapped = options.columns.iter().flat_map(|(_, spec)| spec.split('+').chain([spec.as_str()]));
-        let wanted: HashSet<_> = options.subject.fields().iter().copied().chain(mapped).map(essence).collect();
+        let fields = options.subject.fields().iter().copied().filter(|field| options.reads(field));
+        let wanted: HashSet<_> = fields.chain(mapped).map(essence).collect();
         let mut best = Self::default();
         let mut rows = 0;
         // A fault here may come of trying the wrong delimiter. A real one shows again when the rows are read.

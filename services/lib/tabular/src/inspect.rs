@@ -2,18 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use refold_protocol::MovementType;
+use refold_protocol::{Currency, MovementType};
 
-use crate::fields::Kind;
+use crate::fields::{Kind, essence};
 use crate::formats::Format;
 use crate::grid::{Cell, Line};
 use crate::layout::{Feed, Layout};
 use crate::spelling::survey::Survey;
-use crate::spelling::{Spelling, by_pattern, cell_of, codes, dates, numbers, without_unit, without_zone};
+use crate::spelling::{Spelling, by_pattern, cell_of, codes, dates, money, numbers, without_unit, without_zone};
 use crate::{DateOrder, DecimalMark, Doubt, DoubtKind, FileError, Options, quoted};
 
 /// How many unused columns, and how many unknown types, are named.
 const NAMED: usize = 100;
+/// In the header of a column of currencies.
+const CURRENCY_WORDS: [&str; 8] = ["curr", "ccy", "währung", "waers", "devise", "moneda", "moeda", "valuta"];
 
 pub(crate) struct Inspection<'a> {
     options: &'a Options,
@@ -29,6 +31,7 @@ pub(crate) struct Inspection<'a> {
     negative_out: Option<String>,
     has_positive_out: bool,
     decimal_comma: Option<String>,
+    other_currency: Option<String>,
     rounded_code: Option<String>,
     text_date: Option<String>,
     swappable_date: Option<String>,
@@ -61,6 +64,7 @@ impl<'a> Inspection<'a> {
             has_positive_out: false,
             type_words: BTreeMap::new(),
             decimal_comma: None,
+            other_currency: None,
             rounded_code: None,
             text_date: None,
             swappable_date: None,
@@ -77,12 +81,14 @@ impl<'a> Inspection<'a> {
         if line.fault.is_some() {
             return;
         }
-        let is_telling = |feed: &&Feed| matches!(feed.kind, Kind::Number | Kind::Date) || feed.field == "type";
+        let is_telling =
+            |feed: &&Feed| matches!(feed.kind, Kind::Number | Kind::Price | Kind::Date) || feed.field == "type";
         for feed in layout.feeds.iter().filter(is_telling).filter(|feed| feed.constant.is_none()) {
             match (cell_of(line, layout, feed, self.options).as_deref(), feed.kind) {
                 (Some(Cell::Text(text)), Kind::Number) => {
                     self.marks.observe(line.number, without_unit(text, self.options), numbers::read);
                 }
+                (Some(Cell::Text(text)), Kind::Price) => self.marks.observe(line.number, text.trim(), money::read),
                 (Some(Cell::Text(text) | Cell::Date(text)), Kind::Date) => self.observe_date(line, text),
                 (Some(Cell::Text(text) | Cell::Exact(text)), Kind::Text) => self.observe_type(text.trim()),
                 _ => {}
@@ -143,6 +149,9 @@ impl<'a> Inspection<'a> {
                 words.contrary.get_or_insert_with(|| example(line, text));
             }
         }
+        if self.other_currency.is_none() && self.names_other_currency(line, layout, header, text) {
+            self.other_currency = Some(format!("{} under {}", example(line, text), quoted(header)));
+        }
         if self.decimal_comma.is_none() && text.contains(',') {
             let figure = text.trim_matches(|c: char| "€$£R% \u{a0}".contains(c));
             if numbers::read(figure, DecimalMark::Comma).is_some()
@@ -151,6 +160,15 @@ impl<'a> Inspection<'a> {
                 self.decimal_comma = Some(format!("{} under {}", example(line, text), quoted(header)));
             }
         }
+    }
+
+    fn names_other_currency(&self, line: &Line, layout: &Layout, header: &str, text: &str) -> bool {
+        let Some(own) = self.options.currency else { return false };
+        let is_other = text.len() == 3 && text.to_uppercase().parse().is_ok_and(|code: Currency| code != own);
+        let mut prices = layout.feeds.iter().filter(|feed| feed.kind == Kind::Price).flat_map(|feed| &feed.columns);
+        is_other
+            && CURRENCY_WORDS.iter().any(|word| essence(header).contains(word))
+            && prices.any(|column| line.get(*column).is_some())
     }
 
     /// `--set type=adjustment` says that the quantities carry their own sign.
@@ -175,10 +193,13 @@ impl<'a> Inspection<'a> {
         }
     }
 
-    /// Where commas part the cells, and in JSON, a point is a decimal point. Dates with points start with the day.
+    /// Where commas part the cells, and in JSON, a point is a decimal point, though not in `1.234 €`, which was
+    /// formatted for some country. Dates with points start with the day.
     pub fn settle(&self, format: &Format, notes: &mut Vec<String>) -> Result<Spelling<'a>, FileError> {
         let points_are_decimal = format.delimiter() == Some(',') || format.is_json();
-        let usual_mark = |text: &str| (points_are_decimal && text.contains('.')).then_some(DecimalMark::Point);
+        let usual_mark = |text: &str| {
+            (points_are_decimal && text.contains('.') && !money::has_mark(text)).then_some(DecimalMark::Point)
+        };
         let usual_order = |text: &str| (text.split(' ').next()?.matches('.').count() == 2).then_some(DateOrder::Dmy);
         let (decimal_mark, mark_matters) = self.marks.settle(usual_mark)?;
         let (date_order, order_matters) = self.orders.settle(usual_order)?;
@@ -230,6 +251,14 @@ impl<'a> Inspection<'a> {
                 "a spreadsheet seems to have converted only the dates with days up to 12, taking those days for months",
                 vec![converted, text],
                 "give --date-cells swap to exchange their day and month, or --date-cells keep",
+            );
+        }
+        if let Some(code) = self.other_currency {
+            add(
+                DoubtKind::OtherCurrency,
+                "a row with a price names another currency than the ledger's, and nothing is converted",
+                vec![code],
+                "take the price from a column in the ledger's currency, with --column",
             );
         }
         if let Some(code) = self.rounded_code {

@@ -2,6 +2,7 @@
 
 use crate::fields::{Kind, essence};
 use crate::header::Header;
+use crate::spelling::money;
 use crate::{FileError, Options, Subject, quoted, suggest};
 
 /// One field, and where its value comes from.
@@ -45,16 +46,20 @@ impl Layout {
     pub fn new(headers: Vec<String>, options: &Options, sparse: bool) -> Result<Self, String> {
         let finder = Finder { essences: headers.iter().map(|header| essence(header)).collect(), headers: &headers };
         let mut feeds = Vec::new();
-        for field in options.subject.nameable_fields() {
+        for field in options.subject.nameable_fields().filter(|field| options.reads(field)) {
+            let kind = Kind::of(field);
             let mut constant = options.constant_of(field).map(str::to_owned);
             let is_given_by_flows = options.has_flows() && matches!(field, "type" | "quantity");
             let columns = match options.column_of(field) {
                 Some(spec) if sparse => finder.joined(spec).unwrap_or_default(),
                 Some(spec) => finder.joined(spec)?,
                 None if constant.is_some() || is_given_by_flows || matches!(field, "in" | "out") => Vec::new(),
+                None if kind == Kind::Price => Vec::from_iter(finder.price(field, options)?),
                 None => Vec::from_iter(finder.find(field)?),
             };
-            let kind = Kind::of(field);
+            if kind == Kind::Price && columns.len() > 1 {
+                return Err(format!("{field} cannot be joined from several columns"));
+            }
             if kind == Kind::Number && columns.len() > 1 {
                 return Err(format!(
                     "{field} cannot be joined from several columns; for receipts and issues in a column each, \
@@ -100,6 +105,8 @@ impl Layout {
         let is_typed = self.feed("type").is_some_and(|feed| feed.constant.as_deref() != Some("adjustment"));
         let needed: &[&str] = match subject {
             Subject::Keys => &["item", "location"],
+            Subject::Items if has("method") || has("revaluations") => &["item"],
+            Subject::Items => &["item", "unit_cost"],
             Subject::Balances => subject.fields(),
             Subject::Lines => &["document", "item", "location", "occurred_at", "quantity"],
             Subject::Movements if has("revision") && is_typed && !has("item") && !has_quantity => &["id"],
@@ -150,6 +157,15 @@ impl Finder<'_> {
             [one, other, ..] => Err(format!("columns {} and {} are both headed {wanted:?}", one + 1, other + 1)),
             _ => Ok(found.first().copied()),
         }
+    }
+
+    /// The column with a price's own name, unless the user has given it to another field, as with
+    /// `--column unit_cost=Cost`, or its header has a sign that is not the ledger's currency's.
+    fn price(&self, field: &str, options: &Options) -> Result<Option<usize>, String> {
+        let Some(column) = self.find(field)? else { return Ok(None) };
+        let is_taken = options.columns.iter().any(|(_, spec)| self.joined(spec).is_ok_and(|of| of.contains(&column)));
+        let is_foreign = money::has_foreign_sign(&self.headers[column], options);
+        Ok((!is_taken && !is_foreign).then_some(column))
     }
 
     fn require(&self, wanted: &str) -> Result<usize, String> {

@@ -15,6 +15,7 @@ mod inspect;
 mod layout;
 mod limits;
 mod options;
+mod prices;
 mod row;
 mod sift;
 mod source;
@@ -25,7 +26,7 @@ mod totals;
 mod writer;
 
 pub use doubt::{Doubt, DoubtKind};
-pub use options::{DateCells, DateOrder, DecimalMark, Mapping, Options, Quotes, Subject};
+pub use options::{DateCells, DateOrder, DecimalMark, Mapping, Options, Prices, Quotes, Subject};
 pub use row::Row;
 pub use source::Source;
 pub use table::Table;

@@ -1,8 +1,8 @@
 //! What the user says about a file.
 
-use refold_protocol::{Draft, words};
+use refold_protocol::{Currency, Draft, words};
 
-use crate::fields::essence;
+use crate::fields::{Kind, essence};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Subject {
@@ -11,6 +11,7 @@ pub enum Subject {
     /// Movements that are the lines of documents.
     Lines,
     Keys,
+    Items,
     /// Each key's stock on one day.
     Balances,
 }
@@ -21,6 +22,7 @@ impl Subject {
             Self::Movements => &Draft::RECORD_FIELDS,
             Self::Lines => &LINE_FIELDS,
             Self::Keys => &Draft::SETTINGS_FIELDS,
+            Self::Items => &Draft::ITEM_FIELDS,
             Self::Balances => &Draft::BALANCE_FIELDS,
         }
     }
@@ -36,7 +38,7 @@ impl Subject {
     }
 }
 
-const LINE_FIELDS: [&str; 12] = [
+const LINE_FIELDS: [&str; 14] = [
     "document",
     "line",
     "revision",
@@ -46,6 +48,8 @@ const LINE_FIELDS: [&str; 12] = [
     "to_location",
     "occurred_at",
     "quantity",
+    "unit_cost",
+    "cost",
     "source",
     "reference",
     "note",
@@ -85,6 +89,17 @@ words! {
     }
 }
 
+/// Which rows' `unit_cost` and `cost` are read.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Prices {
+    /// A price on a row that is no receipt is a fault.
+    #[default]
+    OfAllRows,
+    OfReceipts,
+    /// For a ledger without valuation: those headers are like any other unused ones.
+    Unread,
+}
+
 /// One of the source's own words for a field, and what stands in its place.
 #[derive(Clone, Debug)]
 pub struct Mapping {
@@ -114,8 +129,13 @@ pub struct Options {
     pub date_format: Option<String>,
     pub date_cells: Option<DateCells>,
     pub decimal_mark: Option<DecimalMark>,
-    /// The words that may follow a quantity.
+    /// The words that may follow a quantity, or stand beside a price.
     pub units: Vec<String>,
+    pub prices: Prices,
+    /// The ledger's. Its code or its sign may stand beside a price.
+    pub currency: Option<Currency>,
+    /// Rounds a price that has more than 9 places.
+    pub round_prices: bool,
     /// Unless it is given, quotes are doubled, and those that look stray are refused.
     pub quotes: Option<Quotes>,
     /// Takes codes that look ruined, null marks, and rows that look like totals, as they stand.
@@ -156,7 +176,17 @@ impl Options {
         value_for(&self.constants, field)
     }
 
-    pub(crate) fn gives(&self, field: &str) -> bool {
+    /// Whether the user has said where a price comes from.
+    pub fn names_price(&self) -> bool {
+        let is_set = |field| self.constant_of(field).is_some_and(|constant| !constant.is_empty());
+        ["unit_cost", "cost"].into_iter().any(|field| self.column_of(field).is_some() || is_set(field))
+    }
+
+    pub(crate) fn reads(&self, field: &str) -> bool {
+        self.prices != Prices::Unread || Kind::of(field) != Kind::Price
+    }
+
+    pub fn gives(&self, field: &str) -> bool {
         self.column_of(field).or(self.constant_of(field)).is_some()
     }
 

@@ -3,11 +3,11 @@
 use refold_protocol::{Draft, FieldError, Invalid, Quantity, Revision};
 use serde_json::{Map, json};
 
-use crate::Options;
-use crate::fields::is_amount;
+use crate::fields::{Kind, is_amount};
 use crate::grid::Line;
 use crate::layout::{Feed, Layout};
 use crate::spelling::{Spelling, Value, cell_of, numbers};
+use crate::{Options, prices};
 
 pub struct Row<'a> {
     pub(crate) line: Line,
@@ -17,25 +17,36 @@ pub struct Row<'a> {
     faults: Vec<FieldError>,
     /// Its quantity or its opening, with the sign that it has before `--type-by-sign`.
     pub(crate) amount: Option<Quantity>,
-    is_nothing: bool,
+    pub(crate) is_nothing: bool,
+    /// Its quantity is the difference of an `in` and an `out`.
+    pub(crate) nets_flows: bool,
+    pub(crate) has_ignored_price: bool,
 }
 
 impl<'a> Row<'a> {
     pub(crate) fn new(line: Line, layout: &'a Layout, spelling: &Spelling) -> Self {
         let values = Vec::with_capacity(layout.feeds.len());
-        let mut row = Self { line, layout, values, faults: Vec::new(), amount: None, is_nothing: false };
+        let mut row = Self {
+            line,
+            layout,
+            values,
+            faults: Vec::new(),
+            amount: None,
+            is_nothing: false,
+            nets_flows: false,
+            has_ignored_price: false,
+        };
         if let Some(fault) = &row.line.fault {
             row.faults.push(Invalid::new("unreadable_row", fault).in_field(""));
         }
-        for feed in &layout.feeds {
-            match row.respell(feed, spelling) {
-                Ok(Value::Absent) => {}
-                Ok(Value::Null) => row.values.push((feed.field, None)),
-                Ok(Value::Text(text)) => row.values.push((feed.field, Some(text))),
-                Err(invalid) => row.refuse(feed.field, invalid),
-            }
+        let is_movement = spelling.options.subject.has_movements();
+        for feed in layout.feeds.iter().filter(|feed| feed.kind != Kind::Price || !is_movement) {
+            row.take(feed, spelling);
         }
         row.apply_flags(spelling.options);
+        if is_movement {
+            row.read_prices(spelling);
+        }
         // A cancel's other fields are ignored, however they are spelt.
         if row.value("type") == Some("cancel") {
             let ignored = ["item", "location", "to_location", "occurred_at", "quantity"];
@@ -44,8 +55,18 @@ impl<'a> Row<'a> {
         row
     }
 
-    fn respell(&self, feed: &Feed, spelling: &Spelling) -> Result<Value, Invalid> {
-        if is_amount(feed.field) && feed.columns.iter().any(|column| self.line.merged.contains(column)) {
+    pub(crate) fn take(&mut self, feed: &Feed, spelling: &Spelling) {
+        match self.respell(feed, spelling) {
+            Ok(Value::Absent) => {}
+            Ok(Value::Null) => self.values.push((feed.field, None)),
+            Ok(Value::Text(text)) => self.values.push((feed.field, Some(text))),
+            Err(invalid) => self.refuse(feed.field, invalid),
+        }
+    }
+
+    pub(crate) fn respell(&self, feed: &Feed, spelling: &Spelling) -> Result<Value, Invalid> {
+        let would_count_twice = is_amount(feed.field) || feed.field == "cost";
+        if would_count_twice && feed.columns.iter().any(|column| self.line.merged.contains(column)) {
             return Err(Invalid::new("unreadable_cell", "is merged with the row above, so it is not this row's own"));
         }
         spelling.respell(feed, cell_of(&self.line, self.layout, feed, spelling.options).as_deref())
@@ -77,6 +98,7 @@ impl<'a> Row<'a> {
         let received = self.take_flow("in");
         let issued = self.take_flow("out");
         self.is_nothing = received == Quantity::ZERO && issued == Quantity::ZERO && self.faults.is_empty();
+        self.nets_flows = received != Quantity::ZERO && issued != Quantity::ZERO;
         self.values.push(("quantity", Some((received - issued).to_string())));
     }
 
@@ -96,7 +118,7 @@ impl<'a> Row<'a> {
         }
     }
 
-    fn change(&mut self, field: &str, change: impl FnOnce(&str) -> String) {
+    pub(crate) fn change(&mut self, field: &str, change: impl FnOnce(&str) -> String) {
         if let Some((_, Some(text))) = self.values.iter_mut().find(|(known, _)| *known == field) {
             *text = change(text);
         }
@@ -112,9 +134,20 @@ impl<'a> Row<'a> {
         self.line.number
     }
 
-    /// Whether `in` and `out` are both blank or zero, so that it stands for no movement.
+    /// Whether `in` and `out` are both blank or zero, and it has no cost, so that it stands for no movement.
     pub fn is_nothing(&self) -> bool {
         self.is_nothing
+    }
+
+    /// Whether it is no receipt, and its price was passed over.
+    pub fn has_ignored_price(&self) -> bool {
+        self.has_ignored_price
+    }
+
+    /// A field's cell as the file has it. `None` unless the field comes from one column.
+    pub fn written(&self, field: &str) -> Option<&str> {
+        let &[column] = self.layout.columns_of(field) else { return None };
+        Some(self.line.text(column))
     }
 
     /// The header of the column that a field comes from.
@@ -148,6 +181,7 @@ impl<'a> Row<'a> {
         for error in errors.iter_mut().filter(|error| error.field == "id" && self.layout.feed("document").is_some()) {
             error.field = "document".into();
         }
+        errors.iter_mut().for_each(prices::advise);
         errors.retain(|error| !self.faults.iter().any(|fault| fault.field == error.field));
         Err([self.faults.clone(), errors].concat())
     }

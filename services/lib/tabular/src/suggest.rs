@@ -18,6 +18,9 @@ const FAMILIAR: [(&str, &str); 8] = [
     ("type", "movementtype transactiontype bewegungsart direction tipo typ"),
 ];
 
+/// Apart from the others, since these say nothing of which row is the header.
+const UNIT_COST: (&str, &str) = ("unit_cost", "cost costprice standardcost averagecost purchaseprice");
+
 pub(crate) fn is_familiar(essence: &str) -> bool {
     FAMILIAR.iter().any(|(_, headers)| headers.split(' ').any(|header| header == essence))
 }
@@ -26,7 +29,7 @@ pub(crate) fn is_familiar(essence: &str) -> bool {
 pub(crate) fn flags(missing: &[&str], unused: Vec<&str>, subject: Subject) -> Vec<String> {
     let mut guesses = Guesses { free: unused, flags: Vec::new() };
     let has_flows = subject.has_movements() && missing.contains(&"quantity") && guesses.take_flows();
-    for field in ["occurred_at", "item", "location", "quantity", "id"] {
+    for field in ["occurred_at", "item", "location", "quantity", "id", "unit_cost"] {
         if missing.contains(&field) && !(field == "quantity" && has_flows) {
             guesses.supply(field, subject);
         }
@@ -48,7 +51,7 @@ struct Guesses<'a> {
 
 impl<'a> Guesses<'a> {
     fn find(&self, field: &str, fits: fn(&str, &str) -> bool) -> Option<&'a str> {
-        let (_, familiar) = FAMILIAR.iter().find(|(known, _)| *known == field)?;
+        let (_, familiar) = FAMILIAR.iter().chain([&UNIT_COST]).find(|(known, _)| *known == field)?;
         familiar.split(' ').find_map(|word| self.free.iter().copied().find(|header| fits(&essence(header), word)))
     }
 

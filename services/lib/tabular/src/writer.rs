@@ -9,15 +9,24 @@ use serde_json::Value;
 /// The columns whose text is a number of the ledger's own making, and so may begin with a minus.
 const NUMBERS: &[&str] = &[
     "adjusted",
+    "adjusted_value",
     "balance",
     "close",
     "closing",
+    "closing_value",
     "count_variance",
     "effect",
     "expected",
+    "issued_value",
     "opening",
+    "opening_value",
     "quantity",
+    "received_value",
+    "revalued",
     "threshold",
+    "true_up",
+    "unit_cost",
+    "value",
     "variance",
 ];
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];

@@ -47,6 +47,9 @@ struct Bookmark {
 /// In order of `sequence`. A page also ends at 4 MiB, and before an event that is missing or unreadable: a request
 /// that starts there answers 500 `damaged_history`.
 ///
+/// `value.*` and `item.stated` are about all of an item's locations. Their `location` is `*`, so any other `location`
+/// leaves them out.
+///
 /// After a restore of the ledger it answers 409: `ahead_of_ledger` if `after` is beyond the last event, and
 /// `ledger_diverged` if `commit_id` is not that of event `after`. Discard what you hold, and start again from 0.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/events", tag = "events", params(EventQuery, KeyFilter, Paging),

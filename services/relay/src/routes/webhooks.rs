@@ -18,7 +18,8 @@ fn webhook(id: &str, schema: &str, summary: &str) -> Value {
         "operationId": id,
         "summary": summary,
         "description": "Signed as Standard Webhooks, and delivered at least once. Keep an event only if its `version` \
-            is above the one you hold for that fact, and keep a tombstone for a withdrawal.",
+            is above the one you hold for that fact, and keep a tombstone for a withdrawal. `value.*` and `item.stated` \
+            are about all of an item's locations, and have the location `*`.",
         "parameters": [
             header("webhook-id", "The same on every retry, as is the body. A replay has new ones."),
             header("Idempotency-Key", "The same as `webhook-id`."),

@@ -14,12 +14,15 @@ pub struct Head {
     pub name: LedgerName,
     pub time_zone: Zone,
     pub sequence: Sequence,
+    /// The last sequence before valuation was turned on, if it has been.
+    pub valued_after: Option<Sequence>,
 }
 
 pub async fn head(db: &mut PgConnection, name: &LedgerName) -> Result<Head, Problem> {
     sqlx::query_as!(
         Head,
-        r#"SELECT id, name AS "name!", time_zone, sequence FROM ledger.ledgers WHERE name = $1"#,
+        r#"SELECT id, name AS "name!", time_zone, sequence, (valuation ->> 'sequence')::bigint AS valued_after
+           FROM ledger.ledgers WHERE name = $1"#,
         name.as_str()
     )
     .fetch_optional(db)

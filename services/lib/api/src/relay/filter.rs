@@ -13,6 +13,7 @@ pub struct Filter {
     pub types: Vec<String>,
     #[schema(value_type = Vec<Name>)]
     pub items: BTreeSet<Name>,
+    /// `*` lets through the events of whole items: `value.*` and `item.stated`.
     #[schema(value_type = Vec<Name>)]
     pub locations: BTreeSet<Name>,
     /// Drops a backfill's `alert.raised` and `recovery.stated`, but never a withdrawal.

@@ -24,6 +24,7 @@ pub struct SubscriptionInput {
     /// Event types, or patterns such as `alert.*`.
     pub types: Option<Vec<String>>,
     pub items: Option<Vec<Name>>,
+    /// `*` lets through the events of whole items: `value.*` and `item.stated`.
     pub locations: Option<Vec<Name>>,
     /// Drops a backfill's `alert.raised` and `recovery.stated`, but never a withdrawal.
     pub skip_backfill: Option<bool>,

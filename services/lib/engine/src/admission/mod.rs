@@ -2,6 +2,7 @@
 
 mod documents;
 mod guard;
+mod items;
 mod records;
 mod settings;
 mod undo;
@@ -10,11 +11,11 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
 use itertools::Itertools;
-use refold_protocol::{Document, DocumentHeader, Key, Name, Record, Settings};
+use refold_protocol::{Document, DocumentHeader, ItemSettings, Key, Name, Record, Settings, Valuation};
 
 use self::guard::Guard;
 use crate::authority::{Revisions, Top};
-use crate::needs::{Loaded, Reversal};
+use crate::needs::{ItemLog, Loaded, Reversal};
 use crate::request::{Precondition, Refusal, Rules};
 use crate::stock::Stock;
 use crate::work::{Work, add_movement_work};
@@ -47,11 +48,20 @@ pub struct NewSettings {
     pub request: usize,
 }
 
+/// An item's complete settings after a request changed them.
+#[derive(Debug)]
+pub struct NewItemSettings {
+    pub item: Name,
+    pub settings: ItemSettings,
+    pub request: usize,
+}
+
 /// All that a group adds to the ledger.
 pub(crate) struct Admitted {
     pub records: Vec<NewRecord>,
     pub documents: Vec<NewDocument>,
     pub settings: Vec<NewSettings>,
+    pub item_settings: Vec<NewItemSettings>,
     /// Sorted by key.
     pub work: Vec<(Key, Work)>,
 }
@@ -73,12 +83,15 @@ pub(crate) struct Admission {
     /// The contents of each document: the stored ones, and then those that the group brings.
     contents: HashMap<Name, Vec<Arc<Document>>>,
     current_settings: HashMap<Key, Settings>,
+    item_logs: HashMap<Name, ItemLog>,
+    valuation: Option<Valuation>,
     reverted_movements: HashMap<Name, Reversal>,
     reverted_documents: HashMap<Name, Reversal>,
     guard: Guard,
     records: Vec<NewRecord>,
     documents: Vec<NewDocument>,
     settings: Vec<NewSettings>,
+    item_settings: Vec<NewItemSettings>,
     /// What the request at hand has replaced in `current_settings`.
     replaced_settings: Vec<(Key, Option<Settings>)>,
 }
@@ -86,7 +99,7 @@ pub(crate) struct Admission {
 impl Admission {
     /// Starts from the stored settings of every key to be patched, and the stored revisions of every id to be sent:
     /// at least the highest, and those that the requests name. In a group with a guard, each key has its stock.
-    pub fn new(loaded: Loaded, stocks: HashMap<Key, Stock>) -> Self {
+    pub fn new(loaded: Loaded, stocks: HashMap<Key, Stock>, valuation: Option<Valuation>) -> Self {
         let mut revisions = HashMap::<Name, Revisions>::new();
         for record in loaded.revisions {
             revisions.entry(record.id.clone()).or_default().insert(Arc::new(record));
@@ -101,6 +114,8 @@ impl Admission {
             revisions,
             contents,
             current_settings: settings.collect(),
+            item_logs: loaded.item_logs.into_iter().collect(),
+            valuation,
             reverted_movements: by_id(loaded.reverted_movements),
             reverted_documents: by_id(loaded.reverted_documents),
             guard: Guard::of(stocks),
@@ -118,10 +133,12 @@ impl Admission {
         let records = self.records.len();
         let documents = self.documents.len();
         let settings = self.settings.len();
+        let item_settings = self.item_settings.len();
         let verdict = take(self).and_then(|taken| self.guard.pass(rules).map(|()| taken));
         if verdict.is_err() {
             self.guard.forget_request();
             self.take_back(records, documents, settings);
+            self.item_settings.truncate(item_settings);
         }
         self.replaced_settings.clear();
         verdict
@@ -161,7 +178,8 @@ impl Admission {
             }
         }
         let work = work.into_iter().sorted_unstable_by(|one, other| one.0.cmp(&other.0)).collect();
-        Admitted { records: self.records, documents: self.documents, settings: self.settings, work }
+        let Self { records, documents, settings, item_settings, .. } = self;
+        Admitted { records, documents, settings, item_settings, work }
     }
 }
 

@@ -58,6 +58,9 @@ impl Admission {
         outcome: Outcome,
         terms: Terms,
     ) -> Result<usize, Refusal> {
+        if self.valuation.is_none() && record.price().is_some() {
+            return Err(Refusal::ValuationOff);
+        }
         let revisions = self.revisions.entry(record.id.clone()).or_default();
         if outcome != Outcome::Stale {
             terms.check_days(index, revisions, &record)?;

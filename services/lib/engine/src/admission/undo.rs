@@ -7,6 +7,7 @@ use crate::revert::Undo;
 impl Admission {
     pub fn take_undos(&mut self, undos: &[Undo], terms: Terms) -> Result<Vec<Judged>, Refusal> {
         let mut patches = Vec::new();
+        let mut item_patches = Vec::new();
         for (index, undo) in undos.iter().enumerate() {
             if !self.is_as_planned(undo) {
                 return Err(Refusal::ChangedMeanwhile(undo.subject()));
@@ -19,9 +20,11 @@ impl Admission {
                     contents.iter().try_for_each(|content| self.take_document(index, content, terms).map(drop))?;
                 }
                 Undo::Settings { patch, .. } => patches.push((index, patch.as_ref())),
+                Undo::Item { patch, .. } => item_patches.push((index, patch.as_ref())),
             }
         }
         self.take_settings(patches, terms)?;
+        self.take_items(item_patches, terms)?;
         Ok(Vec::new())
     }
 
@@ -35,6 +38,7 @@ impl Admission {
                     && self.contents_at(id, Some(*highest)).len() == *contents_now
             }
             Undo::Settings { current, patch } => self.current_settings.get(&patch.key) == Some(current),
+            Undo::Item { current, patch } => self.item_logs[&patch.item].settings.as_ref() == Some(current),
         }
     }
 }

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use refold_protocol::{Incoming, IncomingDocument, Key, Revision};
 
+use super::items::Items;
 use super::prepared::{Accepted, Prepared, Rebuild};
 use crate::admission::{Admission, Terms};
 use crate::duplicate::{self, Neighbour};
@@ -26,6 +27,7 @@ pub(super) fn needs<'a>(requests: &'a [Request]) -> Needs<'a> {
             needs.revisions.extend(document.lines.iter().map(|line| (&line.id, revision)));
         }
         needs.tails.extend(input.patches().map(|patch| (patch.key.clone(), 0)));
+        needs.item_logs.extend(input.item_patches().map(|patch| &patch.item));
         if let Input::Duplicate(duplicate) = input {
             needs.revisions.push((&duplicate.id, Revision::LAST));
             needs.neighbours = Some(&duplicate.id);
@@ -35,6 +37,8 @@ pub(super) fn needs<'a>(requests: &'a [Request]) -> Needs<'a> {
     needs.revisions.dedup_by_key(|(id, _)| *id);
     needs.tails.sort_unstable();
     needs.tails.dedup();
+    needs.item_logs.sort_unstable();
+    needs.item_logs.dedup();
     needs
 }
 
@@ -45,16 +49,17 @@ pub(super) fn are_first_revisions(requests: &[Request]) -> bool {
     requests.iter().all(|request| request.precondition.is_none() && has_only_firsts(request.input))
 }
 
-/// Gives the work of each key, in order.
+/// Gives the work of each key, in order. `items` gets the work that is for a whole item.
 pub(super) fn admit(
     requests: &[Request],
     mut loaded: Loaded,
     stocks: HashMap<Key, Stock>,
+    items: &mut Items,
     prepared: &mut Prepared,
 ) -> Vec<(Key, Work)> {
     let neighbours = std::mem::take(&mut loaded.neighbours);
     let quarantined = std::mem::take(&mut loaded.quarantined);
-    let mut admission = Admission::new(loaded, stocks);
+    let mut admission = Admission::new(loaded, stocks, items.valuation);
     let mut reruns = Vec::new();
     let mut quarantines = false;
     for (request, &Request { input, rules, precondition, ref invalid }) in requests.iter().enumerate() {
@@ -65,6 +70,10 @@ pub(super) fn admit(
             Input::Settings(patches) => {
                 admission.admit(rules, |it| it.take_settings(patches.iter().enumerate(), terms)).map(|()| Vec::new())
             }
+            Input::Items(patches) => {
+                admission.admit(rules, |it| it.take_items(patches.iter().enumerate(), terms)).map(|()| Vec::new())
+            }
+            Input::Revalue(revalue) => items.add_rerun(revalue).map(|()| Vec::new()),
             Input::Revert(undos) => admission.admit(rules, |it| it.take_undos(undos, terms)),
             Input::Duplicate(duplicate) => admit_duplicate(&mut admission, duplicate, terms, &neighbours, prepared),
             Input::Rerun(rerun) => {
@@ -78,13 +87,15 @@ pub(super) fn admit(
 
     let mut admitted = admission.finish();
     admitted.work.extend(reruns);
-    prepared.is_commit =
-        quarantines || !admitted.records.is_empty() || !admitted.documents.is_empty() || !admitted.work.is_empty();
+    items.add_settings(&admitted.item_settings);
+    let has_input = !admitted.records.is_empty() || !admitted.documents.is_empty();
+    prepared.is_commit = quarantines || has_input || !admitted.work.is_empty() || items.has_work();
     prepared.records = admitted.records.len();
-    prepared.settings = admitted.settings.len();
+    prepared.settings = admitted.settings.len() + admitted.item_settings.len();
     prepared.rows.records = admitted.records;
     prepared.rows.documents = admitted.documents;
     prepared.rows.settings = admitted.settings;
+    prepared.rows.item_settings = admitted.item_settings;
     admitted.work
 }
 

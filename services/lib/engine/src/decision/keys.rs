@@ -3,13 +3,16 @@
 use std::collections::VecDeque;
 
 use foldhash::HashMap;
-use refold_protocol::{Change, Key, KeyChanges, Status, outbox};
+use refold_protocol::{Change, Key, Status};
 
+use super::items::Items;
 use super::prepared::{Abort, Prepared, Rebuild};
+use super::results::Results;
 use crate::cause::attribute;
 use crate::needs::{ConflictsWanted, Loaded, Needs};
 use crate::refold::{KeyNeed, Known, Step, Update, refold};
 use crate::tail::Tail;
+use crate::valuation::KeyOutcome;
 use crate::weight::Weigh;
 use crate::work::Work;
 
@@ -23,11 +26,6 @@ const SLICE_PAGES: usize = 4_096;
 const LIKELY_PAGES: usize = 64;
 /// More than any refold takes. Past it, the engine and its store disagree, and must not do so for ever.
 const MAX_ROUNDS: usize = 16;
-/// Changes are packed once there are this many, or their keys and states take this much, which bounds their memory.
-const UNPACKED_CHANGES: usize = 20_000;
-const UNPACKED_BYTES: usize = 1 << 20;
-/// The most that a commit keeps of the tails that it leaves: some 10,000 keys that move every day.
-const TAIL_BYTES: usize = 12 << 20;
 
 pub(super) struct Keys {
     waiting: VecDeque<(Key, Work)>,
@@ -39,15 +37,15 @@ pub(super) struct Keys {
     /// The facts that the requests have restated, and the legs and facts that unblocking has taken.
     facts: usize,
     unblocking: usize,
-    unpacked: Vec<KeyChanges>,
-    unpacked_changes: usize,
-    unpacked_bytes: usize,
-    tail_bytes: usize,
-    /// The bytes of all the rows, events and tails that the keys have added to the commit.
-    pub weight: usize,
-    pub doubts_records: bool,
     /// How the commit leaves each key that it finds or leaves blocked.
     pub statuses: Vec<(Key, Status)>,
+}
+
+/// Where a finished key goes.
+pub(super) struct Outlet<'a> {
+    pub prepared: &'a mut Prepared,
+    pub results: &'a mut Results,
+    pub items: &'a mut Items,
 }
 
 struct OpenKey {
@@ -68,12 +66,6 @@ impl Keys {
             max_facts,
             facts: 0,
             unblocking: 0,
-            unpacked: Vec::new(),
-            unpacked_changes: 0,
-            unpacked_bytes: 0,
-            tail_bytes: 0,
-            weight: 0,
-            doubts_records: false,
             statuses: Vec::new(),
         }
     }
@@ -113,14 +105,13 @@ impl Keys {
     }
 
     /// Refolds whatever can be refolded, and says what the rest need. `None` once all are done.
-    pub fn refold<'a>(&mut self, prepared: &mut Prepared) -> Result<Option<Needs<'a>>, Abort> {
+    pub fn refold<'a>(&mut self, outlet: &mut Outlet) -> Result<Option<Needs<'a>>, Abort> {
         loop {
-            let needs = self.refold_slice(prepared)?;
+            let needs = self.refold_slice(outlet)?;
             if !self.open.is_empty() {
                 return Ok(Some(needs));
             }
             if self.waiting.is_empty() {
-                self.pack(prepared);
                 return Ok(None);
             }
             self.open_slice();
@@ -138,7 +129,7 @@ impl Keys {
         }
     }
 
-    fn refold_slice<'a>(&mut self, prepared: &mut Prepared) -> Result<Needs<'a>, Abort> {
+    fn refold_slice<'a>(&mut self, outlet: &mut Outlet) -> Result<Needs<'a>, Abort> {
         let mut needs = Needs::default();
         let is_shared = self.open.len() > 1;
         let mut pages = 0;
@@ -166,7 +157,7 @@ impl Keys {
                 }
             }
             match open.update.take_if(|_| self.open.is_empty()) {
-                Some(update) => self.join(open, *update, prepared),
+                Some(update) => self.join(open, *update, outlet),
                 None => {
                     pages += pages_held.unwrap_or(0);
                     self.open.push_back(open);
@@ -189,12 +180,13 @@ impl Keys {
     }
 
     /// Adds a finished key to the commit.
-    fn join(&mut self, open: OpenKey, update: Update, prepared: &mut Prepared) {
+    fn join(&mut self, open: OpenKey, update: Update, outlet: &mut Outlet) {
+        let Outlet { prepared, results, items } = outlet;
         let OpenKey { key, work, known, .. } = open;
         let mut tail = known.tail.expect("a key is refolded only once its tail is loaded");
         let old_row = tail.row.take();
 
-        self.doubts_records |= update.doubts_records;
+        results.doubts_records |= update.doubts_records;
         prepared.heals |= update.heals;
         prepared.days_folded += update.days_folded;
         prepared.blocked_keys += i64::from(update.row.state.is_blocked()) - i64::from(update.was_blocked);
@@ -206,43 +198,34 @@ impl Keys {
         if update.awaits_rebuild {
             prepared.rebuilds.push(Rebuild::ToUnblock(key.clone()));
         }
-        if old_row.as_ref() != Some(&update.row) {
+        let is_new_row = old_row.as_ref() != Some(&update.row);
+        if is_new_row {
             prepared.rows.keys.push((key.clone(), update.row.clone()));
         }
 
         // A key's state may be in its row and in a row of settings.
-        self.weight += 2 * update.row.owned() + update.pages.owned();
-        self.unpacked_changes += update.changes.len();
-        self.unpacked_bytes += key.owned() + update.row.owned();
-        self.unpacked.extend(attribute(&key, &work, &old_row.unwrap_or_default().state, update.changes));
-        if self.unpacked_changes >= UNPACKED_CHANGES || self.unpacked_bytes >= UNPACKED_BYTES {
-            self.pack(prepared);
+        results.weight += 2 * update.row.owned() + update.pages.owned();
+        let before = old_row.unwrap_or_default().state;
+        let has_changed = is_new_row || !update.changes.is_empty() || work.edits().next().is_some();
+        let runs = attribute(&key, &work, &before, update.changes);
+        results.publish(runs, key.owned() + update.row.owned(), prepared);
+        if items.valuation.is_some() && has_changed {
+            let outcome = KeyOutcome {
+                work: Work { settings: None, ..work },
+                nets: update.nets,
+                old_opening: before.settings.opening,
+                opening: update.row.state.settings.opening,
+                was_blocked: update.was_blocked,
+                is_blocked: update.row.state.is_blocked(),
+            };
+            items.add_key(key.item.clone(), key.location.clone(), outcome);
         }
 
         tail.is_checked |= update.is_checked;
-        self.keep_tail((key.clone(), tail.updated(update.row, &update.pages, &update.emptied_pages)), prepared);
+        let kept = results.keep((key.clone(), tail.updated(update.row, &update.pages, &update.emptied_pages)), prepared);
+        prepared.tails.extend(kept);
         prepared.rows.pages.extend(update.pages.into_iter().map(|page| (key.clone(), page)));
         prepared.rows.emptied_pages.extend(update.emptied_pages.into_iter().map(|number| (key.clone(), number)));
-    }
-
-    fn keep_tail(&mut self, tail: (Key, Tail), prepared: &mut Prepared) {
-        let bytes = tail.weight();
-        self.tail_bytes += bytes;
-        self.weight += bytes;
-        if self.tail_bytes <= TAIL_BYTES {
-            prepared.tails.push(tail);
-        } else {
-            prepared.lacks_tails = true;
-        }
-    }
-
-    fn pack(&mut self, prepared: &mut Prepared) {
-        let rows = outbox::rows(prepared.sequence, &self.unpacked);
-        self.weight += rows.owned();
-        prepared.outbox.extend(rows);
-        prepared.sequence += std::mem::take(&mut self.unpacked_changes) as i64;
-        self.unpacked.clear();
-        self.unpacked_bytes = 0;
     }
 }
 

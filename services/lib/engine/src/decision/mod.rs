@@ -13,18 +13,22 @@
 
 mod admit;
 mod blocked;
+mod items;
 mod keys;
 mod patches;
 mod piece;
 mod prepared;
+mod results;
 mod watch;
 
 use self::blocked::BlockedKeys;
-use self::keys::Keys;
+use self::items::Items;
+use self::keys::{Keys, Outlet};
 use self::patches::Patches;
 pub use self::patches::SETTINGS_AT_ONCE;
 pub use self::piece::{KEPT_EVENTS, Piece};
 pub use self::prepared::{Abort, Accepted, Prepared, Rebuild, Rows};
+use self::results::Results;
 use self::watch::Watch;
 use crate::needs::{Loaded, Needs};
 use crate::request::Request;
@@ -34,7 +38,8 @@ use crate::request::Request;
 pub struct Context {
     pub sequence: refold_protocol::Sequence,
     pub blocked_keys: i64,
-    /// The most facts that the requests may restate. Unblocking keys has as much room again.
+    pub valuation: Option<refold_protocol::Valuation>,
+    /// The most facts of keys that the requests may restate. Unblocking keys has as much room again, and so have values.
     pub max_facts: usize,
     /// The store can check [`Prepared::assumed_new_ids`] as it commits, which spares an append its one read.
     pub may_assume_new_ids: bool,
@@ -50,6 +55,8 @@ pub struct Decision<'a> {
     watch: Watch,
     patches: Patches<'a>,
     keys: Keys,
+    items: Items,
+    results: Results,
     blocked: BlockedKeys,
     prepared: Prepared,
 }
@@ -62,6 +69,7 @@ enum Stage {
     /// In place of `Admit`, before each slice of a large request of settings.
     Patch,
     Refold,
+    Revalue,
     Conclude,
     Decided,
 }
@@ -90,6 +98,8 @@ impl<'a> Decision<'a> {
             watch: Watch::default(),
             patches,
             keys,
+            items: Items::new(context.valuation, context.max_facts),
+            results: Results::default(),
             blocked: BlockedKeys::default(),
             prepared,
         }
@@ -124,6 +134,10 @@ impl<'a> Decision<'a> {
                 self.keys.learn(loaded);
                 self.refold()?;
             }
+            Stage::Revalue => {
+                self.items.learn(loaded);
+                self.revalue()?;
+            }
             Stage::Conclude | Stage::Decided => {
                 loaded.census.check()?;
                 self.blocked.list(self.requests, loaded.mentions, &self.keys.statuses, &mut self.prepared);
@@ -140,29 +154,42 @@ impl<'a> Decision<'a> {
             return Ok(());
         }
         let Watch { stocks, tails, .. } = std::mem::take(&mut self.watch);
-        let work = admit::admit(self.requests, std::mem::take(&mut self.stored), stocks, &mut self.prepared);
+        let stored = std::mem::take(&mut self.stored);
+        let work = admit::admit(self.requests, stored, stocks, &mut self.items, &mut self.prepared);
         self.keys.add(work, tails);
         self.refold()
     }
 
     fn refold(&mut self) -> Result<(), Abort> {
-        if let Some(needs) = self.keys.refold(&mut self.prepared)? {
+        let mut outlet = Outlet { prepared: &mut self.prepared, results: &mut self.results, items: &mut self.items };
+        if let Some(needs) = self.keys.refold(&mut outlet)? {
             self.stage = Stage::Refold;
             self.needs = needs;
         } else if let Some(needs) = self.patches.needs() {
             self.stage = Stage::Patch;
             self.needs = needs;
         } else {
+            self.revalue()?;
+        }
+        Ok(())
+    }
+
+    fn revalue(&mut self) -> Result<(), Abort> {
+        if let Some(needs) = self.items.revalue(&mut self.results, &mut self.prepared)? {
+            self.stage = Stage::Revalue;
+            self.needs = needs;
+        } else {
+            self.results.pack(&mut self.prepared);
             self.stage = Stage::Conclude;
             let mentions = blocked::ids_to_look_up(self.requests, &self.prepared);
-            self.needs = Needs { mentions, census: self.keys.doubts_records, ..Needs::default() };
+            self.needs = Needs { mentions, census: self.results.doubts_records, ..Needs::default() };
         }
         Ok(())
     }
 
     /// The bytes of the results so far, taken or not.
     pub fn weight(&self) -> usize {
-        self.keys.weight
+        self.results.weight
     }
 
     /// Some of what is final so far. A caller inside a transaction may store it while the rest is decided.

@@ -69,7 +69,7 @@ impl<'a> Patches<'a> {
         let is_check = !self.to_check.is_empty();
         let slice = self.to_check.pop_front().or_else(|| self.to_admit.pop_front()).unwrap_or_default();
         let stocks = if is_check && self.rules.reject_negative { stocks(tails)? } else { HashMap::default() };
-        let mut admission = Admission::new(Loaded { tails: tails.to_vec(), ..Loaded::default() }, stocks);
+        let mut admission = Admission::new(Loaded { tails: tails.to_vec(), ..Loaded::default() }, stocks, None);
         let terms = Terms { rules: self.rules, ..Terms::default() };
         if let Err(refusal) = admission.admit(self.rules, |it| it.take_settings(slice, terms)) {
             self.refuse(refusal, prepared);

@@ -37,6 +37,10 @@ pub(super) fn take(prepared: &mut Prepared, keeping_changes: &HashSet<Key>) -> O
         keys: drain(&mut rows.keys, 0, &mut room),
         pages: drain(&mut rows.pages, 0, &mut room),
         emptied_pages: drain(&mut rows.emptied_pages, 0, &mut room),
+        item_settings: drain(&mut rows.item_settings, 0, &mut room),
+        items: drain(&mut rows.items, 0, &mut room),
+        item_pages: drain(&mut rows.item_pages, 0, &mut room),
+        dropped_item_pages: drain(&mut rows.dropped_item_pages, 0, &mut room),
     };
     let keeping_changes = extract_without_changes(&mut rows, keeping_changes);
     Some(Piece { rows, keeping_changes, outbox: drain(&mut prepared.outbox, kept, &mut room) })

@@ -2,11 +2,12 @@
 
 use refold_protocol::{Day, Key, Name, Sequence, outbox};
 
-use crate::admission::{NewDocument, NewRecord, NewSettings};
+use crate::admission::{NewDocument, NewItemSettings, NewRecord, NewSettings};
 use crate::damage::{Damage, Missing};
 use crate::page::{Page, PageNumber};
 use crate::request::{Judged, Refusal};
 use crate::tail::{KeyRow, Tail};
+use crate::valuation::{ItemPage, ItemRow, ItemTail};
 use crate::weight::Weigh;
 
 #[derive(Debug, Default)]
@@ -31,6 +32,7 @@ pub struct Prepared {
 
     /// The tail of each key that the commit touched, as it leaves it. Sorted by key.
     pub tails: Vec<(Key, Tail)>,
+    pub item_tails: Vec<(Name, ItemTail)>,
     /// There were too many to keep them all, so any tail from before this commit may be out of date.
     pub lacks_tails: bool,
     pub days_folded: usize,
@@ -64,19 +66,25 @@ pub struct Rows {
     pub keys: Vec<(Key, KeyRow)>,
     pub pages: Vec<(Key, Page)>,
     pub emptied_pages: Vec<(Key, PageNumber)>,
+    pub item_settings: Vec<NewItemSettings>,
+    pub items: Vec<(Name, ItemRow)>,
+    pub item_pages: Vec<(Name, ItemPage)>,
+    /// By their last days.
+    pub dropped_item_pages: Vec<(Name, Day)>,
 }
 
 impl Rows {
     pub fn is_empty(&self) -> bool {
-        let Self { records, documents, settings, keys, pages, emptied_pages } = self;
-        [records.len(), documents.len(), settings.len(), keys.len(), pages.len(), emptied_pages.len()] == [0; 6]
+        self.owned() == 0
     }
 }
 
 impl Weigh for Rows {
     fn owned(&self) -> usize {
-        let Self { records, documents, settings, keys, pages, emptied_pages } = self;
-        records.owned() + documents.owned() + settings.owned() + keys.owned() + pages.owned() + emptied_pages.owned()
+        let input = self.records.owned() + self.documents.owned() + self.settings.owned() + self.item_settings.owned();
+        let of_keys = self.keys.owned() + self.pages.owned() + self.emptied_pages.owned();
+        let of_items = self.items.owned() + self.item_pages.owned() + self.dropped_item_pages.owned();
+        input + of_keys + of_items
     }
 }
 
@@ -96,8 +104,14 @@ pub enum Abort {
     TooMuchWork(usize),
     #[error("this would replace more than {0} stored lines of documents; send it in smaller requests")]
     TooManyLines(usize),
+    #[error("this would replace more than {0} stored revaluations; send it in smaller requests")]
+    TooManyRevaluations(usize),
+    #[error("would bring an amount of the item {0:?} to 10^21 or more, which is too large to hold")]
+    TooLarge(Name, Day),
     #[error("{0}: {1}")]
     Damaged(Key, Damage),
+    #[error("{0}: {1}")]
+    DamagedItem(Name, Damage),
     #[error(transparent)]
     Missing(#[from] Missing),
 }

@@ -10,6 +10,7 @@ use crate::fold::{End, fold};
 use crate::page::{Page, PageNumber};
 use crate::tail::{KeyRow, Tail};
 use crate::totals::{Adjustment, Leg, Span, Totals, derive};
+use crate::valuation::net_shifts;
 use crate::work::{Edit, Work, first_day_changed};
 
 /// A day with no more movements than this is cheap to read.
@@ -62,6 +63,9 @@ pub(super) fn advance(
     if let End::Last(last) = folded.end {
         update.changes.extend(update_shortage(&mut update.row.shortage, last));
     }
+    let old_previous_close = timeline.close_before(from).unwrap_or(old_settings.opening);
+    let old_closes = (old_previous_close, timeline.balances.within(span.days()));
+    update.nets = net_shifts(old_closes, (previous_close, folded.timeline.balances.within(..)));
     update.days_folded = folded.timeline.balances.len();
     update.doubts_records = doubts_records || outlasts_records;
     update.is_checked = true;

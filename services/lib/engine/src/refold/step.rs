@@ -9,6 +9,7 @@ use crate::needs::History;
 use crate::page::{Page, PageNumber};
 use crate::tail::{KeyRow, Tail};
 use crate::totals::{Leg, Span, Totals};
+use crate::valuation::NetShift;
 
 /// What has been loaded of one key so far.
 #[derive(Debug, Default)]
@@ -55,6 +56,8 @@ pub(crate) struct Update {
     pub pages: Vec<Page>,
     pub emptied_pages: Vec<PageNumber>,
     pub changes: Vec<Change>,
+    /// For its item's valuation, unless the key is or was blocked.
+    pub nets: Vec<NetShift>,
     pub days_folded: usize,
     pub was_blocked: bool,
     /// Its conflicts have ended, but the commit had no room to unblock it.

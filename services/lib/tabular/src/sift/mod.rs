@@ -9,12 +9,12 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use self::furniture::{is_footer, is_rule};
 pub(crate) use self::left_out::{LeftOut, Reason};
 use self::swallowed::refuse_swallowed_rows;
-use crate::fields::is_amount;
+use crate::fields::{Kind, is_amount};
 use crate::formats::{DELIMITERS, Format};
 use crate::grid::{Cell, Line};
 use crate::header::Header;
 use crate::layout::Layout;
-use crate::spelling::numbers;
+use crate::spelling::{money, numbers};
 use crate::{FileError, Options};
 
 /// Visits the lines that hold data, each with its layout, which is new if the flag is set.
@@ -152,12 +152,14 @@ impl Sifter<'_> {
         })
     }
 
-    /// A template's formula may show a quantity of zero, and a merged cell is the row's above.
+    /// A template's formula may show a quantity or a price of zero, and a merged cell is the row's above.
     fn has_nothing_used(&self, line: &Line) -> bool {
         self.layout.feeds.iter().all(|feed| {
             feed.columns.iter().filter(|column| !line.merged.contains(column)).all(|column| {
                 let text = line.text(*column);
-                text.is_empty() || is_amount(feed.field) && is_zero(text)
+                text.is_empty()
+                    || is_amount(feed.field) && is_zero(text)
+                    || feed.kind == Kind::Price && money::is_zero(text)
             })
         })
     }

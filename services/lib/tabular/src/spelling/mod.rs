@@ -3,6 +3,7 @@
 pub(crate) mod codes;
 pub(crate) mod dates;
 mod masks;
+pub(crate) mod money;
 pub(crate) mod numbers;
 pub(crate) mod serials;
 pub(crate) mod survey;
@@ -49,9 +50,10 @@ fn as_field<'l>(cell: &'l Cell, feed: &Feed, may_be_date: bool, options: &Option
             None => return Cow::Borrowed(cell),
         },
         (Cell::Date(date), Kind::Code) if is_checked && !may_be_date => Cell::Bad(codes::date_cell(date)),
-        (Cell::Date(date), Kind::Number) => Cell::Bad(format!("is a date cell, {date}, and no number")),
+        (Cell::Date(date), Kind::Number | Kind::Price) => Cell::Bad(format!("is a date cell, {date}, and no number")),
         (Cell::Number(number), Kind::Date) => Cell::Date(number.as_date.as_ref().unwrap_or(&number.value).clone()),
         (Cell::Number(number), Kind::Number) => Cell::Exact(number.value.clone()),
+        (Cell::Number(number), Kind::Price) => money::of_number(number, options),
         (Cell::Number(number), kind) => {
             codes::of_number(number, options.as_written || kind == Kind::Text).map_or_else(Cell::Bad, Cell::Exact)
         }
@@ -105,8 +107,10 @@ impl Spelling<'_> {
             (Cell::Text(_), Kind::Number) if is_amount(feed.field) && numbers::is_dash(text) => "0".into(),
             (Cell::Text(_), Kind::Number) => numbers::without_printed_residue(self.number(text)?),
             (_, Kind::Number) => numbers::without_printed_residue(text.into()),
+            (_, Kind::Price) => self.price(feed, cell)?,
             (_, Kind::Date) => self.date(text, feed.constant.is_none())?,
             _ if feed.field == "type" => self.movement_type(text)?,
+            _ if feed.field == "method" => text.to_lowercase(),
             _ => text.into(),
         }))
     }
@@ -125,6 +129,15 @@ impl Spelling<'_> {
             }
             Invalid::about("not_a_number", text, &complaint)
         })
+    }
+
+    fn price(&self, feed: &Feed, cell: &Cell) -> Result<String, Invalid> {
+        let number = match cell {
+            Cell::Text(text) => money::of_text(text, feed.field, self.decimal_mark, self.options)?,
+            _ => cell.as_str().into(),
+        };
+        let number = numbers::without_printed_residue(number);
+        Ok(money::rounded(&number).filter(|_| self.options.round_prices).unwrap_or(number))
     }
 
     fn date(&self, text: &str, is_from_file: bool) -> Result<String, Invalid> {

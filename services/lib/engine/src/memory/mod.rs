@@ -1,11 +1,14 @@
 //! A whole ledger in memory. It commits as ingest does, and hands the engine exactly what it asks for.
 
+mod items;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use refold_protocol::outbox::{self, Contents};
 use refold_protocol::{Document, Facts, Key, KeyChanges, KeyState, MAX_FACTS, Name, Record, Sequence, Settings};
 
+use self::items::Items;
 use crate::admission::NewDocument;
 use crate::authority::Revisions;
 use crate::damage::Missing;
@@ -29,6 +32,7 @@ pub struct Memory {
     pub(crate) published: BTreeMap<Key, Facts>,
     /// The tails that commits have left, like ingest's cache.
     pub(crate) tails: BTreeMap<Key, Tail>,
+    pub(crate) items: Items,
     pub(crate) sequence: Sequence,
     pub(crate) blocked_keys: i64,
 }
@@ -56,7 +60,8 @@ impl Memory {
 
     pub(crate) fn context(&self) -> Context {
         let Self { sequence, blocked_keys, .. } = *self;
-        Context { sequence, blocked_keys, max_facts: MAX_FACTS, may_assume_new_ids: false }
+        let valuation = self.items.valuation;
+        Context { sequence, blocked_keys, valuation, max_facts: MAX_FACTS, may_assume_new_ids: false }
     }
 
     pub(crate) fn store(&mut self, prepared: &Prepared) -> Vec<KeyChanges> {
@@ -86,7 +91,8 @@ impl Memory {
                 changes.extend(of_keys);
             }
         }
-        for of_key in &changes {
+        self.items.store(prepared, &changes);
+        for of_key in changes.iter().filter(|of| !of.is_of_item()) {
             self.published.entry(of_key.key.clone()).or_default().apply_all(of_key.changes.iter().cloned());
         }
         changes
@@ -116,6 +122,9 @@ impl Memory {
             legs: needs.legs.iter().map(|(key, span)| (key.clone(), *span, ids.legs(key, *span))).collect(),
             conflicts: needs.conflicts.iter().map(conflicts).collect(),
             histories: needs.histories.iter().map(|key| (key.clone(), self.history(key, &ids))).collect(),
+            item_logs: needs.item_logs.iter().map(|&item| (item.clone(), self.item_log(item))).collect(),
+            item_tails: needs.item_tails.iter().map(|of| (of.item.clone(), self.item_tail(of))).collect(),
+            item_histories: needs.item_histories.iter().map(|of| (of.item.clone(), self.item_history(of))).collect(),
             mentions: needs.mentions.iter().flat_map(|id| self.mentions(id)).collect(),
             census: Missing::default(),
         }
