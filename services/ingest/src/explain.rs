@@ -13,10 +13,11 @@ use refold_protocol::{
 };
 use sqlx::PgConnection;
 
+use crate::explain_value::explain_value;
 use crate::past;
 use crate::store::ledgers::Head;
 use crate::store::movements::{self, Selection};
-use crate::store::published::Said;
+use crate::store::published::{Said, Trail};
 use crate::store::{published, records, settings};
 use refold_api::ingest::{CountVariance, ExplainedMovement, Explanation, Statement};
 
@@ -65,6 +66,7 @@ pub async fn explain(db: &mut PgConnection, head: &Head, key: Key, day: Day) -> 
         count,
         history,
         more_history,
+        valuation: explain_value(db, head, &key.item, day).await?,
         lost_commits: gaps.lost_commits,
         commit: head.commit,
         key,
@@ -131,7 +133,7 @@ async fn statements(
         }
     };
     // The caller has dealt with the gaps, in this same snapshot.
-    let _ = published::replay(db, head.id, key, head.commit, visit).await?;
+    let _ = published::replay(db, head.id, &Trail::of_key(key), head.commit, visit).await?;
     Ok((history.into(), has_more))
 }
 

@@ -4,6 +4,7 @@
 //! committed by `writer/commit.rs`. A `worker` sends reruns down the same path.
 
 mod explain;
+mod explain_value;
 mod gauges;
 mod nearest;
 mod past;
@@ -17,6 +18,7 @@ mod routes;
 mod state;
 mod store;
 mod survey;
+mod valuation;
 mod worker;
 mod writer;
 

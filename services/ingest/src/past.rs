@@ -2,13 +2,13 @@
 
 use refold_engine::{Page, Tail};
 use refold_platform::Problem;
-use refold_protocol::{Commit, Facts, Key};
+use refold_protocol::{Commit, Facts, ItemFacts, Key, Name};
 use sqlx::PgConnection;
 
 use crate::problems::damaged_history;
 use crate::store::ledgers::Head;
-use crate::store::published::Gaps;
-use crate::store::{keys, losses, published};
+use crate::store::published::{Gaps, Trail};
+use crate::store::{keys, losses, published, reruns};
 
 /// Counting this many records takes a few milliseconds.
 const CHEAP_TO_COUNT: i64 = 100_000;
@@ -17,6 +17,14 @@ const CHEAP_TO_COUNT: i64 = 100_000;
 pub async fn facts_at(db: &mut PgConnection, head: &Head, key: &Key, commit: Commit) -> Result<Facts, Problem> {
     let (facts, gaps) = published::facts(db, head.id, key, commit).await?;
     require_events(db, head, key, &gaps, commit).await?;
+    Ok(facts)
+}
+
+/// An item's facts after a commit.
+pub async fn item_facts_at(db: &mut PgConnection, head: &Head, item: &Name, commit: Commit) -> Result<ItemFacts, Problem> {
+    let trail = Trail::of_item(db, head, item).await?;
+    let (facts, gaps) = published::item_facts(db, head.id, &trail, commit).await?;
+    require_events(db, head, &trail.subject, &gaps, commit).await?;
     Ok(facts)
 }
 
@@ -32,6 +40,7 @@ pub async fn require_events(
     let untrue = published::untrue_commits(db, head.id, key, gaps).await?;
     if untrue.contains(&commit) {
         let lost = untrue.start;
+        let key = reruns::shown(key.clone());
         return Err(damaged_history(format!(
             "events of commit {lost} are lost, and no rebuild had restated {key} by commit {commit}"
         )));

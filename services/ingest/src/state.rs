@@ -29,4 +29,12 @@ impl Ingest {
             None => Ok(ledgers::head(&mut *self.pool.acquire().await?, ledger).await?.time_zone),
         }
     }
+
+    /// While a ledger with valuation is written to here, this costs no query.
+    pub async fn is_valued(&self, ledger: &LedgerName) -> Result<bool, Problem> {
+        if self.writer.was_valued(ledger) {
+            return Ok(true);
+        }
+        Ok(ledgers::head(&mut *self.pool.acquire().await?, ledger).await?.valuation().is_some())
+    }
 }

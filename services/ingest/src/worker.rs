@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use refold_api::ingest::{RerunAction, RerunState};
-use refold_engine::{Depth, Input, Rerun};
+use refold_engine::{Depth, Input, Rerun, Revalue};
 use refold_platform::Service;
 use refold_protocol::Day;
 use tokio::time::{sleep, timeout};
 
 use crate::state::Ingest;
 use crate::store::jobs::{self, Job, Lease};
+use crate::store::reruns;
 use crate::writer::{Options, Write};
 
 const POLL: Duration = Duration::from_millis(500);
@@ -54,13 +55,14 @@ async fn take_one(ingest: &Ingest, term: Duration, max_attempts: i32) -> sqlx::R
 
 /// Its commit holds the results, the events and the rerun's `done`.
 fn write(job: &Job) -> Write {
-    let rerun = Rerun {
-        id: job.lease.id,
-        key: job.key.clone(),
-        from: job.from.unwrap_or(Day::FIRST),
-        depth: if job.action == RerunAction::Recompute { Depth::Totals } else { Depth::Records },
+    let id = job.lease.id;
+    let input = if reruns::is_of_item(&job.key) {
+        Input::Revalue(Revalue { id, item: job.key.item.clone() })
+    } else {
+        let depth = if job.action == RerunAction::Recompute { Depth::Totals } else { Depth::Records };
+        Input::Rerun(Rerun { id, key: job.key.clone(), from: job.from.unwrap_or(Day::FIRST), depth })
     };
-    Write { lease: Some(job.lease), ..Write::new(Input::Rerun(rerun), Options::default()) }
+    Write { lease: Some(job.lease), ..Write::new(input, Options::default()) }
 }
 
 async fn keep_lease(ingest: &Ingest, lease: Lease, term: Duration) -> Infallible {

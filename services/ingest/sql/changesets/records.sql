@@ -10,10 +10,11 @@ WITH touched AS (
 SELECT touched.item AS "of_item: Name",
        r.id AS "id!: Name", r.revision AS "revision!: Revision", r.type AS "kind!: MovementType",
        r.item AS "item: Name", r.location AS "location: Name", r.to_location AS "to_location: Name",
-       r.occurred_at, r.day, r.quantity, r.source, r.reference, r.note, r.changeset AS "changeset: Name"
+       r.occurred_at, r.day, r.quantity, r.unit_cost, r.cost, r.source, r.reference, r.note,
+       r.changeset AS "changeset: Name"
 FROM touched
 CROSS JOIN LATERAL (
-    SELECT id, revision, variant, commit, type, item, location, to_location, occurred_at, day, quantity,
+    SELECT id, revision, variant, commit, type, item, location, to_location, occurred_at, day, quantity, unit_cost, cost,
            source, reference, note, changeset
     FROM ledger.records
     WHERE ledger = $1 AND id = touched.id

@@ -27,6 +27,18 @@ WITH commits AS (
     DELETE FROM ledger.pages
     WHERE ledger = $1 AND ctid = ANY (ARRAY(SELECT ctid FROM ledger.pages WHERE ledger = $1 LIMIT $2))
     RETURNING ledger
+), item_settings AS (
+    DELETE FROM ledger.item_settings
+    WHERE ledger = $1 AND ctid = ANY (ARRAY(SELECT ctid FROM ledger.item_settings WHERE ledger = $1 LIMIT $2))
+    RETURNING ledger
+), items AS (
+    DELETE FROM ledger.items
+    WHERE ledger = $1 AND ctid = ANY (ARRAY(SELECT ctid FROM ledger.items WHERE ledger = $1 LIMIT $2))
+    RETURNING ledger
+), item_pages AS (
+    DELETE FROM ledger.item_pages
+    WHERE ledger = $1 AND ctid = ANY (ARRAY(SELECT ctid FROM ledger.item_pages WHERE ledger = $1 LIMIT $2))
+    RETURNING ledger
 ), outbox AS (
     DELETE FROM ledger.outbox
     WHERE ledger = $1 AND ctid = ANY (ARRAY(SELECT ctid FROM ledger.outbox WHERE ledger = $1 LIMIT $2))
@@ -60,6 +72,9 @@ SELECT
     OR EXISTS (SELECT FROM changesets)
     OR EXISTS (SELECT FROM keys)
     OR EXISTS (SELECT FROM pages)
+    OR EXISTS (SELECT FROM item_settings)
+    OR EXISTS (SELECT FROM items)
+    OR EXISTS (SELECT FROM item_pages)
     OR EXISTS (SELECT FROM outbox)
     OR EXISTS (SELECT FROM period_locks)
     OR EXISTS (SELECT FROM reruns)

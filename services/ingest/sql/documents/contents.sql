@@ -8,6 +8,7 @@ SELECT wanted.place AS "place!",
        r.id AS "id?: Name", r.type AS "kind?: MovementType",
        r.item AS "item?: Name", r.location AS "location?: Name", r.to_location AS "to_location?: Name",
        r.occurred_at AS "occurred_at?", r.day AS "day?", r.quantity AS "quantity?",
+       r.unit_cost AS "unit_cost?", r.cost AS "cost?",
        r.source AS "source?", r.reference AS "reference?", r.note AS "note?"
 FROM unnest($2::text[], $3::bigint[], $4::integer[]) WITH ORDINALITY AS wanted (id, revision, variant, place)
 CROSS JOIN LATERAL (
@@ -20,7 +21,7 @@ CROSS JOIN LATERAL (
 ) d
 LEFT JOIN LATERAL unnest(d.line_ids, d.line_variants) WITH ORDINALITY AS line (id, variant, place) ON true
 LEFT JOIN LATERAL (
-    SELECT id, type, item, location, to_location, occurred_at, day, quantity, source, reference, note
+    SELECT id, type, item, location, to_location, occurred_at, day, quantity, unit_cost, cost, source, reference, note
     FROM ledger.records
     WHERE ledger = $1 AND id = line.id AND revision = d.revision AND variant = line.variant
     OFFSET 0

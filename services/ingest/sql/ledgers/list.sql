@@ -4,6 +4,7 @@ SELECT
     l.time_zone AS "time_zone: Zone",
     l.closed_through,
     l.policy AS "policy: Json<StoredPolicy>",
+    l.valuation AS "valuation: Json<StoredValuation>",
     l.commit,
     (SELECT commit_id FROM ledger.commits c WHERE c.ledger = l.id AND c.commit = l.commit) AS commit_id,
     l.committed_at,

@@ -11,6 +11,8 @@ FROM (
     UNION ALL
     SELECT commit, 0, -count(*) FROM ledger.settings WHERE ledger = $1 GROUP BY commit
     UNION ALL
+    SELECT commit, 0, -count(*) FROM ledger.item_settings WHERE ledger = $1 GROUP BY commit
+    UNION ALL
     SELECT commit, -records, -settings FROM ledger.losses WHERE ledger = $1
 ) counted
 GROUP BY commit

@@ -2,7 +2,7 @@
 -- content of each that is cancelled.
 SELECT r.id AS "id: Name", r.revision AS "revision: Revision", r.variant, r.type AS "kind: MovementType",
        r.item AS "item: Name", r.location AS "location: Name", r.to_location AS "to_location: Name",
-       r.occurred_at, r.day, r.quantity, r.source, r.reference, r.note,
+       r.occurred_at, r.day, r.quantity, r.unit_cost, r.cost, r.source, r.reference, r.note,
        r.commit, r.sender, r.override AS override_reason, r.changeset AS "changeset: Name",
        (SELECT c.committed_at FROM ledger.commits c WHERE c.ledger = $1 AND c.commit = r.commit) AS "committed_at!"
 FROM ledger.records r

@@ -35,11 +35,11 @@ bearing AS (
 )
 SELECT r.id AS "id: Name", r.revision AS "revision: Revision", r.variant, r.type AS "kind: MovementType",
        r.item AS "item: Name", r.location AS "location: Name", r.to_location AS "to_location: Name",
-       r.occurred_at, r.day, r.quantity, r.source, r.reference, r.note,
+       r.occurred_at, r.day, r.quantity, r.unit_cost, r.cost, r.source, r.reference, r.note,
        r.commit, c.committed_at, r.sender, r.override AS override_reason, r.changeset AS "changeset: Name"
 FROM bearing,
 LATERAL (
-    SELECT id, revision, variant, type, item, location, to_location, occurred_at, day, quantity,
+    SELECT id, revision, variant, type, item, location, to_location, occurred_at, day, quantity, unit_cost, cost,
            source, reference, note, commit, sender, override, changeset
     FROM ledger.records
     WHERE ledger = $1 AND id = bearing.id AND revision = bearing.revision AND variant = bearing.variant

@@ -1,9 +1,10 @@
 -- The applying movements that share their key, day and quantity with another record, from the key and day $6 to $8.
 -- That only spares sending the rest: `Movement::content` says which of them are the same.
 SELECT r.id AS "id!: Name", r.type AS "kind!: MovementType", r.item AS "item!: Name", r.location AS "location!: Name",
-       r.to_location AS "to_location: Name", r.occurred_at, r.day AS "day!", r.quantity AS "quantity!"
+       r.to_location AS "to_location: Name", r.occurred_at, r.day AS "day!", r.quantity AS "quantity!",
+       r.unit_cost, r.cost
 FROM (
-    SELECT id, revision, type, item, location, to_location, occurred_at, day, quantity,
+    SELECT id, revision, type, item, location, to_location, occurred_at, day, quantity, unit_cost, cost,
            count(*) OVER (PARTITION BY item, location, day, quantity) AS alike
     FROM ledger.records
     WHERE ledger = $1

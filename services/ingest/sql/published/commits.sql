@@ -1,4 +1,5 @@
--- Each commit up to $4 that can have changed the key $2, $3, with the outbox rows that may hold its events.
+-- Each commit after $4 and up to $5 that can have changed the item $2 at the locations $3, with the outbox rows that may
+-- hold its events. The empty location stands for the whole item.
 SELECT
     touched.commit AS "commit!",
     c.committed_at AS "committed_at?",
@@ -7,16 +8,19 @@ SELECT
     o.rows
 FROM (
     SELECT r.commit
-    FROM (
-        (SELECT id FROM ledger.records WHERE ledger = $1 AND item = $2 AND location = $3 ORDER BY day)
+    FROM unnest($3::text[]) AS wanted (location)
+    CROSS JOIN LATERAL (
+        (SELECT id FROM ledger.records WHERE ledger = $1 AND item = $2 AND location = wanted.location ORDER BY day)
         UNION
-        (SELECT id FROM ledger.records WHERE ledger = $1 AND item = $2 AND to_location = $3 ORDER BY day)
+        (SELECT id FROM ledger.records WHERE ledger = $1 AND item = $2 AND to_location = wanted.location ORDER BY day)
     ) named
     CROSS JOIN LATERAL (SELECT commit FROM ledger.records WHERE ledger = $1 AND id = named.id OFFSET 0) r
     UNION
-    SELECT commit FROM ledger.settings WHERE ledger = $1 AND item = $2 AND location = $3
+    SELECT commit FROM ledger.settings WHERE ledger = $1 AND item = $2 AND location = ANY ($3)
     UNION
-    SELECT commit FROM ledger.reruns WHERE ledger = $1 AND item = $2 AND location = $3 AND events > 0
+    SELECT commit FROM ledger.item_settings WHERE ledger = $1 AND item = $2 AND '' = ANY ($3)
+    UNION
+    SELECT commit FROM ledger.reruns WHERE ledger = $1 AND item = $2 AND location = ANY ($3) AND events > 0
     UNION
     -- Lost input may have named any key.
     SELECT commit FROM ledger.losses WHERE ledger = $1 AND (records > 0 OR settings > 0)
@@ -53,5 +57,5 @@ CROSS JOIN LATERAL (
     FROM ledger.outbox
     WHERE ledger = $1 AND through > c.after AND through <= c.sequence
 ) o
-WHERE touched.commit <= $4 AND touched.commit > 0
+WHERE touched.commit > $4 AND touched.commit <= $5
 ORDER BY touched.commit

@@ -3,7 +3,7 @@
 SELECT
     r.id AS "id!: Name", r.revision AS "revision!: Revision", r.type AS "kind!: MovementType",
     r.item AS "item: Name", r.location AS "location: Name", r.to_location AS "to_location: Name",
-    r.occurred_at, r.day, r.quantity
+    r.occurred_at, r.day, r.quantity, r.unit_cost, r.cost
 FROM (
     SELECT item, location, day, quantity FROM ledger.records
     WHERE ledger = $1 AND id = $2
@@ -11,7 +11,7 @@ FROM (
     LIMIT 1
 ) given
 CROSS JOIN LATERAL (
-    SELECT id, revision, type, item, location, to_location, occurred_at, day, quantity
+    SELECT id, revision, type, item, location, to_location, occurred_at, day, quantity, unit_cost, cost
     FROM ledger.records
     WHERE ledger = $1 AND item = given.item AND location = given.location AND day = given.day
     OFFSET 0 -- keeps this a probe by key and day

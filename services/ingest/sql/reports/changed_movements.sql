@@ -7,7 +7,7 @@ SELECT
     now.id AS "id!: Name",
     now.revision AS "revision!: Revision", now.variant > 0 AS "is_contested!", now.type AS "kind!: MovementType",
     now.item AS "item: Name", now.location AS "location: Name", now.to_location AS "to_location: Name",
-    now.occurred_at, now.day, now.quantity, now.source, now.reference, now.note,
+    now.occurred_at, now.day, now.quantity, now.unit_cost, now.cost, now.source, now.reference, now.note,
     now.commit AS "commit!", now.sender, now.changeset AS "changeset: Name",
     (SELECT committed_at FROM ledger.commits WHERE ledger = $1 AND commit = now.commit) AS "committed_at!",
     (
@@ -19,9 +19,10 @@ SELECT
     old.revision AS "old_revision?: Revision", old.variant > 0 AS "old_is_contested?", old.type AS "old_kind?: MovementType",
     old.item AS "old_item?: Name", old.location AS "old_location?: Name", old.to_location AS "old_to_location?: Name",
     old.occurred_at AS "old_occurred_at?", old.day AS "old_day?", old.quantity AS "old_quantity?",
+    old.unit_cost AS "old_unit_cost?", old.cost AS "old_cost?",
     old.source AS "old_source?", old.reference AS "old_reference?", old.note AS "old_note?"
 FROM (
-    SELECT id, revision, variant, type, item, location, to_location, occurred_at, day, quantity,
+    SELECT id, revision, variant, type, item, location, to_location, occurred_at, day, quantity, unit_cost, cost,
            source, reference, note, commit, sender, changeset
     FROM ledger.records
     WHERE ledger = $1 AND commit > $2 AND commit <= $3 AND commit >= $8 AND (commit, id) > ($8, $9)
@@ -30,7 +31,8 @@ FROM (
     OFFSET 0 -- sorts first, so that no record beyond the limit is looked up
 ) now
 LEFT JOIN LATERAL (
-    SELECT revision, variant, type, item, location, to_location, occurred_at, day, quantity, source, reference, note
+    SELECT revision, variant, type, item, location, to_location, occurred_at, day, quantity, unit_cost, cost,
+           source, reference, note
     FROM ledger.records
     WHERE ledger = $1 AND id = now.id AND commit + 0 <= $2
     ORDER BY revision DESC, variant DESC

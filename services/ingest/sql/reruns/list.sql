@@ -7,7 +7,7 @@ SELECT
 FROM ledger.reruns
 WHERE ledger = $1
   AND ($2::text IS NULL OR item = $2)
-  AND ($3::text IS NULL OR location = $3)
+  AND ($3::text IS NULL OR location = $3 OR location = '' AND $3 = '*')
   AND ($4::text IS NULL OR state = (SELECT $4::text::ledger.rerun_state))
   AND ($4::text IS NULL OR $4 = 'done' OR state <> 'done') -- lets the partial index serve
   AND id > $5

@@ -40,8 +40,8 @@ impl Report for Card {
     type Row = CardRow;
     type Cursor = EntryCursor;
 
-    fn columns(&self) -> Vec<&'static str> {
-        vec![
+    fn columns(&self, at: &Vantage) -> Vec<&'static str> {
+        let mut columns = vec![
             "day",
             "occurred_at",
             "id",
@@ -59,7 +59,11 @@ impl Report for Card {
             "reference",
             "note",
             "status",
-        ]
+        ];
+        if at.valuation().is_some() {
+            columns.extend(["unit_cost", "cost"]);
+        }
+        columns
     }
 
     fn cursor(CardRow { record, .. }: &CardRow) -> EntryCursor {

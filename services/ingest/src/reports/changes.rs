@@ -1,17 +1,22 @@
-//! What differs from how it stood after an earlier commit: first the settings by key, then the movements as they came.
+//! What differs from how it stood after an earlier commit: the settings of keys and of items, the movements as they came,
+//! and the values.
 
 use futures_util::TryStreamExt;
-use refold_api::ingest::{ChangeRow, ChangedContent};
-use refold_engine::{Authority, Span, movement_change, settings_differ};
+use refold_api::ingest::ChangeRow;
+use refold_engine::Span;
 use refold_platform::http::{KeyFilter, Reply};
 use refold_platform::{Problem, list};
-use refold_protocol::{ChangeKind, Commit, Key, Name, Record, Settings};
+use refold_protocol::{ChangeKind, Commit, Day, Key, Name, Valuation};
+use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
 
+use super::change_rows::{COLUMNS, VALUE_COLUMNS, item_settings_row, movement_row, settings_row, value_row};
 use super::output::Output;
 use super::report::{Report, Vantage};
+use super::restated::{Restated, Suspects};
+use super::values::ItemBatches;
 use crate::past;
-use crate::store::changes::{self, Interval, RevisedMovement, RevisedSettings, Top};
+use crate::store::changes::{self, Interval};
 
 /// The rows that one statement reads. Not all of them turn out to differ.
 const MIN_ROWS: usize = 256;
@@ -24,56 +29,33 @@ pub struct Changes {
     pub period: Span,
 }
 
+/// A row's place: in which part of the list, and after what.
+#[derive(Serialize, Deserialize)]
+pub enum Place {
+    Settings(Option<Key>),
+    ItemSettings(Option<Name>),
+    Movements(Option<(Commit, Name)>),
+    Values(Option<(Name, Day)>),
+}
+
 impl Report for Changes {
     type Row = ChangeRow;
-    /// A key's settings, or else a movement's commit and id.
-    type Cursor = (Option<Key>, Option<(Commit, Name)>);
+    type Cursor = Place;
 
-    fn columns(&self) -> Vec<&'static str> {
-        vec![
-            "change",
-            "id",
-            "document",
-            "line",
-            "item",
-            "location",
-            "then.revision",
-            "then.type",
-            "then.item",
-            "then.location",
-            "then.to_location",
-            "then.occurred_at",
-            "then.day",
-            "then.quantity",
-            "now.revision",
-            "now.type",
-            "now.item",
-            "now.location",
-            "now.to_location",
-            "now.occurred_at",
-            "now.day",
-            "now.quantity",
-            "now.source",
-            "now.reference",
-            "now.note",
-            "then.opening",
-            "then.threshold",
-            "then.threshold_changes",
-            "now.opening",
-            "now.threshold",
-            "now.threshold_changes",
-            "commit",
-            "committed_at",
-            "sender",
-            "override",
-            "changeset",
-        ]
+    fn columns(&self, at: &Vantage) -> Vec<&'static str> {
+        let of_values = VALUE_COLUMNS.iter().filter(|_| at.valuation().is_some());
+        COLUMNS.iter().chain(of_values).copied().collect()
     }
 
-    fn cursor(row: &ChangeRow) -> Self::Cursor {
-        match &row.id {
-            Some(id) => (None, Some((row.receipt.commit, id.clone()))),
-            None => (row.item.clone().zip(row.location.clone()).map(|(item, location)| Key { item, location }), None),
+    fn cursor(row: &ChangeRow) -> Place {
+        let item = row.item.clone();
+        match row.change {
+            ChangeKind::Settings => {
+                Place::Settings(item.zip(row.location.clone()).map(|(item, location)| Key { item, location }))
+            }
+            ChangeKind::ItemSettings => Place::ItemSettings(item),
+            ChangeKind::Value => Place::Values(item.zip(row.day)),
+            _ => Place::Movements(row.id.clone().map(|id| (row.receipt.commit, id))),
         }
     }
 
@@ -81,15 +63,31 @@ impl Report for Changes {
         &mut self,
         db: &mut PgConnection,
         at: &Vantage,
-        after: Option<Self::Cursor>,
+        after: Option<Place>,
         out: &mut Output<'_, ChangeRow>,
     ) -> Result<(), Problem> {
         past::require_all_records(db, &at.head).await?;
-        let (after_key, after_movement) = after.unwrap_or_default();
-        if after_movement.is_none() {
-            self.write_settings(db, at, after_key, out).await?;
+        let valuation = at.valuation().filter(|_| self.filter.takes_whole_items());
+        let mut place = after.unwrap_or(Place::Settings(None));
+        loop {
+            place = match (place, valuation) {
+                (Place::Settings(after), _) => {
+                    self.write_settings(db, at, after, out).await?;
+                    Place::ItemSettings(None)
+                }
+                (Place::ItemSettings(after), Some(valuation)) => {
+                    self.write_item_settings(db, at, valuation, after, out).await?;
+                    Place::Movements(None)
+                }
+                (Place::ItemSettings(_), None) => Place::Movements(None),
+                (Place::Movements(after), _) => {
+                    self.write_movements(db, at, after, out).await?;
+                    Place::Values(None)
+                }
+                (Place::Values(after), Some(_)) if !out.is_full() => return self.write_values(db, at, after, out).await,
+                (Place::Values(_), _) => return Ok(()),
+            };
         }
-        self.write_movements(db, at, after_movement, out).await
     }
 
     fn page(self, data: Vec<ChangeRow>, next: Option<String>, commit: Commit) -> Reply {
@@ -105,9 +103,8 @@ impl Changes {
         mut after: Option<Key>,
         out: &mut Output<'_, ChangeRow>,
     ) -> Result<(), Problem> {
-        let interval = Interval { since: at.since, through: at.commit };
         while !out.is_full() {
-            let mut rows = changes::settings(db, at.head.id, interval, &self.filter, after.as_ref(), MIN_ROWS);
+            let mut rows = changes::settings(db, at.head.id, interval(at), &self.filter, after.as_ref(), MIN_ROWS);
             let mut read = 0;
             while let Some(revised) = rows.try_next().await? {
                 read += 1;
@@ -123,6 +120,30 @@ impl Changes {
         Ok(())
     }
 
+    async fn write_item_settings(
+        &self,
+        db: &mut PgConnection,
+        at: &Vantage,
+        valuation: Valuation,
+        mut after: Option<Name>,
+        out: &mut Output<'_, ChangeRow>,
+    ) -> Result<(), Problem> {
+        while !out.is_full() {
+            let only = self.filter.item.as_ref();
+            let mut rows = changes::item_settings(db, at.head.id, interval(at), only, after.take().as_ref(), MIN_ROWS);
+            while let Some(revised) = rows.try_next().await? {
+                after = Some(revised.item.clone());
+                if let Some(row) = item_settings_row(revised, valuation, self.period) {
+                    out.push(row).await?;
+                }
+            }
+            if after.is_none() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     async fn write_movements(
         &self,
         db: &mut PgConnection,
@@ -130,11 +151,10 @@ impl Changes {
         mut after: Option<(Commit, Name)>,
         out: &mut Output<'_, ChangeRow>,
     ) -> Result<(), Problem> {
-        let interval = Interval { since: at.since, through: at.commit };
         while !out.is_full() {
             let limit = out.wanted().clamp(MIN_ROWS, MAX_ROWS);
             let mut rows =
-                changes::movements(db, at.head.id, interval, &self.filter, self.period, after.as_ref(), limit);
+                changes::movements(db, at.head.id, interval(at), &self.filter, self.period, after.as_ref(), limit);
             let mut read = 0;
             while let Some(revised) = rows.try_next().await? {
                 read += 1;
@@ -149,44 +169,34 @@ impl Changes {
         }
         Ok(())
     }
-}
 
-fn settings_row(revised: RevisedSettings, period: Span) -> Option<ChangeRow> {
-    let RevisedSettings { key, then, now, receipt } = revised;
-    if !settings_differ(then.as_ref().unwrap_or(&Settings::default()), &now, period) {
-        return None;
+    async fn write_values(
+        &self,
+        db: &mut PgConnection,
+        at: &Vantage,
+        after: Option<(Name, Day)>,
+        out: &mut Output<'_, ChangeRow>,
+    ) -> Result<(), Problem> {
+        let since = interval(at).since;
+        let suspects = Suspects::find(db, at, since, self.period).await?;
+        let mut batches = ItemBatches::starting_at(self.filter.item.as_ref(), after.clone().map(|(item, _)| item));
+        while let Some(items) = batches.next(db, at).await? {
+            for item in items.into_iter().filter(|item| suspects.include(item)) {
+                let restated = Restated::of(db, at, since, &item).await?;
+                for day in restated.days(self.period) {
+                    if after < Some((item.clone(), day.day)) {
+                        out.push(value_row(item.clone(), day)).await?;
+                    }
+                }
+                if out.is_full() {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
     }
-    Some(ChangeRow {
-        change: ChangeKind::Settings,
-        id: None,
-        document: None,
-        line: None,
-        item: Some(key.item),
-        location: Some(key.location),
-        then: then.map(ChangedContent::Settings),
-        now: ChangedContent::Settings(now),
-        receipt,
-    })
 }
 
-fn movement_row(revised: RevisedMovement) -> Option<ChangeRow> {
-    let RevisedMovement { then, now, receipt } = revised;
-    let change = movement_change(then.as_ref().map_or(Authority::Nothing, Top::authority), now.authority())?;
-    let then = then.map(|top| top.record);
-    let now = now.record;
-    let key = now.keys().chain(then.iter().flat_map(Record::keys)).next();
-    let (item, location) = key.map(|key| (key.item, key.location)).unzip();
-    let (document, line) = now.id.as_line().unzip();
-    let content = |record: Record| ChangedContent::Record(Box::new(record.into()));
-    Some(ChangeRow {
-        change,
-        id: Some(now.id.clone()),
-        document,
-        line,
-        item,
-        location,
-        then: then.map(content),
-        now: content(now),
-        receipt,
-    })
+fn interval(at: &Vantage) -> Interval {
+    Interval { since: at.since.unwrap_or(0), through: at.commit }
 }

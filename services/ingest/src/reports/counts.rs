@@ -25,7 +25,7 @@ impl Report for Counts {
     type Row = CountRow;
     type Cursor = (Key, EntryCursor);
 
-    fn columns(&self) -> Vec<&'static str> {
+    fn columns(&self, _: &Vantage) -> Vec<&'static str> {
         vec![
             "item",
             "location",

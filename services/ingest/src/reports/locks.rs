@@ -19,7 +19,7 @@ impl Report for Locks {
     type Row = LockRow;
     type Cursor = i64;
 
-    fn columns(&self) -> Vec<&'static str> {
+    fn columns(&self, _: &Vantage) -> Vec<&'static str> {
         vec!["number", "closed_through", "commit", "set_at", "sender", "override"]
     }
 

@@ -2,7 +2,7 @@
 
 use refold_platform::Problem;
 use refold_platform::http::Reply;
-use refold_protocol::{Commit, Instant};
+use refold_protocol::{Commit, Instant, Valuation};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::PgConnection;
@@ -14,7 +14,7 @@ use crate::store::ledgers::Head;
 pub struct Vantage {
     pub head: Head,
     /// The commit that changes are measured from.
-    pub since: Commit,
+    pub since: Option<Commit>,
     pub commit: Commit,
     /// If the moment was named by a time.
     pub time: Option<Instant>,
@@ -24,6 +24,10 @@ impl Vantage {
     pub fn is_past(&self) -> bool {
         self.commit < self.head.commit
     }
+
+    pub fn valuation(&self) -> Option<Valuation> {
+        self.head.valuation_at(self.commit)
+    }
 }
 
 pub trait Report: Send + 'static {
@@ -31,7 +35,7 @@ pub trait Report: Send + 'static {
     /// A row's place in the report.
     type Cursor: Serialize + DeserializeOwned + Send;
 
-    fn columns(&self) -> Vec<&'static str>;
+    fn columns(&self, at: &Vantage) -> Vec<&'static str>;
 
     fn cursor(row: &Self::Row) -> Self::Cursor;
 

@@ -1,6 +1,7 @@
 //! How each key's opening stock became its closing stock.
 
 use std::collections::BTreeMap;
+use std::pin::pin;
 
 use futures_util::TryStreamExt;
 use refold_api::ingest::{GroupBy, SummaryRow};
@@ -11,7 +12,7 @@ use refold_protocol::{Commit, Invalid, Key, Name, Status, Summary};
 use sqlx::PgConnection;
 
 use super::batches::{Batches, MAX_KEYS, MIN_KEYS};
-use super::books;
+use super::{books, values};
 use super::output::Output;
 use super::report::{Report, Vantage};
 use crate::store::accounts::AccountKey;
@@ -29,6 +30,8 @@ const FIGURES: [&str; 9] = [
     "closing",
     "status",
 ];
+const VALUES: [&str; 7] =
+    ["opening_value", "received_value", "issued_value", "adjusted_value", "true_up", "revalued", "closing_value"];
 
 list!(SummaryList of SummaryRow, commit: i64);
 
@@ -53,7 +56,7 @@ impl Total {
 
     fn row(self, item: Option<Name>, location: Option<Name>) -> SummaryRow {
         let status = if self.is_blocked { Status::Blocked } else { Status::Ready };
-        SummaryRow { item, location, summary: self.summary, status }
+        SummaryRow { item, location, summary: self.summary, values: None, status }
     }
 }
 
@@ -61,9 +64,10 @@ impl Report for Summaries {
     type Row = SummaryRow;
     type Cursor = (Option<Name>, Option<Name>);
 
-    fn columns(&self) -> Vec<&'static str> {
+    fn columns(&self, at: &Vantage) -> Vec<&'static str> {
         let names = self.group_by.map_or(vec!["item", "location"], |group_by| vec![group_by.as_str()]);
-        names.into_iter().chain(FIGURES).collect()
+        let values = VALUES.into_iter().filter(|_| self.has_values(at));
+        names.into_iter().chain(FIGURES).chain(values).collect()
     }
 
     fn cursor(row: &SummaryRow) -> Self::Cursor {
@@ -124,16 +128,35 @@ impl Summaries {
             && let Some(mut keys) = batches.next(db, at, &self.filter, out.wanted().max(MIN_KEYS)).await?
         {
             keys.retain(|of| Some(&of.key.item) != after.as_ref());
+            let mut finished = Vec::new();
             for (key, total) in self.totals(db, at, keys).await? {
-                if let Some((item, whole)) = current.take_if(|(item, _)| *item != key.item) {
-                    out.push(whole.row(Some(item), None)).await?;
-                }
+                finished.extend(current.take_if(|(item, _)| *item != key.item));
                 let (_, sum) = current.get_or_insert((key.item, Total::default()));
                 sum.add(total);
             }
+            self.write_items(db, at, finished, out).await?;
         }
-        if let Some((item, whole)) = current {
-            out.push(whole.row(Some(item), None)).await?;
+        self.write_items(db, at, Vec::from_iter(current), out).await
+    }
+
+    /// An item has one pool, so the part of it at one location has no flows of value.
+    fn has_values(&self, at: &Vantage) -> bool {
+        at.valuation().is_some() && self.group_by == Some(GroupBy::Item) && self.filter.location.is_none()
+    }
+
+    async fn write_items(
+        &self,
+        db: &mut PgConnection,
+        at: &Vantage,
+        mut totals: Vec<(Name, Total)>,
+        out: &mut Output<'_, SummaryRow>,
+    ) -> Result<(), Problem> {
+        totals.truncate(out.wanted());
+        let valued: Vec<_> = totals.iter().filter(|_| self.has_values(at)).map(|(item, _)| item.clone()).collect();
+        let mut found = pin!(values::of_items(db, at, &valued, self.period));
+        for (item, total) in totals {
+            let values = found.try_next().await?.and_then(|(_, within)| within).map(|within| within.summary());
+            out.push(SummaryRow { values, ..total.row(Some(item), None) }).await?;
         }
         Ok(())
     }

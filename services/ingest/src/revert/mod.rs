@@ -37,7 +37,7 @@ impl Revert {
         let db = &mut *snapshot.db;
         let head = ledgers::head(db, &self.ledger).await?;
         let changeset = self.find(db, &head).await?;
-        let planner = Planner::new(db, head.id, changeset, &self.reason).await?;
+        let planner = Planner::new(db, &head, changeset, &self.reason).await?;
 
         let rules = self.options.rules(&head);
         let may_be_refused = rules.closed_through.is_some() || rules.reject_negative || rules.last_day.is_some();

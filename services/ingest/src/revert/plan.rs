@@ -8,10 +8,11 @@ use futures_util::{Stream, TryStreamExt};
 use itertools::Itertools;
 use refold_api::ingest::Changeset;
 use refold_engine::{Author, Plan, Subject, Undo, Version, Weigh};
-use refold_protocol::{Key, MAX_RECORDS, Name, Record, Settings};
+use refold_protocol::{ItemSettings, Key, MAX_RECORDS, Name, Record, Settings, Valuation};
 use sqlx::PgConnection;
 
 use crate::store::changesets::{self, Touched};
+use crate::store::ledgers::Head;
 use crate::store::{LedgerId, documents};
 
 /// A part ends between two items once it has this many records, so that a key is put back in one step.
@@ -22,6 +23,7 @@ const MOST_BYTES: usize = 12 << 20;
 
 pub struct Planner<'a> {
     ledger: LedgerId,
+    valuation: Option<Valuation>,
     changeset: Changeset,
     reverts: HashMap<Name, Name>,
     reason: &'a str,
@@ -36,11 +38,12 @@ pub struct Part {
 impl<'a> Planner<'a> {
     pub async fn new(
         db: &mut PgConnection,
-        ledger: LedgerId,
+        head: &Head,
         changeset: Changeset,
         reason: &'a str,
     ) -> sqlx::Result<Self> {
-        Ok(Self { ledger, changeset, reverts: changesets::reverts(db, ledger).await?, reason })
+        let reverts = changesets::reverts(db, head.id).await?;
+        Ok(Self { ledger: head.id, valuation: head.valuation(), changeset, reverts, reason })
     }
 
     pub fn parts(&self, db: &mut PgConnection) -> impl Stream<Item = sqlx::Result<Part>> {
@@ -90,6 +93,12 @@ impl<'a> Planner<'a> {
             for await versions in runs(settings, |one, next| one.0 == next.0) {
                 yield (None, self.plan_settings(versions?));
             }
+            if let Some(valuation) = self.valuation {
+                let settings = changesets::item_settings(db, self.ledger, &self.changeset);
+                for await versions in runs(settings, |one, next| one.0 == next.0) {
+                    yield (None, self.plan_item(versions?, valuation));
+                }
+            }
         }
     }
 
@@ -110,11 +119,17 @@ impl<'a> Planner<'a> {
 
     fn plan_settings(&self, touched: Vec<Touched<(Key, Settings)>>) -> Plan {
         let key = touched[0].content.0.clone();
-        let version = |it: Touched<(Key, Settings)>| Version {
-            author: self.author(it.changeset.as_ref()),
-            content: it.content.1,
-        };
-        Plan::of_settings(key, &touched.into_iter().map(version).collect_vec())
+        Plan::of_settings(key, &self.versions_of_settings(touched))
+    }
+
+    fn plan_item(&self, touched: Vec<Touched<(Name, ItemSettings)>>, valuation: Valuation) -> Plan {
+        let item = touched[0].content.0.clone();
+        Plan::of_item(item, &self.versions_of_settings(touched), &ItemSettings::default_in(valuation))
+    }
+
+    fn versions_of_settings<K, T>(&self, touched: Vec<Touched<(K, T)>>) -> Vec<Version<T>> {
+        let version = |it: Touched<(K, T)>| Version { author: self.author(it.changeset.as_ref()), content: it.content.1 };
+        touched.into_iter().map(version).collect()
     }
 
     fn author(&self, changeset: Option<&Name>) -> Author {

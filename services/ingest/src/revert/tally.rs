@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use refold_api::ingest::{ChangedSince, Reverted, SubjectKind, Written};
 use refold_engine::{Subject, Undo};
 use refold_platform::Problem;
-use refold_protocol::{FieldError, Invalid, Name};
+use refold_protocol::{FieldError, Invalid, Key, Name};
 
 use crate::store::ledgers::Head;
 
@@ -38,7 +38,7 @@ impl Tally {
             match undo {
                 Undo::Movement { .. } => self.movements += 1,
                 Undo::Document { .. } => self.documents += 1,
-                Undo::Settings { .. } => self.settings += 1,
+                Undo::Settings { .. } | Undo::Item { .. } => self.settings += 1,
             }
         }
         self.changed_count += changed.len();
@@ -103,5 +103,6 @@ fn changed_since(subject: Subject) -> ChangedSince {
         Subject::Movement(id) => ChangedSince { kind: SubjectKind::Movement, id: Some(id), key: None },
         Subject::Document(id) => ChangedSince { kind: SubjectKind::Document, id: Some(id), key: None },
         Subject::Settings(key) => ChangedSince { kind: SubjectKind::Settings, id: None, key: Some(key) },
+        Subject::Item(item) => ChangedSince { kind: SubjectKind::ItemSettings, id: None, key: Some(Key::whole_item(item)) },
     }
 }

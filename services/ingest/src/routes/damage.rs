@@ -68,7 +68,7 @@ pub async fn accept_losses(
         }
         if !survey.commits.is_empty() {
             let rebuild = NewRerun::rebuild(&reason, caller.name());
-            accepted.reruns = reruns::enqueue_matching(db, head.id, &KeyFilter::default(), rebuild).await?;
+            accepted.reruns = reruns::enqueue_matching(db, &head, &KeyFilter::default(), rebuild).await?;
         }
         Ok(Reply::ok(&accepted))
     });

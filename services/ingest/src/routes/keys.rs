@@ -49,16 +49,12 @@ pub async fn set_keys(
     Query(overriding): Query<Override>,
     Query(csv): Query<CsvOptions>,
     caller: Caller,
-    mut submission: Submission,
+    submission: Submission,
 ) -> Result<Reply, Problem> {
     let options = options.options(overriding.origin(&caller)?)?;
     let read = |draft: Draft| draft.into_settings();
     let entries = Entries::read(&submission, Some(&csv.of(Subject::Keys)), Invalids::Refuse, read)?;
-    let claim = submission.claim.take();
-    let write = Write {
-        _share: submission.into_share(&ledger, entries.bytes)?,
-        ..Write::new(Input::Settings(entries.valid), options).claiming(claim)
-    };
+    let write = Write::new(Input::Settings(entries.valid), options).sent_in(submission, &ledger, entries.bytes)?;
     ingest.writer.submit(ledger, write).await
 }
 

@@ -1,4 +1,4 @@
-//! Ledgers, their period locks and their policies.
+//! Ledgers, their period locks, their policies and their valuation.
 
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -9,9 +9,9 @@ use refold_protocol::{Day, Invalid, LedgerName, Zone};
 
 use super::as_of::AsOf;
 use super::options::Override;
-use crate::period;
 use crate::state::Shared;
 use crate::store::ledgers;
+use crate::{period, valuation};
 use refold_api::ingest::{Ledger, LedgerInput, LedgerPatch, Standing};
 
 list!(LedgerList of Ledger);
@@ -78,10 +78,12 @@ pub async fn put_ledger(
     reply.await.inspect(|_| ingest.writer.announce(&name))
 }
 
-/// Lock a period, or set the policy
+/// Lock a period, set the policy, or turn valuation on
 ///
 /// A write that would change a movement or a setting up to that day then gets 409 `period_closed`. While a
 /// blocked key holds back a change on a day to be locked, this gets 409 `change_held_back`, unless overridden.
+///
+/// Valuation cannot be changed once it is on. Items that have history are valued by reruns, while writes go on.
 #[utoipa::path(patch, path = "/v1/ledgers/{ledger}", tag = "ledgers", security(("token" = ["admin"])),
     params(Override),
     request_body(content = LedgerPatch, example = json!({"closed_through": null})),
@@ -94,11 +96,11 @@ pub async fn lock_period(
     submission: Submission,
 ) -> Result<Reply, Problem> {
     let origin = overriding.origin(&caller)?;
-    let LedgerPatch { closed_through, policy } = submission.json()?;
-    if closed_through.is_none() && policy.is_none() {
+    let LedgerPatch { closed_through, policy, valuation } = submission.json()?;
+    if closed_through.is_none() && policy.is_none() && valuation.is_none() {
         return Err(Problem::field(
             "closed_through",
-            Invalid::new("required", "is required, unless there is a policy"),
+            Invalid::new("required", "is required, unless there is a policy or a valuation"),
         ));
     }
     closed_through
@@ -106,7 +108,7 @@ pub async fn lock_period(
         .map(Day::storable)
         .transpose()
         .map_err(|invalid| Problem::field("closed_through", invalid))?;
-    idempotency::once(&ingest.pool, submission.claim.as_ref(), async |db| {
+    let reply = idempotency::once(&ingest.pool, submission.claim.as_ref(), async |db| {
         let head = ledgers::locked_head(db, &name).await?;
         if let Some(day) = closed_through.flatten().filter(|_| origin.override_reason.is_none()) {
             period::require_settled(db, &head, day).await?;
@@ -118,7 +120,10 @@ pub async fn lock_period(
             let policy = patch.as_ref().map(|patch| patch.applied_to(head.policy.thaw()));
             ledgers::set_policy(db, head.id, policy.unwrap_or_default()).await?;
         }
+        if let Some(terms) = valuation {
+            valuation::turn_on(db, &head, terms, caller.name()).await?;
+        }
         Ok(Reply::ok(&ledgers::get(db, &name).await?))
-    })
-    .await
+    });
+    reply.await.inspect(|_| ingest.reruns_queued.notify_waiters())
 }

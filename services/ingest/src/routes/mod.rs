@@ -10,18 +10,21 @@ mod deletion;
 mod documents;
 mod duplicates;
 mod entries;
+mod history;
+mod items;
 mod keys;
 mod ledgers;
 mod lookups;
 mod movements;
 mod options;
 mod precondition;
+mod prices;
 mod quarantine;
 mod records;
 mod reporting;
 mod reports;
 mod reruns;
-mod streams;
+mod snapshot;
 mod submit;
 
 use std::sync::Arc;
@@ -51,6 +54,7 @@ use crate::state::Ingest;
             after 503 `outcome_unknown` it may be stored: send it again."),
         (name = "documents", description = "Sets of movements, such as delivery notes, that are revised whole."),
         (name = "read", description = "The ledger's own records and results. Everyday reads go to the consumer."),
+        (name = "valuation", description = "What the stock is worth. `PATCH` of the ledger turns it on."),
         (name = "ledgers"),
         (name = "repair", description = "Changesets, reruns, quarantine and damage."),
     )
@@ -75,10 +79,13 @@ pub(crate) fn all() -> (Router<Arc<Ingest>>, serde_json::Value) {
         .routes(routes!(reports::list_counts))
         .routes(routes!(reports::list_changes))
         .routes(routes!(reports::list_locks))
+        .routes(routes!(items::set_items, items::list_items))
+        .routes(routes!(items::list_values))
+        .routes(routes!(items::list_journal))
         .routes(routes!(conflicts::list_conflicts))
         .routes(routes!(duplicates::list_duplicates))
-        .routes(routes!(streams::get_history))
-        .routes(routes!(streams::get_snapshot))
+        .routes(routes!(history::get_history))
+        .routes(routes!(snapshot::get_snapshot))
         .routes(routes!(ledgers::list_ledgers))
         .routes(routes!(ledgers::put_ledger, ledgers::get_ledger, ledgers::lock_period, deletion::delete_ledger))
         .routes(routes!(ledgers::get_commit))
@@ -105,7 +112,7 @@ pub(crate) async fn take_turns(
 ) -> Result<Response, Problem> {
     match route.as_str().strip_prefix("/v1/ledgers/{ledger}") {
         Some("/history" | "/snapshot" | "/damage") => Ok(next.run(request).await),
-        Some("/summary" | "/card" | "/counts" | "/changes" | "/locks") if prefers_csv(request.headers()) => {
+        Some("/summary" | "/card" | "/counts" | "/changes" | "/locks" | "/items" | "/values" | "/journal") if prefers_csv(request.headers()) => {
             Ok(next.run(request).await)
         }
         _ => reads.limit(request, next).await,

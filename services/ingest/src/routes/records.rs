@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 use super::entries::Entries;
 use super::options::{CsvOptions, Override, RecordOptions, WriteOptions};
 use super::precondition::IfMatch;
+use super::prices::screened;
 use super::submit::RecordQuery;
 use crate::state::Shared;
 
@@ -63,8 +64,12 @@ pub async fn post_movements(
 ) -> Result<Reply, Problem> {
     let zone = ingest.zone(&ledger).await?;
     let missing = query.records.missing_revision(MissingRevision::First);
-    let read = |draft: Draft| draft.into_record(&zone, missing);
-    let entries = Entries::read(&submission, Some(&csv.of(Subject::Movements)), query.records.invalids(), read)?;
+    let table = csv.of(Subject::Movements);
+    let read_body = |screen| {
+        let read = |draft: Draft| draft.into_record(&zone, missing).and_then(screen);
+        Entries::read(&submission, Some(&table), query.records.invalids(), read)
+    };
+    let entries = screened(&ingest, &ledger, read_body).await?;
     query.submit(&ingest, ledger, entries, zone, submission).await
 }
 

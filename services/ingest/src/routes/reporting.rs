@@ -37,8 +37,16 @@ impl FromRequestParts<Arc<Ingest>> for Reporting {
 }
 
 impl Reporting {
-    pub fn since(self, since: String) -> Self {
-        Self { since: Some(since), ..self }
+    pub fn since(self, since: Option<String>) -> Self {
+        Self { since, ..self }
+    }
+
+    /// For a report that is of little use in part.
+    pub fn in_long_pages(mut self) -> Self {
+        if self.csv.is_none() {
+            self.paging.limit.get_or_insert(10_000);
+        }
+        self
     }
 
     pub async fn answer<R: Report>(self, report: R) -> Result<Response, Problem> {
@@ -69,7 +77,7 @@ impl Reporting {
         let at = self.vantage(&mut stream.db).await?;
 
         let response = stream.respond_once_begun(CsvRequest::CONTENT_TYPE, move |mut db, sink| async move {
-            let mut csv = request.begin(sink, report.columns()).await?;
+            let mut csv = request.begin(sink, report.columns(&at)).await?;
             report.write(&mut db, &at, after, &mut Output::csv(&mut csv, limit)).await?;
             csv.end().await
         });
@@ -84,10 +92,10 @@ impl Reporting {
         let head = ledgers::head(db, &self.ledger).await?;
         let commit = self.as_of.resolve(db, &head).await?.commit;
         let since = match &self.since {
-            Some(since) => as_of::resolve(db, &head, "since", since).await?.commit,
-            None => 0,
+            Some(since) => Some(as_of::resolve(db, &head, "since", since).await?.commit),
+            None => None,
         };
-        if since > commit {
+        if let Some(since) = since.filter(|since| *since > commit) {
             let detail = format!("names commit {since}, which is after `as_of`, commit {commit}");
             return Err(Problem::parameter("since", Invalid::new("out_of_range", detail)));
         }

@@ -31,7 +31,7 @@ pub struct Since {
 }
 
 /// An end that is not given lies beyond every movement, and beyond the other end.
-fn period(days: DayFilter) -> Result<Span, Problem> {
+pub fn period(days: DayFilter) -> Result<Span, Problem> {
     let first = days.from.unwrap_or(days.first().min(days.last()));
     let last = days.to.unwrap_or(days.last().max(first));
     if last < first {
@@ -46,6 +46,7 @@ fn period(days: DayFilter) -> Result<Span, Problem> {
 /// Summarise a period
 ///
 /// A row for every key, moved or not. Each row foots, and one period's `closing` is the next one's `opening`.
+/// In a ledger with valuation, `group_by=item` adds the same in money.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/summary", tag = "read",
     params(DayFilter, KeyFilter, Grouping, AsOf, Paging),
     responses((status = OK, description = "A page", content((SummaryList = "application/json"), (String = "text/csv")))))]
@@ -87,7 +88,8 @@ pub async fn list_counts(
 /// List what changed after a commit or a time
 ///
 /// Changed settings by key, and then changed movements in the order in which they came. The filters match the old
-/// content or the new, so a movement that left January is in January's list.
+/// content or the new, so a movement that left January is in January's list. In a ledger with valuation, the settings of items
+/// follow those of keys, and each day whose value has changed follows the movements.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/changes", tag = "read",
     params(Since, DayFilter, KeyFilter, AsOf, Paging),
     responses((status = OK, description = "A page", content((ChangeList = "application/json"), (String = "text/csv")))))]
@@ -97,7 +99,7 @@ pub async fn list_changes(
     Query(days): Query<DayFilter>,
     Query(filter): Query<KeyFilter>,
 ) -> Result<Response, Problem> {
-    reporting.since(since).answer(Changes { filter, period: period(days)? }).await
+    reporting.since(Some(since)).answer(Changes { filter, period: period(days)? }).await
 }
 
 /// List the moves of the period lock

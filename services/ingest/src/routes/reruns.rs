@@ -37,7 +37,8 @@ fn reason(given: Option<&str>) -> Result<Option<String>, Problem> {
 ///
 /// `recompute` derives results again from the day totals, and `rebuild` from the records: one rerun for each matching
 /// key. `duplicate` cancels `movement` at its next revision and rebuilds its keys; the last of some
-/// twins needs `force`. Sound data gives no event.
+/// twins needs `force`. Sound data gives no event. In a ledger with valuation, each matching item is also valued again,
+/// by a rerun whose location is `*`.
 #[utoipa::path(post, path = "/v1/ledgers/{ledger}/reruns", tag = "repair", params(Override),
     request_body(content = RerunInput, example = json!({"action": "rebuild", "item": "BOLT", "location": "main",
         "reason": "a check"})),
@@ -86,7 +87,7 @@ async fn queue(
     new: NewRerun<'_>,
 ) -> Result<Reply, Problem> {
     let head = ledgers::head(db, ledger).await?;
-    let queued = reruns::enqueue_matching(db, head.id, keys, new).await?;
+    let queued = reruns::enqueue_matching(db, &head, keys, new).await?;
     if queued.count == 0 && (keys.item.is_some() || keys.location.is_some()) {
         return Err(Problem::not_found("key_not_found", "no key has that item and location"));
     }

@@ -2,7 +2,7 @@
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use refold_engine::{Input, Precondition, Weigh};
+use refold_engine::{Input, Precondition};
 use refold_platform::Problem;
 use refold_platform::access::Caller;
 use refold_platform::http::{Query, Reply, Submission};
@@ -14,12 +14,13 @@ use serde_json::json;
 use super::entries::Entries;
 use super::options::{Override, RecordOptions, WriteOptions};
 use super::precondition;
+use super::prices::{MayHavePrice, screened};
 use crate::state::Ingest;
 use crate::writer::{Options, Write};
 use crate::{nearest, problems};
 
 /// A record or a document.
-pub trait Revised: Weigh {
+pub trait Revised: MayHavePrice {
     fn read(draft: Draft, zone: &Zone, missing: MissingRevision) -> Result<Self, Vec<FieldError>>;
     fn id(&self) -> &Name;
     fn input(all: Vec<Self>) -> Input;
@@ -89,14 +90,17 @@ impl RecordQuery {
             Some(_) => MissingRevision::Auto,
             None => self.records.missing_revision(MissingRevision::Refused),
         };
-        let mut entries = Entries::read_one(&submission, self.records.invalids(), |mut draft: Draft| {
+        let read = |mut draft: Draft| {
             draft.default_to("id", id.to_string());
             complete(&mut draft);
             let read = T::read(draft, &zone, missing)?;
             let differs =
                 || vec![Invalid::new("id_mismatch", "differs from the id in the path; leave it out").in_field("id")];
             if *read.id() == id { Ok(read) } else { Err(differs()) }
-        })?;
+        };
+        let invalids = self.records.invalids();
+        let read_body = |screen| Entries::read_one(&submission, invalids, |draft: Draft| read(draft).and_then(screen));
+        let mut entries = screened(ingest, &ledger, read_body).await?;
         for invalid in &mut entries.set_aside {
             // The id must be part of the raw content, or the same slip on two movements would be kept once.
             if invalid.id.replace(id.clone()).is_none() {
@@ -113,15 +117,13 @@ impl RecordQuery {
         ledger: LedgerName,
         entries: Entries<T>,
         zone: Zone,
-        mut submission: Submission,
+        submission: Submission,
     ) -> Result<Reply, Problem> {
-        let claim = submission.claim.take();
         let write = Write {
             zone: Some(zone),
             set_aside: entries.set_aside,
             precondition: self.precondition,
-            _share: submission.into_share(&ledger, entries.bytes)?,
-            ..Write::new(T::input(entries.valid), self.options).claiming(claim)
+            ..Write::new(T::input(entries.valid), self.options).sent_in(submission, &ledger, entries.bytes)?
         };
         match ingest.writer.submit(ledger.clone(), write).await {
             Err(problem) if problem.code == "unknown_key" => {

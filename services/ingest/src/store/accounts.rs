@@ -3,7 +3,7 @@
 use futures_util::{Stream, TryStreamExt};
 use refold_engine::{Leg, Page, PageNumber, Sums};
 use refold_platform::http::KeyFilter;
-use refold_protocol::{Commit, Day, Key, Movement, MovementType, Name, OccurredAt, Quantity, Record, Revision};
+use refold_protocol::{Commit, Day, Key, Movement, MovementType, Name, OccurredAt, Price, Quantity, Record, Revision};
 use sqlx::{PgConnection, query_file, query_file_as, query_scalar};
 
 use super::records::occurred_at;
@@ -133,6 +133,7 @@ pub struct Entry {
     pub reference: Option<String>,
     pub note: Option<String>,
     revision: Revision,
+    price: Option<Price>,
     /// A transfer's other end.
     other_location: Option<Name>,
 }
@@ -140,13 +141,13 @@ pub struct Entry {
 impl Entry {
     /// The whole record, given the key that it was read for.
     pub fn into_record(self, key: &Key) -> Record {
-        let Self { leg, kind, occurred_at, quantity, source, reference, note, revision, .. } = self;
+        let Self { leg, kind, occurred_at, quantity, source, reference, note, revision, price, .. } = self;
         let (location, to_location) = match self.other_location {
             Some(origin) if self.is_arriving => (origin, Some(key.location.clone())),
             destination => (key.location.clone(), destination),
         };
         let key = Key { item: key.item.clone(), location };
-        let movement = Movement { kind, key, to_location, occurred_at, day: leg.day, quantity };
+        let movement = Movement { kind, key, to_location, occurred_at, day: leg.day, quantity, price };
         Record { id: leg.id, revision, movement: Some(movement), source, reference, note }
     }
 }
@@ -177,6 +178,7 @@ pub fn entries<'a>(
                 reference: row.reference,
                 note: row.note,
                 revision: row.revision,
+price: Price::of(row.unit_cost, row.cost),
                 other_location: row.other_location,
             };
             (row.place as usize - 1, entry)

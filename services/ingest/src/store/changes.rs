@@ -3,12 +3,12 @@
 use futures_util::{Stream, TryStreamExt};
 use refold_engine::{Authority, Span};
 use refold_platform::http::KeyFilter;
-use refold_protocol::{Commit, Key, MovementType, Name, Provenance, Record, Revision, Settings};
+use refold_protocol::{Commit, ItemSettings, Key, Method, MovementType, Name, Provenance, Record, Revision, Settings};
 use sqlx::types::Json;
 use sqlx::{PgConnection, query_file};
 
 use super::LedgerId;
-use super::json::ThresholdChanges;
+use super::json::{Revaluations, ThresholdChanges};
 use super::records::ContentRow;
 
 /// What came after the commit `since`, up to the commit `through`.
@@ -77,6 +77,8 @@ pub fn movements<'a>(
                 occurred_at: row.old_occurred_at,
                 day: row.old_day,
                 quantity: row.old_quantity,
+unit_cost: row.old_unit_cost,
+cost: row.old_cost,
             };
             let record =
                 Record { source: row.old_source, reference: row.old_reference, note: row.old_note, ..content.into() };
@@ -92,6 +94,8 @@ pub fn movements<'a>(
             occurred_at: row.occurred_at,
             day: row.day,
             quantity: row.quantity,
+unit_cost: row.unit_cost,
+cost: row.cost,
         };
         let record = Record { source: row.source, reference: row.reference, note: row.note, ..content.into() };
         let receipt = Provenance {
@@ -140,6 +144,49 @@ pub fn settings<'a>(
             key: Key { item: row.item, location: row.location },
             then: then.map(|(changes, opening)| changes.0.into_settings(opening, row.old_threshold)),
             now: row.threshold_changes.0.into_settings(row.opening, row.threshold),
+            receipt: Provenance {
+                commit: row.commit,
+                committed_at: row.committed_at,
+                sender: row.sender,
+                override_reason: row.override_reason,
+                changeset: row.changeset,
+            },
+        }
+    })
+}
+
+pub struct RevisedItemSettings {
+    pub item: Name,
+    pub then: Option<ItemSettings>,
+    pub now: ItemSettings,
+    pub receipt: Provenance,
+}
+
+/// Likewise for items.
+pub fn item_settings<'a>(
+    db: &'a mut PgConnection,
+    ledger: LedgerId,
+    interval: Interval,
+    only: Option<&Name>,
+    after: Option<&Name>,
+    limit: usize,
+) -> impl Stream<Item = sqlx::Result<RevisedItemSettings>> + use<'a> {
+    query_file!(
+        "sql/reports/changed_item_settings.sql",
+        ledger,
+        interval.since,
+        interval.through,
+        only.map(Name::as_str),
+        after.map_or("", Name::as_str),
+        limit as i64,
+    )
+    .fetch(db)
+    .map_ok(|row| {
+        let then = || Some(row.old_revaluations?.0.into_settings(row.old_method?, row.old_unit_cost?));
+        RevisedItemSettings {
+            then: then(),
+            item: row.item,
+            now: row.revaluations.0.into_settings(row.method, row.unit_cost),
             receipt: Provenance {
                 commit: row.commit,
                 committed_at: row.committed_at,

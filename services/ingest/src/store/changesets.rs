@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use futures_util::{Stream, TryStreamExt};
 use refold_api::ingest::Changeset;
 use refold_engine::Reversal;
-use refold_protocol::{Key, MovementType, Name, Record, Revision, Settings};
+use refold_protocol::{ItemSettings, Key, Method, MovementType, Name, Record, Revision, Settings};
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_file, query_file_as};
 
 use super::LedgerId;
 use super::documents::ContentId;
-use super::json::ThresholdChanges;
+use super::json::{Revaluations, ThresholdChanges};
 use super::records::ContentRow;
 
 pub fn list<'a>(
@@ -90,6 +90,8 @@ pub fn records<'a>(
             occurred_at: row.occurred_at,
             day: row.day,
             quantity: row.quantity,
+unit_cost: row.unit_cost,
+cost: row.cost,
         };
         let content = Record { source: row.source, reference: row.reference, note: row.note, ..content.into() };
         Touched { content, changeset: row.changeset, item: row.of_item }
@@ -111,5 +113,17 @@ pub fn settings<'a>(
         let key = Key { item: row.item, location: row.location };
         let settings = row.threshold_changes.0.into_settings(row.opening, row.threshold);
         Touched { content: (key, settings), changeset: row.changeset, item: None }
+    })
+}
+
+/// Likewise for items.
+pub fn item_settings<'a>(
+    db: &'a mut PgConnection,
+    ledger: LedgerId,
+    of: &Changeset,
+) -> impl Stream<Item = sqlx::Result<Touched<(Name, ItemSettings)>>> + use<'a> {
+    query_file!("sql/changesets/item_settings.sql", ledger, of.name.as_str()).fetch(db).map_ok(|row| {
+        let settings = row.revaluations.0.into_settings(row.method, row.unit_cost);
+        Touched { content: (row.item, settings), changeset: row.changeset, item: None }
     })
 }

@@ -1,4 +1,4 @@
-//! Storing a commit, and finding one again. The SQL that stores it is in `migrations/ledger/0012_commits.sql`.
+//! Storing a commit, and finding one again. The SQL that stores it is in `migrations/ledger/0013_commits.sql`.
 
 use refold_api::ingest::Standing;
 use refold_engine::{Piece, Prepared, Rows};
@@ -7,6 +7,7 @@ use sqlx::{PgConnection, query, query_as, query_file, query_scalar};
 use uuid::Uuid;
 
 use super::LedgerId;
+use super::item_rows::ItemRowsArgument;
 use super::ledgers::Head;
 use super::rows::{Arguments, ChangesetArgument, Origin, OutboxArgument, composite};
 
@@ -52,7 +53,7 @@ pub async fn store(db: &mut PgConnection, new: &NewCommit<'_>) -> sqlx::Result<O
     let outbox: Vec<_> = prepared.outbox.iter().map(OutboxArgument::new).collect();
     let rows = Arguments::new(&prepared.rows, origins);
     query_scalar!(
-        "SELECT ledger.store_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+        "SELECT ledger.store_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
         before.id,
         head as _,
         &prepared.assumed_new_ids as _,
@@ -64,6 +65,7 @@ pub async fn store(db: &mut PgConnection, new: &NewCommit<'_>) -> sqlx::Result<O
         rows.emptied_pages as _,
         rows.documents as _,
         rows.changesets as _,
+        ItemRowsArgument::new(&prepared.rows, origins) as _,
     )
     .fetch_one(db)
     .await
@@ -74,7 +76,7 @@ pub async fn store_piece(db: &mut PgConnection, head: &Head, piece: &Piece, orig
     let mut rows = Arguments::new(&piece.rows, origins);
     rows.changesets = ChangesetArgument::all(&[&piece.rows, &piece.keeping_changes], origins);
     query!(
-        "SELECT ledger.store_rows($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+        "SELECT ledger.store_rows($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
         head.id,
         head.commit + 1,
         rows.records as _,
@@ -84,6 +86,7 @@ pub async fn store_piece(db: &mut PgConnection, head: &Head, piece: &Piece, orig
         rows.emptied_pages as _,
         rows.documents as _,
         rows.changesets as _,
+        ItemRowsArgument::new(&piece.rows, origins) as _,
     )
     .execute(&mut *db)
     .await?;

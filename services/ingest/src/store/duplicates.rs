@@ -3,7 +3,7 @@
 use futures_util::TryStreamExt;
 use itertools::Itertools;
 use refold_platform::http::{DayFilter, KeyFilter};
-use refold_protocol::{Key, Movement, MovementType, Name};
+use refold_protocol::{Key, Movement, MovementType, Name, Price};
 use sqlx::{PgConnection, query_file};
 
 use super::LedgerId;
@@ -45,6 +45,7 @@ pub async fn list(
             occurred_at: occurred_at(row.occurred_at, row.day),
             day: row.day,
             quantity: row.quantity,
+price: Price::of(row.unit_cost, row.cost),
         };
         (row.id, movement)
     })
@@ -73,7 +74,7 @@ fn same_contents(movements: &[(Name, Movement)]) -> impl Iterator<Item = Duplica
     let by_content = movements.iter().into_group_map_by(|(_, movement)| movement.content());
     let twins = by_content.into_values().filter(|twins| twins.len() > 1).sorted_by_key(|twins| &twins[0].0);
     twins.map(|twins| {
-        let Movement { kind, key, to_location, occurred_at, day, quantity } = twins[0].1.clone();
+        let Movement { kind, key, to_location, occurred_at, day, quantity, .. } = twins[0].1.clone();
         let ids = twins.into_iter().map(|(id, _)| id.clone()).collect();
         Duplicates { ids, kind, item: key.item, location: key.location, to_location, occurred_at, day, quantity }
     })

@@ -3,7 +3,7 @@
 
 use refold_api::ingest::MergedRerun;
 use refold_protocol::{
-    Day, FieldError, Instant, Invalid, Name, OnConflict, OnNegative, Policy, Quantity, Settings, ThresholdChange,
+    Commit, Currency, Day, FieldError, Instant, Invalid, ItemSettings, Method, Name, OnConflict, OnNegative, Policy, Quantity, Revaluation, Sequence, Settings, ThresholdChange, Valuation,
 };
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +62,49 @@ impl StoredPolicy {
             known_keys_only: self.known_keys_only,
             max_days_ahead: self.max_days_ahead,
         }
+    }
+}
+
+/// `ledgers.valuation`. The relay reads its `sequence`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoredValuation {
+    currency: Currency,
+    decimals: u8,
+    method: Method,
+    /// Where the ledger stood when it was turned on.
+    pub commit: Commit,
+    sequence: Sequence,
+}
+
+impl StoredValuation {
+    pub fn of(Valuation { currency, decimals, method }: Valuation, commit: Commit, sequence: Sequence) -> Self {
+        Self { currency, decimals, method, commit, sequence }
+    }
+
+    pub fn thaw(&self) -> Valuation {
+        Valuation { currency: self.currency, decimals: self.decimals, method: self.method }
+    }
+}
+
+/// `item_settings.revaluations`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Revaluations(Vec<DatedCost>);
+
+#[derive(Debug, Serialize, Deserialize)]
+struct DatedCost {
+    on: Day,
+    unit_cost: Quantity,
+}
+
+impl Revaluations {
+    pub fn of(settings: &ItemSettings) -> Self {
+        Self(settings.revaluations.iter().map(|&Revaluation { on, unit_cost }| DatedCost { on, unit_cost }).collect())
+    }
+
+    /// With the two columns that stand beside it.
+    pub fn into_settings(self, method: Method, unit_cost: Quantity) -> ItemSettings {
+        let thawed = |DatedCost { on, unit_cost }| Revaluation { on, unit_cost };
+        ItemSettings { method, unit_cost, revaluations: self.0.into_iter().map(thawed).collect() }
     }
 }
 
@@ -141,6 +184,8 @@ mod tests {
     #[test]
     fn each_column_keeps_its_text() {
         keeps_its_text::<ThresholdChanges>(r#"[{"from":"2026-01-02","threshold":"0.5"}]"#);
+        keeps_its_text::<Revaluations>(r#"[{"on":"2026-01-02","unit_cost":"0.5"}]"#);
+        keeps_its_text::<StoredValuation>(r#"{"currency":"EUR","decimals":2,"method":"fifo","commit":3,"sequence":9}"#);
         keeps_its_text::<Conflicts>(r#"["a","b"]"#);
         keeps_its_text::<Complaint>(r#"{"index":1,"field":"id","code":"empty","detail":"must not be empty"}"#);
         keeps_its_text::<MergedRequest>(concat!(

@@ -3,13 +3,13 @@
 use refold_api::ingest::Ledger;
 use refold_engine::Prepared;
 use refold_platform::Problem;
-use refold_protocol::{Commit, Day, LedgerName, Policy, Sequence, Zone};
+use refold_protocol::{Commit, Day, LedgerName, Policy, Sequence, Valuation, Zone};
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as, query_file};
 use uuid::Uuid;
 
 use super::LedgerId;
-use super::json::StoredPolicy;
+use super::json::{StoredPolicy, StoredValuation};
 use super::rows::Origin;
 
 #[derive(Clone, Debug)]
@@ -18,6 +18,7 @@ pub struct Head {
     pub time_zone: Zone,
     pub closed_through: Option<Day>,
     pub policy: Json<StoredPolicy>,
+    valuation: Option<Json<StoredValuation>>,
     pub commit: Commit,
     pub sequence: Sequence,
     /// How many the ledger has stored.
@@ -29,6 +30,19 @@ pub struct Head {
 }
 
 impl Head {
+    pub fn valuation(&self) -> Option<Valuation> {
+        self.valuation_at(self.commit)
+    }
+
+    pub fn valuation_at(&self, commit: Commit) -> Option<Valuation> {
+        self.valuation.as_ref().filter(|stored| stored.commit <= commit).map(|stored| stored.thaw())
+    }
+
+    /// No commit up to this one says anything of values.
+    pub fn unvalued_through(&self) -> Commit {
+        self.valuation.as_ref().map_or(self.commit, |stored| stored.commit)
+    }
+
     /// The head once a commit is stored.
     pub fn after(&self, prepared: &Prepared) -> Self {
         Self {
@@ -51,7 +65,8 @@ pub async fn find(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Opti
     query_as!(
         Head,
         r#"SELECT id, time_zone AS "time_zone: Zone", closed_through, commit, sequence, records, settings,
-                  blocked_keys, stamp, policy AS "policy: Json<StoredPolicy>"
+                  blocked_keys, stamp, policy AS "policy: Json<StoredPolicy>",
+                  valuation AS "valuation: Json<StoredValuation>"
            FROM ledger.ledgers
            WHERE name = $1"#,
         name.as_str(),
@@ -80,7 +95,8 @@ async fn lock_by_id(db: &mut PgConnection, name: &LedgerName, id: LedgerId) -> s
         r#"UPDATE ledger.ledgers SET stamp = stamp
            WHERE id = $1 AND name = $2
            RETURNING id, time_zone AS "time_zone: Zone", closed_through, commit, sequence, records, settings,
-                     blocked_keys, stamp, policy AS "policy: Json<StoredPolicy>""#,
+                     blocked_keys, stamp, policy AS "policy: Json<StoredPolicy>",
+                     valuation AS "valuation: Json<StoredValuation>""#,
         id,
         name.as_str(),
     )
@@ -118,6 +134,7 @@ pub async fn list(
             time_zone: row.time_zone,
             closed_through: row.closed_through,
             policy: row.policy.thaw(),
+            valuation: row.valuation.map(|stored| stored.thaw()),
             commit: row.commit,
             commit_id: row.commit_id,
             committed_at: row.committed_at,
@@ -161,6 +178,15 @@ pub async fn set_zone(db: &mut PgConnection, ledger: LedgerId, zone: &Zone) -> s
 pub async fn set_policy(db: &mut PgConnection, ledger: LedgerId, policy: Policy) -> sqlx::Result<()> {
     let policy = Json(StoredPolicy::of(policy));
     query!("UPDATE ledger.ledgers SET policy = $2, stamp = $3 WHERE id = $1", ledger, policy as _, Uuid::new_v4())
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+/// The caller holds the ledger's lock.
+pub async fn set_valuation(db: &mut PgConnection, head: &Head, valuation: Valuation) -> sqlx::Result<()> {
+    let stored = Json(StoredValuation::of(valuation, head.commit, head.sequence));
+    query!("UPDATE ledger.ledgers SET valuation = $2, stamp = $3 WHERE id = $1", head.id, stored as _, Uuid::new_v4())
         .execute(db)
         .await?;
     Ok(())

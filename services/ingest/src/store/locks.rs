@@ -2,8 +2,8 @@
 
 use futures_util::Stream;
 use refold_api::ingest::LockRow;
-use refold_protocol::{Commit, Instant};
-use sqlx::{PgConnection, query_file_as};
+use refold_protocol::{Commit, Day, Instant};
+use sqlx::{PgConnection, query_file_as, query_scalar};
 
 use super::LedgerId;
 
@@ -18,4 +18,11 @@ pub fn moves(
 ) -> impl Stream<Item = sqlx::Result<LockRow>> {
     let limit = i64::try_from(limit).unwrap_or(i64::MAX);
     query_file_as!(LockRow, "sql/reports/locks.sql", ledger, through, by, after, limit).fetch(db)
+}
+
+/// The commit at which the lock first covered a day.
+pub async fn first_covering(db: &mut PgConnection, ledger: LedgerId, day: Day) -> sqlx::Result<Option<Commit>> {
+    query_scalar!("SELECT min(commit) FROM ledger.period_locks WHERE ledger = $1 AND closed_through >= $2", ledger, day)
+        .fetch_one(db)
+        .await
 }

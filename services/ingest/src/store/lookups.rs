@@ -31,6 +31,8 @@ pub async fn movements(db: &mut PgConnection, ledger: LedgerId, ids: &[Name]) ->
             occurred_at: row.day.map(|day| occurred_at(row.occurred_at, day)),
             day: row.day,
             quantity: row.quantity,
+unit_cost: row.unit_cost,
+cost: row.cost,
             source: row.source,
             reference: row.reference,
             note: row.note,

@@ -36,12 +36,7 @@ pub async fn missing_commits(db: &mut PgConnection, head: &Head) -> sqlx::Result
 
 /// Reads the whole outbox, and gives the events that are missing or unreadable, in order.
 pub async fn outbox_gaps(db: &mut PgConnection, head: &Head) -> sqlx::Result<Vec<Gap>> {
-    let mut rows = query!(
-        "SELECT after, through, events FROM ledger.outbox WHERE ledger = $1 AND through <= $2 ORDER BY through",
-        head.id,
-        head.sequence,
-    )
-    .fetch(db);
+    let mut rows = super::outbox::between(db, head.id, 0, head.sequence);
     let mut scan = Scan::after(0);
     let mut gaps = Vec::new();
     while let Some(row) = rows.try_next().await? {

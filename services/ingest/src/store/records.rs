@@ -3,7 +3,7 @@
 use futures_util::TryStreamExt;
 use itertools::Itertools;
 use refold_engine::{ConflictsWanted, Fate, Leg, Mention, Neighbour, Span};
-use refold_protocol::{Day, Instant, Key, Movement, MovementType, Name, OccurredAt, Quantity, Record, Revision};
+use refold_protocol::{Day, Instant, Key, Movement, MovementType, Name, OccurredAt, Price, Quantity, Record, Revision};
 use sqlx::{PgConnection, query_file, query_file_as, query_file_scalar, query_scalar};
 
 use super::{LedgerId, column};
@@ -19,6 +19,8 @@ pub(super) struct ContentRow {
     pub occurred_at: Option<Instant>,
     pub day: Option<Day>,
     pub quantity: Option<Quantity>,
+    pub unit_cost: Option<Quantity>,
+    pub cost: Option<Quantity>,
 }
 
 impl From<ContentRow> for Record {
@@ -31,6 +33,7 @@ impl From<ContentRow> for Record {
                 occurred_at: occurred_at(row.occurred_at, row.day?),
                 day: row.day?,
                 quantity: row.quantity?,
+                price: Price::of(row.unit_cost, row.cost),
             })
         };
         Self { movement: movement(), ..Self::cancel(row.id, row.revision) }

@@ -8,10 +8,12 @@ use sqlx::{PgConnection, query, query_file_as, query_file_scalar};
 
 use super::json::MergedRequest;
 use super::keys::{self, KeyRange};
-use super::{LedgerId, column};
+use super::ledgers::Head;
+use super::{LedgerId, column, items};
 
 /// A reply lists no more.
 const MAX_LISTED: usize = 10_000;
+const AT_ONCE: i64 = 10_000;
 
 #[derive(Clone, Copy)]
 pub struct NewRerun<'a> {
@@ -27,6 +29,20 @@ impl<'a> NewRerun<'a> {
     pub fn rebuild(reason: &'a str, sender: Option<&'a LedgerName>) -> Self {
         Self { action: RerunAction::Rebuild, from: None, movement: None, reason: Some(reason), sender }
     }
+}
+
+/// The key under which an item's own reruns are stored. Its location is shown as `*`, but a real one may be named so.
+pub fn of_item(item: Name) -> Key {
+    Key { item, location: Name::stored("") }
+}
+
+pub fn is_of_item(key: &Key) -> bool {
+    key.location.as_str().is_empty()
+}
+
+/// As people see it.
+pub fn shown(key: Key) -> Key {
+    if is_of_item(&key) { Key::whole_item(key.item) } else { key }
 }
 
 struct RerunRow {
@@ -54,12 +70,13 @@ struct RerunRow {
 impl RerunRow {
     fn read(self) -> sqlx::Result<Rerun> {
         let merged = self.merged.0.into_iter().map(MergedRerun::try_from).collect::<Result<_, _>>();
+        let Key { item, location } = shown(Key { item: self.item, location: self.location });
         Ok(Rerun {
             id: self.id,
             state: self.state,
             action: self.action,
-            item: self.item,
-            location: self.location,
+            item,
+            location,
             from: self.from_day,
             movement: self.movement,
             reason: self.reason,
@@ -112,21 +129,53 @@ pub async fn enqueue(
     .await
 }
 
-/// The same, for every key that matches a filter.
+/// The same, for every key that matches a filter, and then for every item that does.
 pub async fn enqueue_matching(
+    db: &mut PgConnection,
+    head: &Head,
+    filter: &KeyFilter,
+    new: NewRerun<'_>,
+) -> sqlx::Result<RerunsQueued> {
+    let mut ids = enqueue_keys(db, head.id, filter, new).await?;
+    if head.valuation().is_some() && filter.takes_whole_items() {
+        ids.extend(enqueue_items(db, head.id, filter.item.as_ref(), new).await?);
+    }
+    queued(db, head.id, &ids).await
+}
+
+async fn enqueue_keys(
     db: &mut PgConnection,
     ledger: LedgerId,
     filter: &KeyFilter,
     new: NewRerun<'_>,
-) -> sqlx::Result<RerunsQueued> {
+) -> sqlx::Result<Vec<i64>> {
     let mut ids = Vec::new();
     let mut after = None;
     loop {
-        let mut keys = keys::known(db, ledger, KeyRange { filter, after: after.as_ref(), limit: 10_000 }).await?;
+        let mut keys = keys::known(db, ledger, KeyRange { filter, after: after.as_ref(), limit: AT_ONCE }).await?;
         ids.extend(enqueue(db, ledger, &keys, new).await?);
         after = keys.pop();
         if after.is_none() {
-            return queued(db, ledger, &ids).await;
+            return Ok(ids);
+        }
+    }
+}
+
+pub async fn enqueue_items(
+    db: &mut PgConnection,
+    ledger: LedgerId,
+    only: Option<&Name>,
+    new: NewRerun<'_>,
+) -> sqlx::Result<Vec<i64>> {
+    let mut ids = Vec::new();
+    let mut after = None;
+    loop {
+        let items = items::known(db, ledger, only, after.as_ref(), AT_ONCE).await?;
+        let mut keys: Vec<_> = items.into_iter().map(of_item).collect();
+        ids.extend(enqueue(db, ledger, &keys, new).await?);
+        after = keys.pop().map(|last| last.item);
+        if after.is_none() {
+            return Ok(ids);
         }
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use refold_engine::{KeyRow, NewDocument, NewRecord, NewSettings, Page, PageNumber, Rows};
 use refold_protocol::{
-    Day, Instant, Key, LedgerName, MovementType, Name, OccurredAt, Quantity, Revision, Sequence, outbox,
+    Day, Instant, Key, LedgerName, MovementType, Name, OccurredAt, Price, Quantity, Revision, Sequence, outbox,
 };
 use sqlx::types::Json;
 
@@ -83,6 +83,8 @@ pub(super) struct RecordArgument<'a> {
     occurred_at: Option<Instant>,
     day: Option<Day>,
     quantity: Option<Quantity>,
+    unit_cost: Option<Quantity>,
+    cost: Option<Quantity>,
     source: Option<&'a str>,
     reference: Option<&'a str>,
     note: Option<&'a str>,
@@ -107,6 +109,8 @@ impl<'a> RecordArgument<'a> {
             occurred_at: movement.and_then(|movement| movement.occurred_at.instant()),
             day: record.day(),
             quantity: movement.map(|movement| movement.quantity),
+unit_cost: record.price().and_then(Price::unit_cost),
+cost: record.price().and_then(Price::cost),
             source: record.source.as_deref(),
             reference: record.reference.as_deref(),
             note: record.note.as_deref(),
@@ -187,6 +191,9 @@ impl<'a> ChangesetArgument<'a> {
             count(new.request, |changeset| &mut changeset.documents);
         }
         for new in rows.iter().flat_map(|rows| &rows.settings) {
+            count(new.request, |changeset| &mut changeset.settings);
+        }
+        for new in rows.iter().flat_map(|rows| &rows.item_settings) {
             count(new.request, |changeset| &mut changeset.settings);
         }
         changesets.into_values().collect()

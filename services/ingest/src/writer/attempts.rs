@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use super::announce::Announcer;
 use super::cache::Streak;
 use super::commit::{Answered, Outcome, commit};
-use super::failure::Failure;
+use super::failure::{Failure, problem};
 use super::screen::screen;
 use super::session::{Resources, Session};
 use super::tally::tally;
@@ -42,12 +42,15 @@ impl Committer {
             failure => matches!(failure, Failure::OutcomeUnknown),
         };
         if concerns_all || group.len() == 1 {
-            return vec![Err(failure.into()); group.len()];
+            return vec![Err(problem(failure, &group[0].input)); group.len()];
         }
         // One request may be to blame, and must not harm the others.
         let mut answers = Vec::new();
         for alone in group.chunks(1) {
-            answers.extend(self.with_retries(ledger, alone).await.unwrap_or_else(|failure| vec![Err(failure.into())]));
+            match self.with_retries(ledger, alone).await {
+                Ok(answer) => answers.extend(answer),
+                Err(failure) => answers.push(Err(problem(failure, &alone[0].input))),
+            }
         }
         answers
     }
@@ -128,7 +131,7 @@ impl Committer {
                 self.announcer.announce(ledger);
             }
             let streak = if prepared.lacks_tails { Streak::new() } else { streak };
-            self.resources.cache.keep(ledger, streak, stored.head, prepared.tails);
+            self.resources.cache.keep(ledger, streak, stored.head, prepared);
         }
         let mut answers = answers.into_iter();
         let in_order = screened.into_iter().filter_map(|screened| screened.or_else(|| answers.next()));

@@ -1,4 +1,4 @@
-//! Where this process left each ledger's head, and the tails of the keys that it has written lately.
+//! Where this process left each ledger's head, and the tails of the keys and the items that it has written lately.
 //! While nobody else moves the head, most writes need read nothing.
 
 use std::collections::HashMap;
@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use quick_cache::Weighter;
-use refold_engine::{Tail, Weigh};
+use refold_engine::{ItemTail, Prepared, Tail, Weigh};
 use refold_platform::access::REFRESH;
-use refold_protocol::{Key, LedgerName, Zone};
+use refold_protocol::{Key, LedgerName, Name, Zone};
 use uuid::Uuid;
 
 use crate::store::LedgerId;
@@ -16,6 +16,8 @@ use crate::store::ledgers::Head;
 
 /// For all ledgers together: some 20,000 keys that move every day.
 const BYTES: u64 = 24 << 20;
+/// Some 10,000 items, which take more than their keys.
+const ITEM_BYTES: u64 = 16 << 20;
 
 /// An unbroken series of a ledger's commits, all made by this process. Whatever else changes the ledger ends it, and
 /// the tails kept under it are never asked for again.
@@ -31,6 +33,7 @@ impl Streak {
 pub struct Cache {
     heads: Mutex<HashMap<LedgerName, LastHead>>,
     tails: quick_cache::sync::Cache<(Streak, Key), Tail, Bytes>,
+    item_tails: quick_cache::sync::Cache<(Streak, Name), ItemTail, Bytes>,
 }
 
 struct LastHead {
@@ -45,7 +48,8 @@ struct LastHead {
 impl Cache {
     pub fn new() -> Self {
         let tails = quick_cache::sync::Cache::with_weighter(BYTES as usize / 1024, BYTES, Bytes);
-        Self { heads: Mutex::default(), tails }
+        let item_tails = quick_cache::sync::Cache::with_weighter(ITEM_BYTES as usize / 1024, ITEM_BYTES, Bytes);
+        Self { heads: Mutex::default(), tails, item_tails }
     }
 
     /// Where the head probably is. There is one guess for each [`Self::keep`].
@@ -67,6 +71,11 @@ impl Cache {
         Some(last.head.time_zone.clone())
     }
 
+    /// Whether the ledger had valuation at its last commit here. If it had not, it may have by now.
+    pub fn was_valued(&self, ledger: &LedgerName) -> bool {
+        self.heads.lock().get(ledger).is_some_and(|last| last.head.valuation().is_some())
+    }
+
     /// The streak that a commit at `head` continues, or a new one.
     pub fn streak(&self, ledger: &LedgerName, head: &Head) -> Streak {
         match self.heads.lock().get(ledger) {
@@ -79,10 +88,17 @@ impl Cache {
         self.tails.get(&(streak, key.clone()))
     }
 
-    /// A group has left the ledger at `head`, with those tails. Call this once that is certain.
-    pub fn keep(&self, ledger: &LedgerName, streak: Streak, head: Head, tails: Vec<(Key, Tail)>) {
-        for (key, tail) in tails {
+    pub fn item_tail(&self, streak: Streak, item: &Name) -> Option<ItemTail> {
+        self.item_tails.get(&(streak, item.clone()))
+    }
+
+    /// A group has left the ledger at `head`. Call this once that is certain.
+    pub fn keep(&self, ledger: &LedgerName, streak: Streak, head: Head, prepared: Prepared) {
+        for (key, tail) in prepared.tails {
             self.tails.insert((streak, key), tail);
+        }
+        for (item, tail) in prepared.item_tails {
+            self.item_tails.insert((streak, item), tail);
         }
         let mut heads = self.heads.lock();
         let was_undisturbed = heads.get(ledger).is_none_or(|last| last.streak == streak);
@@ -93,8 +109,8 @@ impl Cache {
 #[derive(Clone)]
 struct Bytes;
 
-impl Weighter<(Streak, Key), Tail> for Bytes {
-    fn weight(&self, (_, key): &(Streak, Key), tail: &Tail) -> u64 {
+impl<K: Weigh, T: Weigh> Weighter<(Streak, K), T> for Bytes {
+    fn weight(&self, (_, key): &(Streak, K), tail: &T) -> u64 {
         (size_of::<Streak>() + key.weight() + tail.weight()) as u64
     }
 }

@@ -65,7 +65,9 @@ fn decide(decision: Decision<'_>, loaded: Loaded, is_large: bool) -> Result<Deci
     let legs: usize = loaded.legs.iter().map(|(_, _, legs)| legs.len()).sum();
     let rows = loaded.tails.iter().filter_map(|(_, tail)| tail.row.as_ref());
     let thresholds: usize = rows.map(|row| row.state.settings.threshold_changes.len()).sum();
-    if is_large || loaded.revisions.len() + days + legs + thresholds > LONG_ROUND {
+    let values: usize = loaded.item_tails.iter().map(|(_, tail)| tail.pages.len() * 64).sum();
+    let is_long = loaded.revisions.len() + days + legs + thresholds + values > LONG_ROUND;
+    if is_large || is_long || !loaded.item_histories.is_empty() {
         tokio::task::block_in_place(|| decision.decide(loaded))
     } else {
         decision.decide(loaded)

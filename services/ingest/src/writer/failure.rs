@@ -3,9 +3,9 @@
 use std::io::ErrorKind;
 
 use axum::http::StatusCode;
-use refold_engine::Abort;
+use refold_engine::{Abort, Input};
 use refold_platform::Problem;
-use refold_protocol::LedgerName;
+use refold_protocol::{Invalid, LedgerName, Price, Record};
 
 use crate::problems;
 use crate::store::published::DamagedCommit;
@@ -42,19 +42,32 @@ pub fn timed_out() -> sqlx::Error {
     sqlx::Error::Io(ErrorKind::TimedOut.into())
 }
 
-impl From<Failure> for Problem {
-    fn from(failure: Failure) -> Self {
-        match failure {
-            Failure::NoLedger(name) => Self::no_ledger(&name),
-            Failure::Aborted(abort @ (Abort::TooMuchWork(_) | Abort::TooManyLines(_))) => {
-                Self::new(StatusCode::UNPROCESSABLE_ENTITY, "too_much_work", abort.to_string())
-            }
-            Failure::Aborted(Abort::Damaged(key, damage)) => problems::damaged_key(&key, &damage),
-            Failure::Aborted(Abort::Missing(missing)) => problems::damaged_history(missing),
-            Failure::DamagedCommit(commit) => problems::damaged_history(commit),
-            Failure::TakenOver => Self::conflict("taken_over", failure.to_string()),
-            Failure::Database(error) | Failure::NotCommitted(error) => error.into(),
-            Failure::OutcomeUnknown => Self::outcome_unknown(),
+/// What to tell the sender of `input`.
+pub fn problem(failure: Failure, input: &Input) -> Problem {
+    match failure {
+        Failure::NoLedger(name) => Problem::no_ledger(&name),
+        Failure::Aborted(abort @ (Abort::TooMuchWork(_) | Abort::TooManyLines(_) | Abort::TooManyRevaluations(_))) => {
+            Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "too_much_work", abort.to_string())
         }
+        Failure::Aborted(abort @ Abort::TooLarge(..)) => {
+            Problem::field(field_of_amount(input), Invalid::new("too_large", abort.to_string()))
+        }
+        Failure::Aborted(Abort::Damaged(key, damage)) => problems::damaged_key(&key, &damage),
+        Failure::Aborted(Abort::DamagedItem(item, damage)) => problems::damaged_item(&item, &damage),
+        Failure::Aborted(Abort::Missing(missing)) => problems::damaged_history(missing),
+        Failure::DamagedCommit(commit) => problems::damaged_history(commit),
+        Failure::TakenOver => Problem::conflict("taken_over", failure.to_string()),
+        Failure::Database(error) | Failure::NotCommitted(error) => error.into(),
+        Failure::OutcomeUnknown => Problem::outcome_unknown(),
+    }
+}
+
+/// The field by which an input raises amounts.
+fn field_of_amount(input: &Input) -> &'static str {
+    match input {
+        Input::Settings(_) => "opening",
+        Input::Items(patches) if patches.iter().any(|patch| patch.unit_cost.is_some()) => "unit_cost",
+        Input::Items(_) => "revaluations",
+        _ => input.records().find_map(Record::price).map_or("quantity", Price::field),
     }
 }

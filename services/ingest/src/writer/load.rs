@@ -6,6 +6,7 @@ use refold_protocol::{Document, Key, KeyState, MAX_RECORDS, Name, Revision};
 use sqlx::PgConnection;
 
 use super::failure::Failure;
+use super::load_items::load_items;
 use super::session::Session;
 use crate::store::ledgers::Head;
 use crate::store::{changesets, documents, keys, losses, published, quarantine, records, settings};
@@ -15,6 +16,7 @@ const MAX_STORED_LINES: usize = 3 * MAX_RECORDS;
 
 pub async fn load(session: &mut Session<'_>, needs: &Needs<'_>) -> Result<Loaded, Failure> {
     let mut loaded = Loaded { tails: tails(session, &needs.tails).await?, ..Loaded::default() };
+    load_items(session, needs, &mut loaded).await?;
     let (db, head) = session.reader();
 
     loaded.documents = stored_documents(db, head, &needs.documents).await?;

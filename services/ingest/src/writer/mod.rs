@@ -15,6 +15,7 @@ mod connections;
 mod failure;
 mod heavy;
 mod load;
+mod load_items;
 mod options;
 mod pieces;
 mod queue;

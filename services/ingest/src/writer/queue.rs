@@ -129,6 +129,10 @@ impl Writer {
         self.committer.resources.cache.fixed_zone(ledger)
     }
 
+    pub fn was_valued(&self, ledger: &LedgerName) -> bool {
+        self.committer.resources.cache.was_valued(ledger)
+    }
+
     /// Hints to the relays that a ledger is new or has moved.
     pub fn announce(&self, ledger: &LedgerName) {
         self.committer.announcer.announce(ledger);

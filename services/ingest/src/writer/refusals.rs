@@ -23,6 +23,10 @@ pub fn refused(write: &Write, refusal: &Refusal) -> Problem {
         Refusal::ClosedSettings { index, .. } => {
             conflict("period_closed", index, "", &format!("date a threshold with threshold_from, or {OVERRIDE}"))
         }
+        Refusal::ClosedItem { index, field, .. } => {
+            conflict("period_closed", index, field, &format!("date a revaluation after that, or {OVERRIDE}"))
+        }
+        Refusal::ValuationOff => problems::valuation_off(),
         Refusal::LastRevision { index, .. } => conflict("last_revision", index, "revision", "use a new id"),
         Refusal::InsufficientStock { index, key, shortfall } => {
             let mut problem = conflict("insufficient_stock", index, "", "nothing was stored").about(key);

@@ -5,9 +5,9 @@
 //! - **Locked**: a transaction takes the lock first. For a large group it stores pieces in the background, while a
 //!   second connection reads.
 
-use refold_engine::{Context, Piece, Tail};
+use refold_engine::{Context, ItemTail, Piece, Tail};
 use refold_platform::idempotency;
-use refold_protocol::{Instant, Key, LedgerName};
+use refold_protocol::{Instant, Key, LedgerName, Name};
 use sqlx::postgres::{PgDatabaseError, PgSeverity};
 use sqlx::{Executor, PgConnection};
 use tokio::time::timeout;
@@ -79,6 +79,7 @@ impl<'a> Session<'a> {
         Context {
             sequence: self.head.sequence,
             blocked_keys: self.head.blocked_keys,
+            valuation: self.head.valuation(),
             max_facts: self.resources.max_facts,
             may_assume_new_ids: !self.in_transaction,
         }
@@ -91,6 +92,10 @@ impl<'a> Session<'a> {
 
     pub fn cached_tail(&self, key: &Key) -> Option<Tail> {
         self.resources.cache.tail(self.streak, key).filter(|_| self.uses_cache)
+    }
+
+    pub fn cached_item_tail(&self, item: &Name) -> Option<ItemTail> {
+        self.resources.cache.item_tail(self.streak, item).filter(|_| self.uses_cache)
     }
 
     /// Whether the head is what the session takes it to be.

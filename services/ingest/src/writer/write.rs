@@ -3,9 +3,9 @@
 use refold_engine::{Input, Precondition, Request, Undo};
 use refold_platform::Problem;
 use refold_platform::budget::Share;
-use refold_platform::http::Reply;
+use refold_platform::http::{Reply, Submission};
 use refold_platform::idempotency::Claim;
-use refold_protocol::Zone;
+use refold_protocol::{LedgerName, Zone};
 
 use super::options::Options;
 use crate::store::jobs::Lease;
@@ -49,6 +49,12 @@ impl Write {
         Self { claim: claim.filter(|_| !self.options.dry_run), ..self }
     }
 
+    /// Takes over a submission's Idempotency-Key, and trades its bytes for the `bytes` of the input.
+    pub fn sent_in(self, mut submission: Submission, ledger: &LedgerName, bytes: usize) -> Result<Self, Problem> {
+        let claim = submission.claim.take();
+        Ok(Self { _share: submission.into_share(ledger, bytes)?, ..self.claiming(claim) })
+    }
+
     /// As the engine takes it.
     pub fn request(&self, head: &Head) -> Request<'_> {
         Request {
@@ -65,8 +71,9 @@ impl Write {
             Input::Records(records) => records.len(),
             Input::Documents(documents) => documents.iter().map(|it| it.document.lines.len().max(1)).sum(),
             Input::Settings(patches) => patches.len(),
+            Input::Items(patches) => patches.len(),
             Input::Revert(undos) => undos.iter().map(Undo::size).sum(),
-            Input::Duplicate(_) | Input::Rerun(_) => 1,
+            Input::Duplicate(_) | Input::Rerun(_) | Input::Revalue(_) => 1,
         };
         valid + self.set_aside.len()
     }
@@ -79,11 +86,11 @@ impl Write {
     }
 
     pub fn is_rerun(&self) -> bool {
-        matches!(self.input, Input::Rerun(_))
+        matches!(self.input, Input::Rerun(_) | Input::Revalue(_))
     }
 
     fn is_repair(&self) -> bool {
-        matches!(self.input, Input::Duplicate(_) | Input::Rerun(_) | Input::Revert(_))
+        self.is_rerun() || matches!(self.input, Input::Duplicate(_) | Input::Revert(_))
     }
 
     fn needs_own_commit(&self) -> bool {

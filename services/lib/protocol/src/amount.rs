@@ -5,13 +5,13 @@ use std::ops::{Add, AddAssign, Neg, Sub};
 use std::str::FromStr;
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
-use utoipa::ToSchema;
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
 
 use crate::Invalid;
 
 /// An amount of money, written as a string with exactly the ledger's decimals.
-#[derive(Clone, Copy, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, ToSchema)]
-#[schema(value_type = String, examples("450.00"))]
+#[derive(Clone, Copy, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub struct Amount {
     minor: i128,
     decimals: u8,
@@ -36,6 +36,15 @@ impl Amount {
         self.decimals
     }
 }
+
+impl PartialSchema for Amount {
+    fn schema() -> RefOr<Schema> {
+        let description = "An amount of money, with exactly the ledger's decimals.";
+        ObjectBuilder::new().schema_type(Type::String).description(Some(description)).examples(["450.00"]).into()
+    }
+}
+
+impl ToSchema for Amount {}
 
 impl FromStr for Amount {
     type Err = Invalid;

@@ -112,11 +112,11 @@ impl Record {
         Self { id, revision, movement: None, source: None, reference: None, note: None }
     }
 
-    /// `None` for a cancel.
     pub fn price(&self) -> Option<Price> {
         self.movement.as_ref()?.price
     }
 
+    /// `None` for a cancel.
     pub fn day(&self) -> Option<Day> {
         self.movement.as_ref().map(|movement| movement.day)
     }

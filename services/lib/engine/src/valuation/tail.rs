@@ -1,6 +1,6 @@
 //! An item's row and some of its pages: for a write, the last ones, and those that its oldest layers are in.
 
-use refold_protocol::{Amount, ByDay, Day, DayValue, ItemFacts, ItemState};
+use refold_protocol::{Amount, ByDay, Day, DayValue, ItemFacts, ItemState, ValueSummary};
 
 use super::flows::Shifts;
 use super::fold::{Fold, open};
@@ -48,6 +48,10 @@ impl ValuesWithin {
             opening: facts.value_on(period.first.plus(-1))?,
             values: facts.values.within(period.days()).iter().copied().collect(),
         })
+    }
+
+    pub fn summary(&self) -> ValueSummary {
+        ValueSummary::of(self.opening, self.values.iter().map(|(_, value)| value))
     }
 }
 

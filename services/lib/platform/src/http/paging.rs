@@ -48,6 +48,11 @@ impl KeyFilter {
         self.item.as_ref().is_none_or(|item| *item == key.item)
             && self.location.as_ref().is_none_or(|at| *at == key.location)
     }
+
+    /// Whether it lets through what is about an item at all its locations.
+    pub fn takes_whole_items(&self) -> bool {
+        self.location.as_ref().is_none_or(|at| at.as_str() == Key::ALL_LOCATIONS)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, IntoParams)]

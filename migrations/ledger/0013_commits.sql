@@ -12,6 +12,8 @@ CREATE TYPE ledger.new_record AS (
     occurred_at timestamptz,
     day         date,
     quantity    numeric,
+    unit_cost   numeric,
+    cost        numeric,
     source      text,
     reference   text,
     note        text,
@@ -74,7 +76,65 @@ CREATE TYPE ledger.new_page AS (item text, location text, page smallint, totals 
 
 CREATE TYPE ledger.emptied_page AS (item text, location text, page smallint);
 
+CREATE TYPE ledger.new_item_settings AS (
+    request      integer,
+    item         text,
+    method       text,
+    unit_cost    numeric,
+    revaluations jsonb,
+    sender       text,
+    override     text,
+    changeset    text
+);
+
+CREATE TYPE ledger.new_item AS (item text, state bytea);
+
+CREATE TYPE ledger.new_item_page AS (item text, first_day date, last_day date, bytes bytea);
+
+CREATE TYPE ledger.dropped_item_page AS (item text, last_day date);
+
+-- Null in place of one that would be empty.
+CREATE TYPE ledger.new_item_rows AS (
+    settings      ledger.new_item_settings[],
+    items         ledger.new_item[],
+    pages         ledger.new_item_page[],
+    dropped_pages ledger.dropped_item_page[]
+);
+
 CREATE TYPE ledger.new_outbox_row AS (after bigint, through bigint, first_item text, last_item text, events bytea);
+
+CREATE FUNCTION ledger.store_item_rows(ledger_id integer, commit_number bigint, new_rows ledger.new_item_rows)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    dropped ledger.dropped_item_page;
+BEGIN
+    IF cardinality(new_rows.settings) > 0 THEN
+        INSERT INTO ledger.item_settings (ledger, commit, request, item, method, unit_cost, revaluations,
+                                          sender, override, changeset)
+        SELECT ledger_id, commit_number, s.request, s.item, s.method, s.unit_cost, s.revaluations,
+               s.sender, s.override, s.changeset
+        FROM unnest(new_rows.settings) s;
+    END IF;
+
+    IF cardinality(new_rows.items) > 0 THEN
+        INSERT INTO ledger.items (ledger, item, state)
+        SELECT ledger_id, i.item, i.state
+        FROM unnest(new_rows.items) i
+        ON CONFLICT (ledger, item) DO UPDATE SET state = excluded.state;
+    END IF;
+
+    IF cardinality(new_rows.pages) > 0 THEN
+        INSERT INTO ledger.item_pages (ledger, item, first_day, last_day, bytes)
+        SELECT ledger_id, p.item, p.first_day, p.last_day, p.bytes
+        FROM unnest(new_rows.pages) p
+        ON CONFLICT (ledger, item, last_day) DO UPDATE SET first_day = excluded.first_day, bytes = excluded.bytes;
+    END IF;
+
+    FOREACH dropped IN ARRAY new_rows.dropped_pages LOOP
+        DELETE FROM ledger.item_pages WHERE ledger = ledger_id AND item = dropped.item AND last_day = dropped.last_day;
+    END LOOP;
+END
+$$;
 
 -- Stores some of a commit's input and results. The caller holds the ledger's lock.
 CREATE FUNCTION ledger.store_rows(
@@ -86,17 +146,19 @@ CREATE FUNCTION ledger.store_rows(
     new_pages     ledger.new_page[],
     emptied_pages ledger.emptied_page[],
     new_documents ledger.new_document[],
-    changesets    ledger.new_changeset[]
+    changesets    ledger.new_changeset[],
+    item_rows     ledger.new_item_rows
 ) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     emptied ledger.emptied_page;
 BEGIN
     IF cardinality(new_records) > 0 THEN
         INSERT INTO ledger.records (ledger, commit, id, revision, variant, type, item, location, to_location,
-                                    occurred_at, day, quantity, source, reference, note, sender, override, changeset)
+                                    occurred_at, day, quantity, unit_cost, cost,
+                                    source, reference, note, sender, override, changeset)
         SELECT ledger_id, commit_number, r.id, r.revision, r.variant, r.type::ledger.movement_type,
-               r.item, r.location, r.to_location,
-               r.occurred_at, r.day, r.quantity, r.source, r.reference, r.note, r.sender, r.override, r.changeset
+               r.item, r.location, r.to_location, r.occurred_at, r.day, r.quantity, r.unit_cost, r.cost,
+               r.source, r.reference, r.note, r.sender, r.override, r.changeset
         FROM unnest(new_records) r;
     END IF;
 
@@ -158,6 +220,10 @@ BEGIN
         DELETE FROM ledger.pages
         WHERE ledger = ledger_id AND item = emptied.item AND location = emptied.location AND page = emptied.page;
     END LOOP;
+
+    IF item_rows IS NOT NULL THEN
+        PERFORM ledger.store_item_rows(ledger_id, commit_number, item_rows);
+    END IF;
 END
 $$;
 
@@ -187,7 +253,8 @@ CREATE FUNCTION ledger.store_commit(
     new_pages       ledger.new_page[],
     emptied_pages   ledger.emptied_page[],
     new_documents   ledger.new_document[],
-    changesets      ledger.new_changeset[]
+    changesets      ledger.new_changeset[],
+    item_rows       ledger.new_item_rows
 ) RETURNS timestamptz LANGUAGE plpgsql AS $$
 DECLARE
     stored_at timestamptz := clock_timestamp();
@@ -212,7 +279,7 @@ BEGIN
     END IF;
 
     PERFORM ledger.store_rows(ledger_id, head.commit, new_records, new_settings, new_keys, new_pages, emptied_pages,
-                              new_documents, changesets);
+                              new_documents, changesets, item_rows);
 
     INSERT INTO ledger.outbox (ledger, commit, after, through, first_item, last_item, events)
     SELECT ledger_id, head.commit, o.after, o.through, o.first_item, o.last_item, o.events

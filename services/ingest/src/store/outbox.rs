@@ -1,0 +1,33 @@
+//! A ledger's events, row by row.
+
+use futures_util::Stream;
+use refold_protocol::Sequence;
+use sqlx::{PgConnection, query_as};
+
+use super::LedgerId;
+
+/// The events above `after` up to `through`, packed.
+pub struct Row {
+    pub after: Sequence,
+    pub through: Sequence,
+    pub events: Vec<u8>,
+}
+
+/// The rows from the end of one commit to the end of another, in order.
+pub fn between(
+    db: &mut PgConnection,
+    ledger: LedgerId,
+    after: Sequence,
+    through: Sequence,
+) -> impl Stream<Item = sqlx::Result<Row>> {
+    query_as!(
+        Row,
+        "SELECT after, through, events FROM ledger.outbox
+         WHERE ledger = $1 AND through > $2 AND through <= $3
+         ORDER BY through",
+        ledger,
+        after,
+        through,
+    )
+    .fetch(db)
+}
