@@ -45,6 +45,7 @@ mod structure;
 mod subscriptions;
 mod summaries;
 mod support;
+mod valuation;
 mod verify;
 mod view;
 mod writes;

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
+use refold_protocol::Day;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
@@ -72,6 +73,22 @@ pub fn adjustment(
     let record =
         format_args!(r#""id":"{id}","revision":{revision},"item":"{key}","occurred_at":"{day}","quantity":{quantity}"#);
     format!("{{{record},\"type\":\"adjustment\",\"location\":\"main\"}}\n")
+}
+
+/// A receipt, or with a quantity below zero an issue, which has no price.
+pub fn trade(
+    id: impl std::fmt::Display,
+    revision: u64,
+    (item, location): (u32, &str),
+    day: Day,
+    quantity: i32,
+    unit_cost: Option<i32>,
+) -> String {
+    let kind = if quantity < 0 { "issue" } else { "receipt" };
+    let price = unit_cost.filter(|_| quantity >= 0).map_or(String::new(), |cost| format!(r#","unit_cost":{cost}"#));
+    let head =
+        format_args!(r#""id":"{id}","revision":{revision},"type":"{kind}","item":"{item}","location":"{location}""#);
+    format!("{{{head},\"occurred_at\":\"{day}\",\"quantity\":{}{price}}}\n", quantity.abs())
 }
 
 /// Keeps some connections writing for a while. Gives each request's time, in ms.

@@ -18,6 +18,8 @@ mod summary;
 #[path = "../support/mod.rs"]
 mod support;
 mod table;
+mod valuation;
+mod valuation_peers;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -35,6 +37,7 @@ enum Part {
     Relay,
     Scaling,
     Summary,
+    Valuation,
     Verify,
     Bounds,
     Soak,
@@ -62,6 +65,12 @@ pub struct Options {
     /// For the bounds: the keys that have 1,000 threshold changes
     #[arg(long, default_value_t = 4_000)]
     keys: usize,
+    /// For valuation: an earlier build of refold, to compare a ledger without valuation with
+    #[arg(long)]
+    before: Option<PathBuf>,
+    /// For valuation: the days of history that Tryton is given
+    #[arg(long, default_value_t = 200)]
+    tryton_days: usize,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -86,6 +95,7 @@ async fn main() {
             Part::Relay => relay::measure(&options, &mut table).await,
             Part::Scaling => scaling::measure(&mut table).await,
             Part::Summary => summary::measure(&options, &mut table).await,
+            Part::Valuation => valuation::measure(&options, &mut table).await,
             Part::Verify => bulk::measure_verify(&mut table).await,
             Part::Bounds => bounds::measure(&options, &mut table).await,
             Part::Soak => soak::measure(&options, &mut table).await,

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use refold_protocol::Day;
 
 use crate::load::{self, Connection, adjustment};
-use crate::support::{Database, SECRET, Service, Stack};
+use crate::support::{Database, SECRET, Service, Stack, json};
 use crate::table::Table;
 
 pub struct Alone {
@@ -25,19 +25,28 @@ impl Alone {
         Self { ingest: Service::start("ingest", &db.url, &[]).await, db }
     }
 
+    pub async fn valued(method: &str) -> Self {
+        let alone = Self::start().await;
+        alone.ingest.send("PATCH", "~", json!({ "valuation": { "currency": "EUR", "method": method } })).await.ok();
+        alone
+    }
+
     /// The baseline's data: 10,000 empty keys, and 50 with 2,000 active days each.
     pub async fn like_the_baseline() -> Self {
-        let alone = Self::start().await;
+        Self::start().await.filled().await
+    }
+
+    pub async fn filled(self) -> Self {
         let settings = (1..=10_000)
             .chain(20_001..=20_050)
             .map(|key| format!("{{\"item\":\"{key}\",\"location\":\"main\",\"opening\":100,\"threshold\":60}}\n"));
         for body in load::bodies(settings) {
-            Connection::to(&alone.ingest).await.send("PATCH", "/keys", &body).await;
+            Connection::to(&self.ingest).await.send("PATCH", "/keys", &body).await;
         }
-        alone.add_history(20_001..20_051, 2_000).await;
-        alone.db.execute("ANALYZE").await;
-        alone.db.execute("CHECKPOINT").await;
-        alone
+        self.add_history(20_001..20_051, 2_000).await;
+        self.db.execute("ANALYZE").await;
+        self.db.execute("CHECKPOINT").await;
+        self
     }
 
     /// A movement of nothing on each day, with the id `key-day`.

@@ -28,11 +28,13 @@ pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
 }
 
 /// `id revision type item@location occurred_at quantity [to_location]`. The location is main unless given.
+/// In the last place, `field=text` gives another field.
 pub fn record(words: &str) -> Value {
     let mut record = json!({});
     for (field, word) in
         ["id", "revision", "type", "item", "occurred_at", "quantity", "to_location"].into_iter().zip(words.split(' '))
     {
+        let (field, word) = word.split_once('=').filter(|_| field == "to_location").unwrap_or((field, word));
         record[field] = json!(word);
         match field {
             "revision" => record[field] = json!(word.parse::<i64>().unwrap()),

@@ -143,9 +143,14 @@ pub struct Service {
 
 impl Service {
     pub async fn start(name: &str, database_url: &str, flags: &[&str]) -> Self {
+        Self::start_at(Path::new(env!("CARGO_BIN_EXE_refold")), name, database_url, flags).await
+    }
+
+    /// Any build of it. It starts again as this one.
+    pub async fn start_at(binary: &Path, name: &str, database_url: &str, flags: &[&str]) -> Self {
         let address = format!("127.0.0.1:{}", free_ports());
         let arguments = [&[name, "--listen", &address, "--database-url", database_url], flags].concat();
-        let process = Process::start(&mut refold(&arguments), "listening on").await;
+        let process = Process::start(&mut refold_at(binary, &arguments), "listening on").await;
         Self {
             api: Api::new(&format!("http://{address}")),
             process,

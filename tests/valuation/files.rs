@@ -3,6 +3,7 @@
 use nix::sys::signal::Signal;
 use rust_xlsxwriter::{Format, Workbook};
 
+use super::fixtures::{turn_on, valued_stack};
 use crate::support::*;
 
 const HEADER: &str = "id,type,item,location,occurred_at,quantity";
@@ -12,16 +13,6 @@ R1,receipt,CUP,main,2026-01-01,100,4
 I2,issue,CUP,main,2026-01-02,50,
 C3,count,CUP,main,2026-01-03,140,
 ";
-
-async fn turn_on(ingest: &Api) {
-    ingest.send("PATCH", "~", json!({ "valuation": { "currency": "EUR" } })).await.ok();
-}
-
-async fn valued_stack() -> Stack {
-    let stack = Stack::start().await;
-    turn_on(&stack.ingest).await;
-    stack
-}
 
 async fn example_stack() -> Stack {
     let stack = valued_stack().await;

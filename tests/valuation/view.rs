@@ -9,36 +9,16 @@ use refold_protocol::{Day, Instant};
 use support::receiver::{Behaviour, Receiver};
 use support::workload::Workload;
 
+use super::fixtures::*;
 use crate::support::{self, *};
 
 const NONE: [&str; 0] = [];
-
-async fn turn_on(stack: &Stack) {
-    stack.ingest.send("PATCH", "~", json!({ "valuation": { "currency": "EUR" } })).await.ok();
-}
-
-async fn valued_stack() -> Stack {
-    let stack = Stack::start().await;
-    turn_on(&stack).await;
-    stack
-}
 
 /// A receipt, and what it cost in all.
 async fn receive(stack: &Stack, line: &str, cost: &str) {
     let mut receipt = record(line);
     receipt["cost"] = json!(cost);
     stack.ingest.post("~/movements", receipt).await.ok();
-}
-
-/// BOLT opens with 100 at 2. Its values are 600, 450 and 420.
-async fn worked_example() -> Stack {
-    let stack = valued_stack().await;
-    stack.ingest.send("PATCH", "~/items", json!({ "item": "BOLT", "unit_cost": "2" })).await.ok();
-    stack.ingest.send("PATCH", "~/keys", json!({ "item": "BOLT", "location": "main", "opening": 100 })).await.ok();
-    receive(&stack, "R1 1 receipt BOLT 2026-01-01 100", "400").await;
-    stack.write(&["I2 1 issue BOLT 2026-01-02 50", "C3 1 count BOLT 2026-01-03 140"]).await;
-    stack.catch_up().await;
-    stack
 }
 
 /// The worked example, and NUT: 3 for 10 on 2 January, one at each of three locations. Then 7 more leave `c`.
@@ -49,11 +29,6 @@ async fn two_items() -> Stack {
     stack.write(&["n4 1 issue NUT@c 2026-01-09 7"]).await;
     stack.catch_up().await;
     stack
-}
-
-async fn csv(view: &Api, path: &str) -> Vec<String> {
-    let answer = Answer::to(view.request("GET", path).header("accept", "text/csv")).await;
-    answer.text.lines().map(String::from).collect()
 }
 
 /// Some fields of each row of `~/valuation`, read a row at a time, and the total.
@@ -169,7 +144,7 @@ async fn the_valuation_counts_the_items_that_it_lacks() {
     stack.catch_up().await;
     let summary = async || pluck(&json!([stack.view.get("~/valuation").await.ok()]), "total unvalued_items").remove(0);
     assert_eq!(summary().await, "0 2");
-    turn_on(&stack).await;
+    turn_on(&stack.ingest).await;
     until("both items are valued", async || summary().await == "0.00 0").await;
 }
 
@@ -495,7 +470,7 @@ mod upgrades {
         let epoch = upgrade_after(&mut stack, &[AS_AN_OLDER_CONSUMER, AS_ITS_SCHEMA_WAS]).await;
         assert_eq!(after_a_write(&stack, "a 1 issue BOLT 2026-01-04 1").await["epoch"], epoch);
 
-        turn_on(&stack).await;
+        turn_on(&stack.ingest).await;
         until("the item is valued", async || stack.view.list("~/values", "day").await.len() == 4).await;
         assert_eq!(after_a_write(&stack, "b 1 issue BOLT 2026-01-05 1").await["epoch"], epoch);
     }

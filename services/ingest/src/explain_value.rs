@@ -69,7 +69,8 @@ impl Story {
         self.facts.apply_all(said.into_changes());
 
         let last = self.statements.back();
-        let has_reached_day = last.is_some() || self.facts.values.iter().last().map(|(day, _)| *day) >= self.carried_from;
+        let has_reached_day =
+            last.is_some() || self.facts.values.iter().last().map(|(day, _)| *day) >= self.carried_from;
         let Some(value) = self.facts.value_on(self.day).filter(|_| has_reached_day) else { return };
         let day = self.facts.values.on(self.day);
         let last = last.filter(|_| commit != self.untrue.end);

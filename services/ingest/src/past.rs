@@ -21,7 +21,12 @@ pub async fn facts_at(db: &mut PgConnection, head: &Head, key: &Key, commit: Com
 }
 
 /// An item's facts after a commit.
-pub async fn item_facts_at(db: &mut PgConnection, head: &Head, item: &Name, commit: Commit) -> Result<ItemFacts, Problem> {
+pub async fn item_facts_at(
+    db: &mut PgConnection,
+    head: &Head,
+    item: &Name,
+    commit: Commit,
+) -> Result<ItemFacts, Problem> {
     let trail = Trail::of_item(db, head, item).await?;
     let (facts, gaps) = published::item_facts(db, head.id, &trail, commit).await?;
     require_events(db, head, &trail.subject, &gaps, commit).await?;

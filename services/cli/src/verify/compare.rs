@@ -138,7 +138,8 @@ fn value_fields(day: &DayValue) -> [String; 11] {
 /// Two states are the same if their descriptions are.
 fn item_state(state: &ItemState, with_opening: bool) -> String {
     let ItemState { status, settings, currency, opening, opening_value } = state;
-    let mut parts = vec![status.to_string(), settings.method.to_string(), format!("unit_cost {} {currency}", settings.unit_cost)];
+    let mut parts =
+        vec![status.to_string(), settings.method.to_string(), format!("unit_cost {} {currency}", settings.unit_cost)];
     for revaluation in &settings.revaluations {
         parts.push(format!("{} on {}", revaluation.unit_cost, revaluation.on));
     }

@@ -8,46 +8,68 @@ use super::restated::RestatedDay;
 use crate::store::changes::{RevisedItemSettings, RevisedMovement, RevisedSettings, Top};
 
 pub const COLUMNS: &[&str] = &[
-            "change",
-            "id",
-            "document",
-            "line",
-            "item",
-            "location",
-            "then.revision",
-            "then.type",
-            "then.item",
-            "then.location",
-            "then.to_location",
-            "then.occurred_at",
-            "then.day",
-            "then.quantity",
-            "now.revision",
-            "now.type",
-            "now.item",
-            "now.location",
-            "now.to_location",
-            "now.occurred_at",
-            "now.day",
-            "now.quantity",
-            "now.source",
-            "now.reference",
-            "now.note",
-            "then.opening",
-            "then.threshold",
-            "then.threshold_changes",
-            "now.opening",
-            "now.threshold",
-            "now.threshold_changes",
-            "commit",
-            "committed_at",
-            "sender",
-            "override",
-            "changeset",
-        ];
+    "change",
+    "id",
+    "document",
+    "line",
+    "item",
+    "location",
+    "then.revision",
+    "then.type",
+    "then.item",
+    "then.location",
+    "then.to_location",
+    "then.occurred_at",
+    "then.day",
+    "then.quantity",
+    "now.revision",
+    "now.type",
+    "now.item",
+    "now.location",
+    "now.to_location",
+    "now.occurred_at",
+    "now.day",
+    "now.quantity",
+    "now.source",
+    "now.reference",
+    "now.note",
+    "then.opening",
+    "then.threshold",
+    "then.threshold_changes",
+    "now.opening",
+    "now.threshold",
+    "now.threshold_changes",
+    "commit",
+    "committed_at",
+    "sender",
+    "override",
+    "changeset",
+];
 
 /// They follow those in a ledger with valuation.
-pub const VALUE_COLUMNS: &[&str] = &["day", "then.unit_cost", "now.unit_cost", "then.cost", "now.cost", "then.method", "now.method", "then.revaluations", "now.revaluations", "then.value", "now.value", "then.received_value", "now.received_value", "then.issued_value", "now.issued_value", "then.adjusted_value", "now.adjusted_value", "then.true_up", "now.true_up", "then.revalued", "now.revalued"];
+pub const VALUE_COLUMNS: &[&str] = &[
+    "day",
+    "then.unit_cost",
+    "now.unit_cost",
+    "then.cost",
+    "now.cost",
+    "then.method",
+    "now.method",
+    "then.revaluations",
+    "now.revaluations",
+    "then.value",
+    "now.value",
+    "then.received_value",
+    "now.received_value",
+    "then.issued_value",
+    "now.issued_value",
+    "then.adjusted_value",
+    "now.adjusted_value",
+    "then.true_up",
+    "now.true_up",
+    "then.revalued",
+    "now.revalued",
+];
 
 pub fn settings_row(revised: RevisedSettings, period: Span) -> Option<ChangeRow> {
     let RevisedSettings { key, then, now, receipt } = revised;
@@ -74,7 +96,12 @@ pub fn value_row(item: Name, RestatedDay { day, then, now, commit, committed_at 
     ChangeRow { day: Some(day), ..row_of_key(ChangeKind::Value, Key::whole_item(item), contents, receipt) }
 }
 
-fn row_of_key(change: ChangeKind, key: Key, [then, now]: [Option<ChangedContent>; 2], receipt: Provenance) -> ChangeRow {
+fn row_of_key(
+    change: ChangeKind,
+    key: Key,
+    [then, now]: [Option<ChangedContent>; 2],
+    receipt: Provenance,
+) -> ChangeRow {
     let item = Some(key.item);
     let location = Some(key.location);
     ChangeRow { change, id: None, document: None, line: None, item, location, day: None, then, now, receipt }

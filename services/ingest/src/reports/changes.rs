@@ -84,7 +84,9 @@ impl Report for Changes {
                     self.write_movements(db, at, after, out).await?;
                     Place::Values(None)
                 }
-                (Place::Values(after), Some(_)) if !out.is_full() => return self.write_values(db, at, after, out).await,
+                (Place::Values(after), Some(_)) if !out.is_full() => {
+                    return self.write_values(db, at, after, out).await;
+                }
                 (Place::Values(_), _) => return Ok(()),
             };
         }

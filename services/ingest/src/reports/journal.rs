@@ -72,7 +72,11 @@ impl Report for Journal {
     type Cursor = Place;
 
     fn columns(&self, _: &Vantage) -> Vec<&'static str> {
-        self.detail.map(JournalDetail::as_str).into_iter().chain(["debit", "credit", "amount", "prior_period"]).collect()
+        self.detail
+            .map(JournalDetail::as_str)
+            .into_iter()
+            .chain(["debit", "credit", "amount", "prior_period"])
+            .collect()
     }
 
     fn cursor(line: &JournalLine) -> Place {
@@ -137,7 +141,13 @@ impl Journal {
         Suspects::find(db, at, since, self.days_before()).await
     }
 
-    async fn add_period(&mut self, db: &mut PgConnection, at: &Vantage, items: &[Name], sums: &mut Sums) -> Result<(), Problem> {
+    async fn add_period(
+        &mut self,
+        db: &mut PgConnection,
+        at: &Vantage,
+        items: &[Name],
+        sums: &mut Sums,
+    ) -> Result<(), Problem> {
         let mut found = pin!(values::of_items(db, at, items, self.period));
         while let Some((item, within)) = found.try_next().await? {
             let ValuesWithin { state, values, .. } = match within {
@@ -161,7 +171,13 @@ impl Journal {
     }
 
     /// Takes back what was posted for the days before the period, and posts them as they stand.
-    async fn add_prior(&self, db: &mut PgConnection, at: &Vantage, item: &Name, sums: &mut Sums) -> Result<(), Problem> {
+    async fn add_prior(
+        &self,
+        db: &mut PgConnection,
+        at: &Vantage,
+        item: &Name,
+        sums: &mut Sums,
+    ) -> Result<(), Problem> {
         let Restated { then, now, .. } = Restated::of(db, at, self.since.unwrap_or(at.commit), item).await?;
         for (day, account, amount) in flows_through(&then, self.days_before().last) {
             sums.add(item, false, day, account, -amount);

@@ -101,8 +101,12 @@ impl Restated {
     /// Those that differ, in order.
     pub fn days(&self, within: Span) -> impl Iterator<Item = RestatedDay> {
         let stated = self.last_stated.iter().filter(move |(day, _)| within.days().contains(day));
-        let days = stated.map(|(&day, &(commit, committed_at))| {
-            RestatedDay { day, then: self.then.values.on(day), now: self.now.values.on(day), commit, committed_at }
+        let days = stated.map(|(&day, &(commit, committed_at))| RestatedDay {
+            day,
+            then: self.then.values.on(day),
+            now: self.now.values.on(day),
+            commit,
+            committed_at,
         });
         days.filter(|day| day.then != day.now)
     }

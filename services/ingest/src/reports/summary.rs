@@ -12,9 +12,9 @@ use refold_protocol::{Commit, Invalid, Key, Name, Status, Summary};
 use sqlx::PgConnection;
 
 use super::batches::{Batches, MAX_KEYS, MIN_KEYS};
-use super::{books, values};
 use super::output::Output;
 use super::report::{Report, Vantage};
+use super::{books, values};
 use crate::store::accounts::AccountKey;
 
 /// Locations are added up in one pass over the keys, so many at a time.

@@ -36,12 +36,7 @@ pub struct Part {
 }
 
 impl<'a> Planner<'a> {
-    pub async fn new(
-        db: &mut PgConnection,
-        head: &Head,
-        changeset: Changeset,
-        reason: &'a str,
-    ) -> sqlx::Result<Self> {
+    pub async fn new(db: &mut PgConnection, head: &Head, changeset: Changeset, reason: &'a str) -> sqlx::Result<Self> {
         let reverts = changesets::reverts(db, head.id).await?;
         Ok(Self { ledger: head.id, valuation: head.valuation(), changeset, reverts, reason })
     }
@@ -128,7 +123,8 @@ impl<'a> Planner<'a> {
     }
 
     fn versions_of_settings<K, T>(&self, touched: Vec<Touched<(K, T)>>) -> Vec<Version<T>> {
-        let version = |it: Touched<(K, T)>| Version { author: self.author(it.changeset.as_ref()), content: it.content.1 };
+        let version =
+            |it: Touched<(K, T)>| Version { author: self.author(it.changeset.as_ref()), content: it.content.1 };
         touched.into_iter().map(version).collect()
     }
 

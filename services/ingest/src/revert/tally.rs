@@ -103,6 +103,8 @@ fn changed_since(subject: Subject) -> ChangedSince {
         Subject::Movement(id) => ChangedSince { kind: SubjectKind::Movement, id: Some(id), key: None },
         Subject::Document(id) => ChangedSince { kind: SubjectKind::Document, id: Some(id), key: None },
         Subject::Settings(key) => ChangedSince { kind: SubjectKind::Settings, id: None, key: Some(key) },
-        Subject::Item(item) => ChangedSince { kind: SubjectKind::ItemSettings, id: None, key: Some(Key::whole_item(item)) },
+        Subject::Item(item) => {
+            ChangedSince { kind: SubjectKind::ItemSettings, id: None, key: Some(Key::whole_item(item)) }
+        }
     }
 }

@@ -78,7 +78,12 @@ async fn write_settings(db: &mut PgConnection, head: &Head, through: Commit, sin
     Ok(())
 }
 
-async fn write_item_settings(db: &mut PgConnection, head: &Head, through: Commit, sink: &mut Sink) -> Result<(), Problem> {
+async fn write_item_settings(
+    db: &mut PgConnection,
+    head: &Head,
+    through: Commit,
+    sink: &mut Sink,
+) -> Result<(), Problem> {
     let mut changes = item_settings::history(db, head.id, through);
     while let Some(settings) = changes.try_next().await? {
         sink.line(&HistoryLine::ItemSettings(settings)).await?;

@@ -80,7 +80,10 @@ pub async fn set_items(
 /// After valuation is turned on, an item that has history is listed once its rerun has valued it.
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}/items", tag = "valuation", params(ItemFilter, AsOf, Paging),
     responses((status = OK, description = "A page", content((ItemList = "application/json"), (String = "text/csv")))))]
-pub async fn list_items(reporting: Reporting, Query(ItemFilter { item }): Query<ItemFilter>) -> Result<Response, Problem> {
+pub async fn list_items(
+    reporting: Reporting,
+    Query(ItemFilter { item }): Query<ItemFilter>,
+) -> Result<Response, Problem> {
     reporting.answer(Items { item }).await
 }
 

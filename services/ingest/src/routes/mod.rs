@@ -112,7 +112,9 @@ pub(crate) async fn take_turns(
 ) -> Result<Response, Problem> {
     match route.as_str().strip_prefix("/v1/ledgers/{ledger}") {
         Some("/history" | "/snapshot" | "/damage") => Ok(next.run(request).await),
-        Some("/summary" | "/card" | "/counts" | "/changes" | "/locks" | "/items" | "/values" | "/journal") if prefers_csv(request.headers()) => {
+        Some("/summary" | "/card" | "/counts" | "/changes" | "/locks" | "/items" | "/values" | "/journal")
+            if prefers_csv(request.headers()) =>
+        {
             Ok(next.run(request).await)
         }
         _ => reads.limit(request, next).await,

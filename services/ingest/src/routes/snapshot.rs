@@ -138,7 +138,12 @@ async fn write_published(
     Ok(())
 }
 
-async fn write_stored_items(db: &mut PgConnection, head: &Head, items: &[Name], sink: &mut Sink) -> Result<(), Problem> {
+async fn write_stored_items(
+    db: &mut PgConnection,
+    head: &Head,
+    items: &[Name],
+    sink: &mut Sink,
+) -> Result<(), Problem> {
     let mut tails = items::within(db, head.id, items, Span::ALL);
     while let Some((item, tail)) = tails.try_next().await? {
         let key = Key::whole_item(item);

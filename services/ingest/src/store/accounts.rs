@@ -178,7 +178,7 @@ pub fn entries<'a>(
                 reference: row.reference,
                 note: row.note,
                 revision: row.revision,
-price: Price::of(row.unit_cost, row.cost),
+                price: Price::of(row.unit_cost, row.cost),
                 other_location: row.other_location,
             };
             (row.place as usize - 1, entry)

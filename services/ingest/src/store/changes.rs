@@ -77,8 +77,8 @@ pub fn movements<'a>(
                 occurred_at: row.old_occurred_at,
                 day: row.old_day,
                 quantity: row.old_quantity,
-unit_cost: row.old_unit_cost,
-cost: row.old_cost,
+                unit_cost: row.old_unit_cost,
+                cost: row.old_cost,
             };
             let record =
                 Record { source: row.old_source, reference: row.old_reference, note: row.old_note, ..content.into() };
@@ -94,8 +94,8 @@ cost: row.old_cost,
             occurred_at: row.occurred_at,
             day: row.day,
             quantity: row.quantity,
-unit_cost: row.unit_cost,
-cost: row.cost,
+            unit_cost: row.unit_cost,
+            cost: row.cost,
         };
         let record = Record { source: row.source, reference: row.reference, note: row.note, ..content.into() };
         let receipt = Provenance {

@@ -90,8 +90,8 @@ pub fn records<'a>(
             occurred_at: row.occurred_at,
             day: row.day,
             quantity: row.quantity,
-unit_cost: row.unit_cost,
-cost: row.cost,
+            unit_cost: row.unit_cost,
+            cost: row.cost,
         };
         let content = Record { source: row.source, reference: row.reference, note: row.note, ..content.into() };
         Touched { content, changeset: row.changeset, item: row.of_item }

@@ -73,8 +73,8 @@ pub async fn read(db: &mut PgConnection, ledger: LedgerId, wanted: &[ContentId])
                 occurred_at: row.occurred_at,
                 day: row.day,
                 quantity: row.quantity,
-unit_cost: row.unit_cost,
-cost: row.cost,
+                unit_cost: row.unit_cost,
+                cost: row.cost,
             };
             let line = Record { source: row.source, reference: row.reference, note: row.note, ..content.into() };
             document.lines.push(line.into());

@@ -45,7 +45,7 @@ pub async fn list(
             occurred_at: occurred_at(row.occurred_at, row.day),
             day: row.day,
             quantity: row.quantity,
-price: Price::of(row.unit_cost, row.cost),
+            price: Price::of(row.unit_cost, row.cost),
         };
         (row.id, movement)
     })

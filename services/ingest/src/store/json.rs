@@ -3,7 +3,8 @@
 
 use refold_api::ingest::MergedRerun;
 use refold_protocol::{
-    Commit, Currency, Day, FieldError, Instant, Invalid, ItemSettings, Method, Name, OnConflict, OnNegative, Policy, Quantity, Revaluation, Sequence, Settings, ThresholdChange, Valuation,
+    Commit, Currency, Day, FieldError, Instant, Invalid, ItemSettings, Method, Name, OnConflict, OnNegative, Policy,
+    Quantity, Revaluation, Sequence, Settings, ThresholdChange, Valuation,
 };
 use serde::{Deserialize, Serialize};
 

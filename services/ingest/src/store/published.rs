@@ -93,7 +93,8 @@ pub async fn replay(
     let mut gaps = Gaps::default();
     let Trail { subject, locations, after } = trail;
     let mut commits =
-        query_file!("sql/published/commits.sql", ledger, subject.item.as_str(), locations as _, after, through).fetch(db);
+        query_file!("sql/published/commits.sql", ledger, subject.item.as_str(), locations as _, after, through)
+            .fetch(db);
     while let Some(found) = commits.try_next().await? {
         let commit = found.commit;
         let Some(committed_at) = found.committed_at else {

@@ -38,7 +38,9 @@ fn reply(write: &Write, accepted: &Accepted, prepared: &Prepared, stored: &Store
         Input::Records(_) | Input::Documents(_) => {
             Reply::ok(&RecordsWritten { written, results: results(write, &accepted.judged) })
         }
-        Input::Settings(_) | Input::Items(_) | Input::Revert(_) | Input::Rerun(_) | Input::Revalue(_) => Reply::ok(&written),
+        Input::Settings(_) | Input::Items(_) | Input::Revert(_) | Input::Rerun(_) | Input::Revalue(_) => {
+            Reply::ok(&written)
+        }
         Input::Duplicate(_) => Reply::new(StatusCode::ACCEPTED, &stored.rebuilds),
     }
 }

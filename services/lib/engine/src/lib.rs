@@ -42,7 +42,7 @@ pub use decision::{Abort, Accepted, Context, Decision, KEPT_EVENTS, Piece, Prepa
 pub use duplicate::{Fate, Neighbour};
 pub use held_back::held_back;
 pub use memory::Memory;
-pub use needs::{ConflictsWanted, History, HistoryWanted, ItemLog, Loaded, PagesWanted, Mention, Needs, Reversal};
+pub use needs::{ConflictsWanted, History, HistoryWanted, ItemLog, Loaded, Mention, Needs, PagesWanted, Reversal};
 pub use page::{DamagedPage, Page, PageNumber};
 pub use request::{Depth, Duplicate, Input, Judged, Precondition, Refusal, Request, Rerun, Revalue, Rules};
 pub use revert::{Author, Plan, Subject, Undo, Version};
@@ -50,5 +50,7 @@ pub use since::{Authority, movement_change, settings_differ};
 pub use stock::Shortfall;
 pub use tail::{KeyRow, Tail, audit};
 pub use totals::{Effect, Leg, Moment, Span};
-pub use valuation::{ItemHistory, ItemPage, ItemRow, ItemTail, KeyHistory, Presence, Published, ValuesWithin, held_back_value};
+pub use valuation::{
+    ItemHistory, ItemPage, ItemRow, ItemTail, KeyHistory, Presence, Published, ValuesWithin, held_back_value,
+};
 pub use weight::Weigh;

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use refold_protocol::{Document, Incoming, IncomingDocument, ItemPatch, ItemSettings, Key, Name, Record, Revision, Settings, SettingsPatch};
+use refold_protocol::{
+    Document, Incoming, IncomingDocument, ItemPatch, ItemSettings, Key, Name, Record, Revision, Settings, SettingsPatch,
+};
 
 /// One stored content of a thing that the changeset touched.
 #[derive(Clone, Debug)]

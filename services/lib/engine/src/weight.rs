@@ -1,8 +1,8 @@
 //! Roughly how many bytes of memory a value takes, with all that it owns. Bounds on memory are in this unit.
 
 use refold_protocol::{
-    Day, Document, DocumentHeader, FieldError, Incoming, IncomingDocument, ItemPatch, ItemSettings, Key, KeyState, Name, Record, Settings,
-    SettingsPatch, outbox,
+    Day, Document, DocumentHeader, FieldError, Incoming, IncomingDocument, ItemPatch, ItemSettings, Key, KeyState,
+    Name, Record, Settings, SettingsPatch, outbox,
 };
 
 use crate::admission::{NewDocument, NewItemSettings, NewRecord, NewSettings};

@@ -51,7 +51,8 @@ impl FromStr for Amount {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-        let is_sound = whole.ends_with(|last: char| last.is_ascii_digit()) && fraction.len() <= Self::MAX_DECIMALS.into();
+        let is_sound =
+            whole.ends_with(|last: char| last.is_ascii_digit()) && fraction.len() <= Self::MAX_DECIMALS.into();
         match format!("{whole}{fraction}").parse() {
             Ok(minor) if is_sound => Ok(Self::new(minor, fraction.len() as u8)),
             _ => Err(Invalid::about("not_a_number", text, "is not an amount such as 450.00")),

@@ -62,7 +62,14 @@ impl EventType {
 
     /// Whether the fact is no longer true.
     pub fn withdraws(self) -> bool {
-        matches!(self, Self::BalanceWithdrawn | Self::AlertWithdrawn | Self::RecoveryWithdrawn | Self::ShortageClosed | Self::ValueWithdrawn)
+        matches!(
+            self,
+            Self::BalanceWithdrawn
+                | Self::AlertWithdrawn
+                | Self::RecoveryWithdrawn
+                | Self::ShortageClosed
+                | Self::ValueWithdrawn
+        )
     }
 }
 

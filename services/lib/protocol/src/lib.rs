@@ -37,16 +37,16 @@ pub use day::Day;
 pub use delivery::{Batch, Deletion, Delivery, Position, SingleDelivery, SingleEvent};
 pub use document::{Document, DocumentHeader};
 pub use draft::{
-    DocumentInput, Draft, Elements, Incoming, IncomingDocument, ItemInput, LineInput, MissingRevision, RecordInput, SettingsInput,
-    remark,
+    DocumentInput, Draft, Elements, Incoming, IncomingDocument, ItemInput, LineInput, MissingRevision, RecordInput,
+    SettingsInput, remark,
 };
 pub use event::{CommitMark, Event, EventCause};
-pub use fields::FactFields;
 pub use facts::{Facts, Timeline};
+pub use fields::FactFields;
 pub use invalid::{FieldError, Invalid};
 pub use lines::{
-    Damage, FactLine, HistoryHeader, HistoryLine, Provenance, Receipt, SnapshotLine, StoredDocument, StoredItemSettings, StoredRecord,
-    StoredSettings,
+    Damage, FactLine, HistoryHeader, HistoryLine, Provenance, Receipt, SnapshotLine, StoredDocument,
+    StoredItemSettings, StoredRecord, StoredSettings,
 };
 pub use name::{Key, LedgerName, Name};
 pub use policy::{OnConflict, OnNegative, Policy};

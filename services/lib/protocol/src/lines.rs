@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{
-    Change, Commit, Day, Document, DocumentHeader, FactFields, FactKind, FlatRecord, Instant, Invalid, ItemSettings, Key, LedgerName,
-    Name, Position, Record, Sequence, Settings, Valuation, Zone,
+    Change, Commit, Day, Document, DocumentHeader, FactFields, FactKind, FlatRecord, Instant, Invalid, ItemSettings,
+    Key, LedgerName, Name, Position, Record, Sequence, Settings, Valuation, Zone,
 };
 
 /// A header, then the settings of keys and then of items, each in commit order, then documents and then records by id and revision, then the count.

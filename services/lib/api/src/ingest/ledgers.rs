@@ -1,6 +1,8 @@
 //! Ledgers: making one, locking its periods, and where it stands.
 
-use refold_protocol::{Commit, Currency, Day, Instant, LedgerName, Method, OnConflict, OnNegative, Policy, Sequence, Valuation, Zone};
+use refold_protocol::{
+    Commit, Currency, Day, Instant, LedgerName, Method, OnConflict, OnNegative, Policy, Sequence, Valuation, Zone,
+};
 use serde::{Deserialize, Serialize};
 use serde_with::rust::double_option;
 use utoipa::ToSchema;

@@ -1,8 +1,8 @@
 //! The rows of the month-end reports.
 
 use refold_protocol::{
-    ChangeKind, Commit, Day, DayValue, FlatRecord, Instant, ItemSettings, Key, Name, OccurredAt, Provenance, Quantity, Settings, Status,
-    Summary, ValueSummary, words,
+    ChangeKind, Commit, Day, DayValue, FlatRecord, Instant, ItemSettings, Key, Name, OccurredAt, Provenance, Quantity,
+    Settings, Status, Summary, ValueSummary, words,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

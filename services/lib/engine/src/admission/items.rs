@@ -31,7 +31,8 @@ impl Admission {
             *settings = next;
         }
         patched.retain(|item, settings| current(item) != Some(settings));
-        let new = |(item, settings): (&Name, _)| NewItemSettings { item: item.clone(), settings, request: terms.request };
+        let new =
+            |(item, settings): (&Name, _)| NewItemSettings { item: item.clone(), settings, request: terms.request };
         self.item_settings.extend(patched.into_iter().map(new));
         Ok(())
     }

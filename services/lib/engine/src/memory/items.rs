@@ -46,6 +46,11 @@ impl Items {
 }
 
 impl Memory {
+    /// An empty ledger that values its stock.
+    pub fn valued(valuation: Valuation) -> Self {
+        Self { items: Items { valuation: Some(valuation), ..Items::default() }, ..Self::default() }
+    }
+
     /// Turns valuation on, and values the items that there are already. Gives the new facts.
     pub fn value(&mut self, valuation: Valuation) -> Vec<KeyChanges> {
         self.items.valuation = Some(valuation);

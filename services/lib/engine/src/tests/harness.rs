@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 use refold_protocol::{
-    Cause, Change, Day, Draft, Incoming, Key, KeyChanges, MAX_FACTS, MissingRevision, Name, SettingsPatch, Zone,
+    Cause, Change, Day, Draft, Incoming, Key, KeyChanges, MAX_FACTS, Method, MissingRevision, Name, SettingsPatch,
+    Valuation, Zone,
 };
 
 use crate::memory::decide;
@@ -16,12 +17,13 @@ pub fn key(location: &str) -> Key {
     Key { item: Name::stored("BOLT"), location: Name::stored(location) }
 }
 
-/// `id revision type location occurred_at quantity [to_location]`, with `auto` for no revision.
+/// `id revision type location occurred_at quantity [to_location]`, with `auto` for no revision. `field=text` adds any.
 pub fn record(words: &str) -> Incoming {
     let mut draft = Draft::default();
     draft.push("item", "BOLT");
     let fields = ["id", "revision", "type", "location", "occurred_at", "quantity", "to_location"];
     for (field, word) in fields.into_iter().zip(words.split(' ')).filter(|(_, word)| *word != "auto") {
+        let (field, word) = word.split_once('=').unwrap_or((field, word));
         draft.push(field, word);
     }
     draft.into_record(&Zone::UTC, MissingRevision::Auto).unwrap()
@@ -37,6 +39,14 @@ pub fn patch(location: &str, fields: &str) -> SettingsPatch {
 
 pub fn settings(fields: &str) -> Input {
     Input::Settings(vec![patch("main", fields)])
+}
+
+pub fn item_settings(fields: &str) -> Input {
+    Input::Items(vec![Draft::from_json(&format!(r#"{{"item":"BOLT"{fields}}}"#)).unwrap().into_item().unwrap()])
+}
+
+pub fn euros(method: Method) -> Valuation {
+    Valuation { currency: "EUR".parse().unwrap(), decimals: 2, method }
 }
 
 pub fn rerun(depth: Depth, from: Option<&str>) -> Input {
@@ -110,13 +120,15 @@ impl Trial {
             let pages = needs.tails.iter().map(|(_, count)| format!("{count} pages"));
             let legs = needs.legs.iter().map(|(_, span)| format!("legs {} to {}", span.first, span.last));
             let conflicts = needs.conflicts.iter().map(|wanted| format!("{} conflicts", wanted.limit));
+            let item_pages = needs.item_tails.iter().map(|wanted| format!("{} item pages", wanted.count));
             let flags = [
+                (!needs.item_histories.is_empty(), "item history"),
                 (!needs.histories.is_empty(), "history"),
                 (!needs.mentions.is_empty(), "mentions"),
                 (needs.census, "census"),
             ];
             let flags = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, name)| name.to_owned());
-            let round = pages.chain(legs).chain(conflicts).chain(flags).join(", ");
+            let round = pages.chain(legs).chain(conflicts).chain(item_pages).chain(flags).join(", ");
             reads.extend((!round.is_empty()).then_some(round));
 
             let mut loaded = ledger.load(needs);

@@ -7,7 +7,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use refold_oracle::Oracle;
 use refold_protocol::{
-    Day, Document, Facts, Incoming, IncomingDocument, Key, Name, Outcome, Record, Revision, Settings, SettingsPatch,
+    Day, Document, Facts, Incoming, IncomingDocument, ItemFacts, ItemPatch, ItemSettings, Key, Name, Outcome, Record,
+    Revision, Settings, SettingsPatch, Valuation,
 };
 
 use super::harness::*;
@@ -91,6 +92,7 @@ pub struct Stored {
     records: Vec<Record>,
     documents: Vec<Document>,
     settings: BTreeMap<Key, Settings>,
+    item_patches: Vec<ItemPatch>,
 }
 
 impl Stored {
@@ -105,7 +107,11 @@ impl Stored {
                 }
                 Vec::new()
             }
-            Input::Duplicate(_) | Input::Rerun(_) | Input::Revert(_) => unreachable!("histories have no repairs"),
+            Input::Items(patches) => {
+                self.item_patches.extend(patches.iter().cloned());
+                Vec::new()
+            }
+            _ => unreachable!("histories have no repairs"),
         }
     }
 
@@ -137,6 +143,15 @@ impl Stored {
 
     pub fn facts(&self) -> BTreeMap<Key, Facts> {
         comparable(self.oracle().into_facts().collect())
+    }
+
+    pub fn item_facts(&self, valuation: Valuation) -> BTreeMap<Name, ItemFacts> {
+        let mut oracle = self.oracle();
+        for (item, patches) in self.item_patches.iter().into_group_map_by(|patch| patch.item.clone()) {
+            let absent = ItemSettings::default_in(valuation);
+            oracle.item_settings(item, patches.iter().fold(absent, |settings, patch| patch.applied_to(&settings)));
+        }
+        oracle.item_facts(valuation).collect()
     }
 
     /// What the movements that apply come to, for blocked keys too.

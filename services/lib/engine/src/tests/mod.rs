@@ -12,3 +12,5 @@ mod histories;
 mod properties;
 mod reruns;
 mod reverts;
+mod value_properties;
+mod values;

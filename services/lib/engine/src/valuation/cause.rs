@@ -16,7 +16,8 @@ pub(crate) fn attribute(item: &Name, work: &ItemWork, changes: Vec<Change>) -> V
     let has_settings = work.settings.is_some() || work.opening_shift() != Quantity::ZERO;
     let first_naming = keys().find_map(|key| key.work.named_by.as_ref()).filter(|_| !has_settings);
     // A transfer moves no value, so it comes before whatever else its day has.
-    let edits = work.edits().sorted_by_key(|edit| (edit.leg.day, edit.leg.kind != MovementType::Transfer)).collect_vec();
+    let edits =
+        work.edits().sorted_by_key(|edit| (edit.leg.day, edit.leg.kind != MovementType::Transfer)).collect_vec();
 
     runs(&Key::whole_item(item.clone()), changes, |change| {
         let movement = match change.day() {

@@ -20,12 +20,12 @@ use refold_protocol::{Change, ItemSettings, Valuation};
 
 pub(crate) use self::cause::attribute;
 pub(crate) use self::flows::{NetShift, net_shifts};
+use self::page::{Item, Sheet};
 pub use self::page::{ItemPage, ItemRow};
 pub use self::rebuild::{ItemHistory, KeyHistory, Published, held_back_value};
 pub(crate) use self::step::{ItemUpdate, Known, Stop};
 pub use self::tail::{ItemTail, Presence, ValuesWithin};
 pub(crate) use self::work::{ItemWork, KeyOutcome};
-use self::page::{Item, Sheet};
 
 /// `None` for an item that still waits for its first rerun, which will find this commit's records.
 pub(crate) fn revalue(work: &ItemWork, known: &Known, valuation: Valuation) -> Result<Option<ItemUpdate>, Stop> {

@@ -68,7 +68,9 @@ impl Pool {
         last_lot += gain;
         match method {
             Method::Average => last_lot += flows.priced,
-            Method::Fifo => true_up += flows.fifo_lots().map(|lot| self.bring_in(lot, method, day, shelf)).sum::<i128>(),
+            Method::Fifo => {
+                true_up += flows.fifo_lots().map(|lot| self.bring_in(lot, method, day, shelf)).sum::<i128>()
+            }
         }
         true_up += self.bring_in(last_lot, method, day, shelf);
 
@@ -83,7 +85,8 @@ impl Pool {
             shelf.clear();
         }
 
-        let amount = |minor| can_hold(minor, decimals).then_some(Amount::new(minor, decimals)).ok_or(Stop::TooLarge(day));
+        let amount =
+            |minor| can_hold(minor, decimals).then_some(Amount::new(minor, decimals)).ok_or(Stop::TooLarge(day));
         Ok(DayValue {
             quantity: self.total.quantity,
             value: amount(self.total.amount)?,

@@ -82,7 +82,8 @@ impl ItemTail {
 
     /// The tail once an update is stored.
     pub(crate) fn updated(mut self, row: ItemRow, update: &ItemUpdate) -> Self {
-        let is_rewritten = |old: &ItemPage| update.pages.binary_search_by_key(&old.days.last, |new| new.days.last).is_ok();
+        let is_rewritten =
+            |old: &ItemPage| update.pages.binary_search_by_key(&old.days.last, |new| new.days.last).is_ok();
         self.pages.retain(|old| !update.is_rebuilt && !is_rewritten(old));
         self.add_pages(update.pages.iter().rev().take(LAST_PAGES).cloned().collect());
         let last = self.pages.split_off(self.pages.len().saturating_sub(LAST_PAGES));

@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 use super::settings::QuantityInput;
 use super::{Cell, Draft, Elements, MissingRevision, Takes, is_long_string};
 use crate::{
-    Document, DocumentHeader, FieldError, Invalid, MAX_RECORDS, MovementType, Name, OccurredAt, Price, Quantity, Record,
-    Revision, Zone,
+    Document, DocumentHeader, FieldError, Invalid, MAX_RECORDS, MovementType, Name, OccurredAt, Price, Quantity,
+    Record, Revision, Zone,
 };
 
 /// Lines are read until they have shown this many faults.
@@ -26,8 +26,20 @@ pub struct IncomingDocument {
 impl<'a> Draft<'a> {
     pub const DOCUMENT_FIELDS: [&'static str; 7] =
         ["id", "revision", "occurred_at", "source", "reference", "note", "lines"];
-    pub const LINE_FIELDS: [&'static str; 12] =
-        ["line", "type", "item", "location", "to_location", "occurred_at", "quantity", "unit_cost", "cost", "source", "reference", "note"];
+    pub const LINE_FIELDS: [&'static str; 12] = [
+        "line",
+        "type",
+        "item",
+        "location",
+        "to_location",
+        "occurred_at",
+        "quantity",
+        "unit_cost",
+        "cost",
+        "source",
+        "reference",
+        "note",
+    ];
 
     pub fn into_document(mut self, zone: &Zone, missing: MissingRevision) -> Result<IncomingDocument, Vec<FieldError>> {
         let id = self.required("id", Takes::String, Name::id);

@@ -4,7 +4,9 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{Draft, Takes, item};
-use crate::{FieldError, Invalid, Key, Movement, MovementType, Name, OccurredAt, Price, Quantity, Record, Revision, Zone};
+use crate::{
+    FieldError, Invalid, Key, Movement, MovementType, Name, OccurredAt, Price, Quantity, Record, Revision, Zone,
+};
 
 /// A record as it was sent.
 #[derive(Clone, Debug, PartialEq)]
