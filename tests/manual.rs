@@ -24,6 +24,11 @@ async fn the_undo_page_prints_what_it_shows() {
     run_page("docs/undo.md", 2).await;
 }
 
+#[tokio::test]
+async fn the_valuation_page_prints_what_it_shows() {
+    run_page("docs/valuation.md", 3).await;
+}
+
 /// Runs the page's `sh` blocks as one script. Its other blocks must appear in the output, in order.
 async fn run_page(path: &str, outputs: usize) {
     let stack = Stack::start().await;
