@@ -1,6 +1,7 @@
 //! What a release stored opens, whole, in this build. A dump is never made again: every later build must open that one.
 
 use crate::support::*;
+use crate::valuation::fixtures::{turn_on, until_no_rerun_waits};
 
 const TOKEN: &str = include_str!("fixtures/format-1.token");
 
@@ -113,7 +114,7 @@ async fn the_deletions_that_format_2_stored_are_finished() {
     ] {
         until(&format!("nothing is left in {rows}"), async || stack.db.count(rows).await == 0).await;
     }
-    let names = ["berlin", "book", "contested", "damaged", "default", "reused"];
+    let names = ["berlin", "book", "contested", "damaged", "default", "reused", "valued"];
     assert_eq!(stack.ingest.list("/v1/ledgers", "name").await, names);
     let viewed = async || stack.db.rows("SELECT name FROM view.ledgers ORDER BY name").await == names;
     until("the view has the same ledgers", viewed).await;
@@ -149,4 +150,33 @@ async fn the_documents_changesets_and_policy_that_format_2_stored_go_on() {
     book.post("~/changesets/notes/revert", json!({ "reason": "a test" })).await.ok();
     assert_eq!(book.list("~/summary", "item closing").await, ["NUT 0", "PIN 0", "WASHER 0"]);
     verify(&stack, "book", "PASS").await;
+}
+
+#[tokio::test]
+async fn what_format_1_stored_can_be_valued() {
+    let stack = opened(include_str!("fixtures/format-1.sql")).await;
+    turn_on(&stack.ingest).await;
+    until_no_rerun_waits(&stack.ingest).await;
+    verify(&stack, "default", "BLOCKED").await;
+
+    stack.write(&["n 2 receipt NUT 2026-01-01 4 unit_cost=2.5"]).await;
+    verify(&stack, "default", "QUALIFIED").await;
+    assert_eq!(stack.view.list("~/values?item=NUT", "day value").await, ["2026-01-01 10.00"]);
+}
+
+/// `valued` has FIFO layers, an item by average with a revaluation and a priced document, and a blocked item.
+#[tokio::test]
+async fn the_values_that_format_2_stored_go_on() {
+    let stack = opened(include_str!("fixtures/format-2.sql")).await;
+    let valued = stack.ingest.on("valued");
+    let values = async || valued.list("~/summary?group_by=item", "item closing_value status").await;
+    verify(&stack, "valued", "BLOCKED").await;
+    assert_eq!(values().await, ["BOLT 1855.00 ready", "NUT 15.00 ready", "PIN 1.00 blocked"]);
+
+    let writes = ["all 1 issue BOLT 2026-02-01 164", "p 2 receipt PIN 2026-01-02 1 cost=5"];
+    valued.post("~/movements", writes.map(record).into_iter().collect()).await.ok();
+    valued.post("~/changesets/costs/revert", json!({ "reason": "a test" })).await.ok();
+    assert_eq!(values().await, ["BOLT 20.00 ready", "NUT 12.00 ready", "PIN 6.00 ready"]);
+    resync(&stack, "valued").await;
+    verify(&stack, "valued", "PASS").await;
 }

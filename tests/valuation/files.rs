@@ -358,7 +358,7 @@ async fn an_import_of_item_settings_is_reverted() {
     import(&stack, "--items", "item,unit_cost\nMUG,7\n").await.ok();
     let said = stack.cli(&["revert", "costs", "--skip-changed"]).await.ok();
     assert!(said.contains("Skipped: the settings of the item MUG\n"), "{said}");
-    assert!(said.contains("REVERTED"), "{said}");
+    assert!(said.contains("1 change of settings, as changeset revert:costs."), "{said}");
     assert_eq!(values(&stack).await, ["600.00", "450.00", "420.00"]);
 }
 

@@ -65,6 +65,19 @@ async fn the_journal_keeps_items_or_days_apart_and_comes_as_csv() {
 }
 
 #[tokio::test]
+async fn a_journal_keeps_to_one_commit_and_names_it_in_csv_too() {
+    let stack = worked_example().await;
+    let first = stack.ingest.get("~/journal?limit=1").await.ok();
+    stack.write(&[LATE_INVOICE]).await;
+    let rest = stack.ingest.get(&format!("~/journal?cursor={}", first["next"].as_str().unwrap())).await.ok();
+    assert_eq!(pluck(&rest["data"], "amount"), ["400.00", "150.00", "30.00"]);
+    assert_eq!(rest["commit"], 4);
+
+    let answer = Answer::to(stack.ingest.request("GET", "~/journal").header("accept", "text/csv")).await;
+    assert_eq!(answer.headers["refold-commit"], "5");
+}
+
+#[tokio::test]
 async fn successive_journals_add_up_to_the_valuation_whatever_is_corrected() {
     let periods =
         [("", "2026-02-28"), ("2026-03-01", "2026-05-31"), ("2026-06-01", "2026-06-30"), ("2026-07-01", "2026-12-31")];

@@ -1,7 +1,7 @@
 //! Stock in money.
 
 mod files;
-mod fixtures;
+pub mod fixtures;
 mod journal;
 mod ledger;
 mod reports;

@@ -6,7 +6,7 @@ use crate::support::*;
 #[tokio::test]
 async fn a_wrong_value_in_the_view_is_drift_until_it_is_repaired() {
     let stack = worked_example().await;
-    stack.db.tamper("DELETE FROM view.facts WHERE kind = 'value' AND day = '2026-01-02'").await;
+    stack.db.tamper("DELETE FROM view.facts WHERE kind = 5 AND day = '2026-01-02'").await;
     let report = stack.verify(&[], "DRIFT").await;
     assert_eq!(pluck(&report["drift"], "item location fact day"), ["BOLT * value 2026-01-02"]);
     stack.verify(&["--repair"], "PASS").await;
@@ -75,7 +75,7 @@ async fn lost_events_of_values_are_restated_once_the_loss_is_accepted() {
 async fn a_history_with_prices_replays_to_the_same_values() {
     let stack = worked_example().await;
     stack.write(&[LATE_INVOICE]).await;
-    let report = stack.cli(&["replay", "--json"]).await;
+    let report = stack.cli(&["replay", "--into", "copy", "--json"]).await;
     assert_eq!((report.code, report.json()["verdict"].take()), (0, json!("PASS")), "{report:?}");
-    assert_eq!(report.json()["values"], 3);
+    assert_eq!(report.json()["counts"]["values"], 3);
 }

@@ -61,10 +61,10 @@ impl Revert {
         }
         let &Reverted { movements, documents, settings, .. } = reverted;
         let what = format!(
-            "{}, {} and the settings of {}",
+            "{}, {} and {} of settings",
             count(movements, "movement"),
             count(documents, "document"),
-            count(settings, "key"),
+            count(settings, "change"),
         );
         lines.push(match movements + documents + settings {
             0 if reverted.skipped_count > 0 => "Put nothing back.".into(),

@@ -71,6 +71,9 @@ impl Report for Journal {
     type Row = JournalLine;
     type Cursor = Place;
 
+    /// Otherwise no one `since` would suit the next period's journal.
+    const KEEPS_ITS_COMMIT: bool = true;
+
     fn columns(&self, _: &Vantage) -> Vec<&'static str> {
         self.detail
             .map(JournalDetail::as_str)

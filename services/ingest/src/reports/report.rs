@@ -35,6 +35,9 @@ pub trait Report: Send + 'static {
     /// A row's place in the report.
     type Cursor: Serialize + DeserializeOwned + Send;
 
+    /// Its later pages are of the same commit as its first, whatever has been written since.
+    const KEEPS_ITS_COMMIT: bool = false;
+
     fn columns(&self, at: &Vantage) -> Vec<&'static str>;
 
     fn cursor(row: &Self::Row) -> Self::Cursor;

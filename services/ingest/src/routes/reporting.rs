@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use refold_platform::http::{CsvRequest, Filling, Paging, Path, Query};
 use refold_platform::{Problem, database};
-use refold_protocol::{Invalid, LedgerName};
+use refold_protocol::{Commit, Invalid, LedgerName};
 use sqlx::PgConnection;
 
 use super::as_of::{self, AsOf};
@@ -58,39 +58,49 @@ impl Reporting {
 
     async fn page<R: Report>(self, mut report: R) -> Result<Response, Problem> {
         let limit = self.limit()?;
-        let after = self.paging.after()?;
+        let (kept, after) = self.after::<R>()?;
         let mut db = database::snapshot(&self.ingest.pool).await?;
-        let at = self.vantage(&mut db).await?;
+        let at = self.vantage(&mut db, kept).await?;
 
         let mut page = Filling::default();
         let mut out = Output::page(&mut page, limit);
         report.write(&mut db, &at, after, &mut out).await?;
         let has_more = out.is_full();
-        let next = page.rows.last().filter(|_| has_more).map(|last| Paging::cursor(&R::cursor(last)));
+        let next = page.rows.last().filter(|_| has_more).map(|last| Paging::cursor(&(at.commit, R::cursor(last))));
         Ok(report.page(page.rows, next, at.commit).into_response())
     }
 
     async fn stream<R: Report>(self, mut report: R, request: CsvRequest) -> Result<Response, Problem> {
         let limit = self.paging.limit.and(Some(self.limit()?));
-        let after = self.paging.after()?;
+        let (kept, after) = self.after::<R>()?;
         let mut stream = self.ingest.streams.open(&self.ledger).await?;
-        let at = self.vantage(&mut stream.db).await?;
+        let at = self.vantage(&mut stream.db, kept).await?;
+        let commit = [("refold-commit", at.commit.to_string())];
 
         let response = stream.respond_once_begun(CsvRequest::CONTENT_TYPE, move |mut db, sink| async move {
             let mut csv = request.begin(sink, report.columns(&at)).await?;
             report.write(&mut db, &at, after, &mut Output::csv(&mut csv, limit)).await?;
             csv.end().await
         });
-        Ok(request.acknowledge(response.await?))
+        Ok((commit, request.acknowledge(response.await?)).into_response())
     }
 
     fn limit(&self) -> Result<usize, Problem> {
         Ok(self.paging.fetch()? as usize - 1)
     }
 
-    async fn vantage(&self, db: &mut PgConnection) -> Result<Vantage, Problem> {
+    /// What the cursor says: the commit that the report keeps to, and the last row given.
+    fn after<R: Report>(&self) -> Result<(Option<Commit>, Option<R::Cursor>), Problem> {
+        let (commit, after) = self.paging.after()?.unzip();
+        Ok((commit.filter(|_| R::KEEPS_ITS_COMMIT), after))
+    }
+
+    async fn vantage(&self, db: &mut PgConnection, kept: Option<Commit>) -> Result<Vantage, Problem> {
         let head = ledgers::head(db, &self.ledger).await?;
-        let commit = self.as_of.resolve(db, &head).await?.commit;
+        let commit = match kept {
+            Some(commit) => as_of::standing(db, &head, "cursor", commit).await?.commit,
+            None => self.as_of.resolve(db, &head).await?.commit,
+        };
         let since = match &self.since {
             Some(since) => Some(as_of::resolve(db, &head, "since", since).await?.commit),
             None => None,

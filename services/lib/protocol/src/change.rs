@@ -3,15 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Day, DayValue, ItemState, Key, Name, Quantity, Revision, Settings, words};
-
-words! {
-    /// Whether a key's results are current, or frozen by a conflict.
-    pub enum Status {
-        Ready = "ready",
-        Blocked = "blocked",
-    }
-}
+use crate::{Day, DayValue, ItemState, Key, Name, Quantity, Revision, Settings, Status, words};
 
 words! {
     /// The kinds of fact.

@@ -14,6 +14,7 @@ mod event;
 mod facts;
 mod fields;
 mod invalid;
+mod item_facts;
 mod lines;
 mod name;
 pub mod outbox;
@@ -25,6 +26,7 @@ mod quantity;
 mod record;
 mod report;
 mod settings;
+mod status;
 mod time;
 mod valuation;
 mod value;
@@ -32,7 +34,9 @@ mod words;
 
 pub use amount::Amount;
 pub use by_day::ByDay;
-pub use change::{Cause, Change, EventType, FactKind, Figures, KeyChanges, KeyState, KeySummary, Status};
+pub use change::{Cause, Change, EventType, FactKind, Figures, KeyChanges, KeyState, KeySummary};
+pub use item_facts::ItemFacts;
+pub use status::Status;
 pub use day::Day;
 pub use delivery::{Batch, Deletion, Delivery, Position, SingleDelivery, SingleEvent};
 pub use document::{Document, DocumentHeader};
@@ -58,7 +62,7 @@ pub use settings::{Settings, SettingsPatch, ThresholdChange};
 pub use strum;
 pub use time::{Instant, OccurredAt, Zone};
 pub use valuation::{Currency, ItemPatch, ItemSettings, Method, Price, Revaluation, Valuation};
-pub use value::{DayValue, ItemFacts, ItemState};
+pub use value::{DayValue, ItemState};
 #[doc(hidden)]
 pub use words::{unknown_word, word_schema};
 

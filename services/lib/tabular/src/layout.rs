@@ -2,8 +2,7 @@
 
 use crate::fields::{Kind, essence};
 use crate::header::Header;
-use crate::spelling::money;
-use crate::{FileError, Options, Subject, quoted, suggest};
+use crate::{FileError, Options, Subject, currency, quoted, suggest};
 
 /// One field, and where its value comes from.
 #[derive(Clone, Debug)]
@@ -164,7 +163,7 @@ impl Finder<'_> {
     fn price(&self, field: &str, options: &Options) -> Result<Option<usize>, String> {
         let Some(column) = self.find(field)? else { return Ok(None) };
         let is_taken = options.columns.iter().any(|(_, spec)| self.joined(spec).is_ok_and(|of| of.contains(&column)));
-        let is_foreign = money::has_foreign_sign(&self.headers[column], options);
+        let is_foreign = currency::has_foreign_sign(&self.headers[column], options);
         Ok((!is_taken && !is_foreign).then_some(column))
     }
 

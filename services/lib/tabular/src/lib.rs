@@ -6,6 +6,7 @@
 //! A row's way: `formats` splits the file into lines of cells, `sift` leaves out the lines that hold no data, `layout`
 //! says which cell feeds which field, `spelling` respells it, and `totals` sees whether the row only adds others up.
 
+mod currency;
 mod doubt;
 mod fields;
 mod formats;

@@ -1,6 +1,6 @@
 //! A movement's price, which is read once the row's type is known.
 
-use refold_protocol::{FieldError, Invalid, Quantity};
+use refold_protocol::{Invalid, Quantity};
 
 use crate::fields::Kind;
 use crate::spelling::{Spelling, Value, cell_of, money};
@@ -54,13 +54,4 @@ impl Row<'_> {
         };
         Invalid::new("not_a_receipt", format!("is for receipts only, and this row's type is {kind}; {advice}"))
     }
-}
-
-/// Adds the flag that cures a fault of a price.
-pub(crate) fn advise(error: &mut FieldError) {
-    error.detail += match &*error.code {
-        "two_prices" => ". --set unit_cost= or --set cost= leaves that column unread",
-        "too_many_places" if Kind::of(&error.field) == Kind::Price => "; --round-prices rounds it to 9",
-        _ => "",
-    };
 }

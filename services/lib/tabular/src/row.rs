@@ -6,8 +6,8 @@ use serde_json::{Map, json};
 use crate::fields::{Kind, is_amount};
 use crate::grid::Line;
 use crate::layout::{Feed, Layout};
-use crate::spelling::{Spelling, Value, cell_of, numbers};
-use crate::{Options, prices};
+use crate::spelling::{Spelling, Value, cell_of, money, numbers};
+use crate::Options;
 
 pub struct Row<'a> {
     pub(crate) line: Line,
@@ -181,7 +181,7 @@ impl<'a> Row<'a> {
         for error in errors.iter_mut().filter(|error| error.field == "id" && self.layout.feed("document").is_some()) {
             error.field = "document".into();
         }
-        errors.iter_mut().for_each(prices::advise);
+        errors.iter_mut().for_each(money::advise);
         errors.retain(|error| !self.faults.iter().any(|fault| fault.field == error.field));
         Err([self.faults.clone(), errors].concat())
     }

@@ -113,7 +113,7 @@ impl Items {
             if open.update.is_none() && pages < SLICE_PAGES {
                 match revalue(&open.work, &open.known, valuation) {
                     Ok(update) => {
-                        self.charge(update.as_ref())?;
+                        self.charge(&open.work, update.as_ref())?;
                         open.known.history = None;
                         open.update = Some(update);
                     }
@@ -132,10 +132,12 @@ impl Items {
         Ok(needs)
     }
 
-    /// A rebuild is never too much, or a conflict could not be ended.
-    fn charge(&mut self, update: Option<&ItemUpdate>) -> Result<(), Abort> {
-        self.facts += update.filter(|update| !update.is_rebuilt).map_or(0, |update| update.changes.len());
-        if self.facts > self.max_facts { Err(Abort::TooMuchWork(self.max_facts)) } else { Ok(()) }
+    /// A rebuild is never too much, or a conflict could not be ended. Only a change of method counts, from the second on.
+    fn charge(&mut self, work: &ItemWork, update: Option<&ItemUpdate>) -> Result<(), Abort> {
+        let Some(update) = update.filter(|update| !update.is_rebuilt || work.settings.is_some()) else { return Ok(()) };
+        let is_only_rebuild = update.is_rebuilt && self.facts == 0;
+        self.facts += update.changes.len();
+        if self.facts > self.max_facts && !is_only_rebuild { Err(Abort::TooMuchWork(self.max_facts)) } else { Ok(()) }
     }
 }
 

@@ -99,8 +99,8 @@ fn a_fifo_fold_stops_once_the_repriced_layer_has_left() {
     let mut ledger = trading(Method::Fifo, 500, 9);
     let tried = attempt(&mut ledger, records(&["r9 2 receipt main 2020-01-10 10 unit_cost=2"])).unwrap();
     assert_eq!(tried.events, ["value.stated 01-10", "value.stated 01-11", "value.stated 01-12"]);
-    assert_eq!(tried.prepared.rows.item_pages.len(), 1);
-    assert!(tried.prepared.days_folded < 600, "{}", tried.prepared.days_folded);
+    assert_eq!(tried.prepared.rows.item_pages.len(), 2);
+    assert!(tried.prepared.days_folded < 50, "{}", tried.prepared.days_folded);
 }
 
 #[test]
@@ -116,6 +116,30 @@ fn an_append_reads_and_writes_the_same_however_many_layers_are_open() {
     let (many_reads, many_pages, many_bytes) = cost(1_200);
     assert_eq!((many_reads, many_pages), (few_reads, few_pages));
     assert!(many_bytes < few_bytes * 5 / 4, "a day takes {many_bytes} bytes against {few_bytes}");
+}
+
+#[test]
+fn changes_of_method_are_too_much_work_only_together() {
+    let change = |items: &[&str]| {
+        let mut ledger = Memory::valued(euros(Method::Average));
+        let mut patches = Vec::new();
+        for item in items {
+            let draft = |mut fields: Value| {
+                fields["item"] = json!(item);
+                Draft::from_json(&fields.to_string()).unwrap()
+            };
+            for (day, kind, cost) in [(1, "receipt", Some(1)), (2, "receipt", Some(3)), (3, "issue", None)] {
+                let movement = draft(json!({ "id": format!("{item}{day}"), "type": kind, "location": "main",
+                    "occurred_at": format!("2026-01-0{day}"), "quantity": 1, "cost": cost }));
+                let incoming = movement.into_record(&Zone::default(), MissingRevision::First).unwrap();
+                commit(&mut ledger, Input::Records(vec![incoming]));
+            }
+            patches.push(draft(json!({ "method": "fifo" })).into_item().unwrap());
+        }
+        Trial { max_facts: 1, ..Trial::default() }.run(&mut ledger, Input::Items(patches)).err()
+    };
+    assert_eq!(change(&["BOLT"]), None);
+    assert_eq!(change(&["BOLT", "NUT"]), Some(Abort::TooMuchWork(1)));
 }
 
 #[test]
@@ -182,6 +206,6 @@ fn an_items_row_and_pages_keep_their_bytes() {
     );
     commit(&mut ledger, item_settings(r#","unit_cost":0.5,"revaluations":[{"on":"2026-01-03","unit_cost":7}]"#));
     let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).join("");
-    assert_eq!(hex(&ledger.items.rows[&bolt()].0), "ROW");
+    assert_eq!(hex(&ledger.items.rows[&bolt()].0), "01000182a8d6b90701d0bf021c0345555202000000");
     assert_eq!(hex(&ledger.items.pages[&bolt()][&Day::LAST].bytes), "PAGE");
 }

@@ -5,8 +5,9 @@ use refold_protocol::{Day, ItemState};
 
 use super::flows::Shifts;
 use super::fold::{Fold, open};
-use super::page::{Item, Sheet};
-use super::step::{ItemUpdate, Stop, value_changes};
+use super::sheet::{Item, Sheet};
+use super::stop::Stop;
+use super::update::{ItemUpdate, value_changes};
 use super::tail::ItemTail;
 use super::work::ItemWork;
 use crate::damage::Damage;

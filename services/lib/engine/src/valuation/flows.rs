@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use refold_protocol::{Day, Method, MovementType, Name, Price, Quantity};
+use refold_protocol::{Day, ItemState, Method, MovementType, Name, Price, Quantity};
 
 use super::money::Layer;
-use super::pool::Terms;
 use crate::totals::{Effect, Leg, Moment};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -50,6 +49,19 @@ pub(super) struct Shift<'a> {
 
 #[derive(Default)]
 pub(super) struct Shifts<'a>(pub BTreeMap<Day, Shift<'a>>);
+
+/// How an item is costed.
+#[derive(Clone, Copy)]
+pub(super) struct Terms {
+    pub method: Method,
+    pub decimals: u8,
+}
+
+impl Terms {
+    pub fn of(state: &ItemState) -> Self {
+        Self { method: state.settings.method, decimals: state.opening_value.decimals() }
+    }
+}
 
 /// The days on which two runs of one key's closes move differently. Each comes with the close before it.
 pub(crate) fn net_shifts(old: (Quantity, &[(Day, Quantity)]), new: (Quantity, &[(Day, Quantity)])) -> Vec<NetShift> {

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use refold_protocol::{Amount, Day, ItemState};
 
-use super::flows::{Flows, Shifts};
+use super::flows::{Flows, Shifts, Terms};
 use super::money::can_hold;
-use super::page::{Entry, Sheet};
-use super::pool::{Pool, Terms};
-use super::shelf::Shelf;
-use super::step::Stop;
-use super::tail::ItemTail;
+use super::pool::Pool;
+use super::sheet::{Entry, Sheet};
+use super::shelf::{Shelf, Shelves};
+use super::stop::Stop;
 use crate::damage::Damage;
 use crate::totals::Span;
 
@@ -35,8 +34,8 @@ pub(super) fn open(state: &mut ItemState) -> Result<Pool, Stop> {
 
 impl<'a> Fold<'a> {
     /// `pool` is that before the day `start`.
-    pub fn new(state: &'a ItemState, shifts: &'a Shifts<'a>, tail: &'a ItemTail, start: Day, pool: Pool) -> Self {
-        Self { state, shifts, pool, shelf: Shelf::new(tail, start, pool.shelved) }
+    pub fn new(state: &'a ItemState, shifts: &'a Shifts<'a>, pages: &'a dyn Shelves, start: Day, pool: Pool) -> Self {
+        Self { state, shifts, pool, shelf: Shelf::new(pages, start, pool.shelved) }
     }
 
     /// Folds the next page's days, as the commit leaves them. It may come out as several pages.

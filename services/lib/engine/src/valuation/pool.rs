@@ -3,12 +3,12 @@
 //! A pool has the same small size however many layers it holds. Only its oldest and its newest layer can change; those
 //! between wait on the [`Shelf`], under the day that put them there.
 
-use refold_protocol::{Amount, Day, DayValue, ItemState, Method, Quantity};
+use refold_protocol::{Amount, Day, DayValue, Method, Quantity};
 
-use super::flows::Flows;
+use super::flows::{Flows, Terms};
 use super::money::{Layer, can_hold, share};
 use super::shelf::{Place, Shelf};
-use super::step::Stop;
+use super::stop::Stop;
 use crate::damage::Damage;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,19 +21,6 @@ pub(super) struct Pool {
     /// Where the shelved layers begin, if there are any.
     pub shelved: Option<Place>,
     pub newest: Layer,
-}
-
-/// How an item is costed.
-#[derive(Clone, Copy)]
-pub(super) struct Terms {
-    pub method: Method,
-    pub decimals: u8,
-}
-
-impl Terms {
-    pub fn of(state: &ItemState) -> Self {
-        Self { method: state.settings.method, decimals: state.opening_value.decimals() }
-    }
 }
 
 impl Pool {

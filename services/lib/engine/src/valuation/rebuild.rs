@@ -2,49 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
-use refold_protocol::{Change, Day, ItemFacts, ItemSettings, Name, Price, Quantity, Settings, Valuation};
+use refold_protocol::{Change, Day, ItemFacts, ItemSettings, Name, Quantity, Settings, Valuation};
 
 use super::flows::{Shifts, net_shifts};
 use super::fold::{Fold, open};
-use super::page::{Item, ItemPage, Sheet};
-use super::step::{ItemUpdate, Known, Stop, value_changes};
+use super::known::{ItemHistory, Known, Published};
+use super::page::ItemPage;
+use super::sheet::{Item, Sheet};
+use super::stop::Stop;
 use super::tail::ItemTail;
+use super::update::{ItemUpdate, value_changes};
 use super::work::ItemWork;
 use crate::damage::Damage;
 use crate::fold::fold_all;
 use crate::totals::{Leg, Span, derive};
-
-/// All that the ledger knows of an item, as it stood before the commit.
-#[derive(Debug)]
-pub struct ItemHistory {
-    /// The last in the log.
-    pub settings: Option<ItemSettings>,
-    /// By location.
-    pub keys: BTreeMap<Name, KeyHistory>,
-    /// Of the applying receipts that have one, by id.
-    pub prices: HashMap<Name, Price>,
-    /// With all its pages.
-    pub stored: ItemTail,
-    /// Only if it was asked for.
-    pub published: Option<Published>,
-}
-
-#[derive(Debug, Default)]
-pub struct KeyHistory {
-    pub opening: Quantity,
-    pub is_blocked: bool,
-    /// All that apply.
-    pub legs: Vec<Leg>,
-}
-
-/// An item's facts as its events have stated them.
-#[derive(Debug, Default)]
-pub struct Published {
-    pub facts: ItemFacts,
-    /// An admin has accepted the loss of some of those events, and no rerun has made up for them yet.
-    pub lacks_events: bool,
-}
 
 /// Trusts the item's pages to say what was published.
 pub(super) fn against_pages(

@@ -5,8 +5,7 @@ use std::collections::VecDeque;
 use refold_protocol::Day;
 
 use super::money::Layer;
-use super::step::Stop;
-use super::tail::ItemTail;
+use super::stop::Stop;
 use crate::damage::Damage;
 
 /// The nth layer that a day put on the shelf.
@@ -16,8 +15,14 @@ pub(super) struct Place {
     pub nth: usize,
 }
 
+/// The pages in which earlier days have left their layers.
+pub(super) trait Shelves {
+    /// The last day of the page that has `day`, and all that the page's days have shelved.
+    fn shelved_around(&self, day: Day) -> Result<(Day, Vec<(Place, Layer)>), Stop>;
+}
+
 pub(super) struct Shelf<'a> {
-    tail: &'a ItemTail,
+    pages: &'a dyn Shelves,
     /// The first day of the fold. What earlier days shelved is in their pages.
     start: Day,
     /// Where the part of that begins which is still to be read.
@@ -31,9 +36,9 @@ pub(super) struct Shelf<'a> {
 }
 
 impl<'a> Shelf<'a> {
-    pub fn new(tail: &'a ItemTail, start: Day, first: Option<Place>) -> Self {
+    pub fn new(pages: &'a dyn Shelves, start: Day, first: Option<Place>) -> Self {
         Self {
-            tail,
+            pages,
             start,
             unread: first,
             stored: VecDeque::new(),
@@ -62,13 +67,10 @@ impl<'a> Shelf<'a> {
     }
 
     fn read_page(&mut self, first: Place) -> Result<(), Stop> {
-        let sheet = self.tail.sheet(first.day)?;
-        for entry in sheet.entries {
-            let placed = entry.shelved.into_iter().enumerate().map(|(nth, it)| (Place { day: entry.day, nth }, it));
-            self.stored.extend(placed.filter(|(place, _)| *place >= first));
-        }
-        self.unread = Some(Place { day: sheet.days.last.plus(1), nth: 0 });
-        self.pages_read.push(sheet.days.last);
+        let (last_day, layers) = self.pages.shelved_around(first.day)?;
+        self.stored.extend(layers.into_iter().filter(|(place, _)| *place >= first));
+        self.unread = Some(Place { day: last_day.plus(1), nth: 0 });
+        self.pages_read.push(last_day);
         Ok(())
     }
 

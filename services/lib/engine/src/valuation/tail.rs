@@ -4,8 +4,12 @@ use refold_protocol::{Amount, ByDay, Day, DayValue, ItemFacts, ItemState, ValueS
 
 use super::flows::Shifts;
 use super::fold::{Fold, open};
-use super::page::{ItemPage, ItemRow, Sheet};
-use super::step::{ItemUpdate, Stop};
+use super::money::Layer;
+use super::page::{ItemPage, ItemRow};
+use super::sheet::Sheet;
+use super::shelf::{Place, Shelves};
+use super::stop::Stop;
+use super::update::ItemUpdate;
 use crate::damage::Damage;
 use crate::totals::Span;
 
@@ -136,6 +140,17 @@ impl ItemTail {
             sheets.push(self.sheet_after(last)?);
         }
         Ok(sheets)
+    }
+}
+
+impl Shelves for ItemTail {
+    fn shelved_around(&self, day: Day) -> Result<(Day, Vec<(Place, Layer)>), Stop> {
+        let sheet = self.sheet(day)?;
+        let mut placed = Vec::new();
+        for (day, layers) in sheet.shelving() {
+            placed.extend(layers.iter().enumerate().map(|(nth, layer)| (Place { day, nth }, *layer)));
+        }
+        Ok((sheet.days.last, placed))
     }
 }
 

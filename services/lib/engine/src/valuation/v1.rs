@@ -4,9 +4,9 @@ use refold_protocol::Name;
 use refold_protocol::packed::{Damaged, PackedAmount, PackedDay, PackedItemState, PackedQuantity, PackedValue};
 use serde::{Deserialize, Serialize};
 
-use super::page::{Item, Sheet};
+use super::sheet::{Item, Sheet};
 use super::shelf::Place;
-use super::{flows, money, page, pool};
+use super::{flows, money, pool, sheet};
 use crate::totals::{Moment, Span};
 
 pub(super) const VERSION: u8 = 1;
@@ -105,7 +105,7 @@ impl<'a> Page<'a> {
 }
 
 impl<'a> Entry<'a> {
-    fn of(page::Entry { day, flows, shelved, value }: &'a page::Entry) -> Self {
+    fn of(sheet::Entry { day, flows, shelved, value }: &'a sheet::Entry) -> Self {
         let lot = |lot: &'a flows::Lot| Lot {
             micros: if let Moment::At { micros } = lot.moment { Some(micros) } else { None },
             id: lot.id.as_str(),
@@ -124,7 +124,7 @@ impl<'a> Entry<'a> {
         }
     }
 
-    fn thaw(self) -> Result<page::Entry, Damaged> {
+    fn thaw(self) -> Result<sheet::Entry, Damaged> {
         let lot = |lot: Lot| flows::Lot {
             moment: lot.micros.map_or(Moment::Start, |micros| Moment::At { micros }),
             id: Name::stored(lot.id),
@@ -139,6 +139,6 @@ impl<'a> Entry<'a> {
             lots: self.lots.into_iter().map(lot).collect(),
         };
         let shelved = self.shelved.into_iter().map(money::Layer::from).collect();
-        Ok(page::Entry { day: self.day.0, flows, shelved, value: self.value.try_into()? })
+        Ok(sheet::Entry { day: self.day.0, flows, shelved, value: self.value.try_into()? })
     }
 }

@@ -80,8 +80,26 @@ fn version_2_keeps_its_bytes() {
 }
 
 #[test]
+fn version_3_keeps_its_bytes() {
+    let value = r#"{"quantity":"1","value":"2.00","received":"3","received_value":"4.00","issued":"5",
+        "issued_value":"6.00","adjusted":"-7","adjusted_value":"-8.00","true_up":"0.09","revalued":"0.10","estimated":true}"#;
+    let state = r#"{"status":"blocked","method":"fifo","unit_cost":"0.5","revaluations":[{"on":"1970-01-02","unit_cost":"7"}],
+        "currency":"EUR","opening":"2","opening_value":"1.00"}"#;
+    let changes = vec![
+        Change::ValueStated(Day::from_number(1), serde_json::from_str(value).unwrap()),
+        Change::ValueWithdrawn(Day::from_number(2)),
+        Change::ItemStated(serde_json::from_str(state).unwrap()),
+    ];
+    let of_item = KeyChanges { key: Key::whole_item(Name::stored("A")), cause: Cause::Settings, changes };
+    let keys = vec![key("A", Cause::Settings, withdrawals(1)), of_item];
+    let [row] = &rows(0, &keys)[..] else { panic!("one row") };
+    assert_eq!(row.events, bytes("03"));
+    assert_eq!(events(row), keys);
+}
+
+#[test]
 fn a_later_version_is_named() {
-    assert_eq!(read(&[3, 0]), Err(Damaged::Version(3)));
+    assert_eq!(read(&[4, 0]), Err(Damaged::Version(4)));
 }
 
 #[test]

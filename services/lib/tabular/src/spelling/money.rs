@@ -1,62 +1,19 @@
 //! Prices as people type them. A currency's mark is passed over only if it is the ledger's.
 
-use refold_protocol::{Invalid, Quantity};
+use refold_protocol::{FieldError, Invalid, Quantity};
 
 use super::numbers;
+use crate::currency::{is_known, is_own, is_sign};
+use crate::fields::Kind;
 use crate::grid::{Cell, SheetNumber};
 use crate::{DecimalMark, Options, quoted};
-
-/// Each mark, and the currencies that are written with it.
-const MARKS: [(&str, &str); 28] = [
-    ("€", "EUR"),
-    ("$", "USD CAD AUD NZD MXN SGD HKD TWD ARS CLP COP"),
-    ("US$", "USD"),
-    ("C$", "CAD"),
-    ("CA$", "CAD"),
-    ("A$", "AUD"),
-    ("NZ$", "NZD"),
-    ("S$", "SGD"),
-    ("HK$", "HKD"),
-    ("R$", "BRL"),
-    ("£", "GBP"),
-    ("¥", "JPY CNY"),
-    ("￥", "JPY CNY"),
-    ("円", "JPY"),
-    ("元", "CNY"),
-    ("₹", "INR"),
-    ("Rs", "INR PKR LKR"),
-    ("Rs.", "INR PKR LKR"),
-    ("Fr.", "CHF"),
-    ("kr", "SEK NOK DKK ISK"),
-    ("kr.", "SEK NOK DKK ISK"),
-    ("zł", "PLN"),
-    ("Kč", "CZK"),
-    ("Ft", "HUF"),
-    ("R", "ZAR"),
-    ("₩", "KRW"),
-    ("₺", "TRY"),
-    ("₪", "ILS"),
-];
-
-/// The signs that change what a figure means: those of currencies, and the percent sign.
-fn is_sign(c: char) -> bool {
-    matches!(c, '$' | '%' | '¢'..='¥' | '฿' | '\u{20a0}'..='\u{20c0}' | '￥')
-}
-
-fn is_own(mark: &str, options: &Options) -> bool {
-    let is_ledgers = |code: String| {
-        code.eq_ignore_ascii_case(mark) || MARKS.iter().any(|(known, codes)| *known == mark && codes.contains(&code))
-    };
-    let is_named = options.units.iter().any(|named| named.to_lowercase() == mark.to_lowercase());
-    is_named || options.currency.map(|currency| currency.to_string()).is_some_and(is_ledgers)
-}
 
 /// `-€ 4` as `-4` and `€`. `None` unless one mark stands before or after the digits.
 fn split_mark(text: &str) -> Option<(String, &str)> {
     let is_of_mark = |c: char| c.is_alphabetic() || is_sign(c);
     let (before, rest) = text.split_at(text.find(is_of_mark)?);
     let mut length = rest.find(|c| !is_of_mark(c)).unwrap_or(rest.len());
-    if rest.get(..=length).is_some_and(|dotted| MARKS.iter().any(|(known, _)| *known == dotted)) {
+    if rest.get(..=length).is_some_and(is_known) {
         length += 1;
     }
     let (mark, after) = rest.split_at(length);
@@ -136,17 +93,21 @@ fn foreign(mark: &str, options: &Options) -> String {
     format!("is marked {0}, and nothing is converted; if that stands for {currency}, give --unit {0}", quoted(mark))
 }
 
-/// Such as `Cost %`, or `Cost ($)` for a ledger in euros.
-pub(crate) fn has_foreign_sign(header: &str, options: &Options) -> bool {
-    header.matches(is_sign).any(|sign| !is_own(sign, options))
-}
-
 /// A plain decimal to the 9 places that a price may have, half away from zero.
 pub(super) fn rounded(number: &str) -> Option<String> {
     let (kept, dropped) = number.split_at_checked(number.find('.')? + 10)?;
     let kept: Quantity = kept.parse().ok().filter(|_| dropped.bytes().all(|byte| byte.is_ascii_digit()))?;
     let step = Quantity::from_billionths((dropped >= "5").into());
     Some(if number.starts_with('-') { kept - step } else { kept + step }.to_string())
+}
+
+/// Adds the flag that cures a fault of a price.
+pub(crate) fn advise(error: &mut FieldError) {
+    error.detail += match &*error.code {
+        "two_prices" => ". --set unit_cost= or --set cost= leaves that column unread",
+        "too_many_places" if Kind::of(&error.field) == Kind::Price => "; --round-prices rounds it to 9",
+        _ => "",
+    };
 }
 
 #[cfg(test)]

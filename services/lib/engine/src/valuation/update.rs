@@ -1,38 +1,11 @@
-//! What the valuing of an item is given, and what it gives.
+//! What the valuing of an item gives.
 
 use refold_protocol::{ByDay, Change, Day, DayValue};
 
-use super::page::{Item, ItemPage};
-use super::rebuild::ItemHistory;
-use super::tail::ItemTail;
-use crate::damage::Damage;
+use super::page::ItemPage;
+use super::sheet::Item;
 use crate::diff::differences;
 use crate::totals::Span;
-
-/// What has been loaded of one item so far.
-#[derive(Debug, Default)]
-pub(crate) struct Known {
-    pub tail: Option<ItemTail>,
-    pub history: Option<ItemHistory>,
-}
-
-/// Why there is no update, or none yet.
-#[derive(Debug)]
-pub(crate) enum Stop {
-    /// The page with this day.
-    NeedsPage(Day),
-    NeedsHistory {
-        published: bool,
-    },
-    Damaged(Damage),
-    TooLarge(Day),
-}
-
-impl From<Damage> for Stop {
-    fn from(damage: Damage) -> Self {
-        Self::Damaged(damage)
-    }
-}
 
 #[derive(Debug)]
 pub(crate) struct ItemUpdate {
