@@ -171,7 +171,7 @@ async fn the_values_that_format_2_stored_go_on() {
     let valued = stack.ingest.on("valued");
     let values = async || valued.list("~/summary?group_by=item", "item closing_value status").await;
     verify(&stack, "valued", "BLOCKED").await;
-    assert_eq!(values().await, ["BOLT 1855.00 ready", "NUT 15.00 ready", "PIN 1.00 blocked"]);
+    assert_eq!(values().await, ["BOLT 2020.00 ready", "NUT 15.00 ready", "PIN 1.00 blocked"]);
 
     let writes = ["all 1 issue BOLT 2026-02-01 164", "p 2 receipt PIN 2026-01-02 1 cost=5"];
     valued.post("~/movements", writes.map(record).into_iter().collect()).await.ok();

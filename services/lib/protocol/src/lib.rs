@@ -35,8 +35,6 @@ mod words;
 pub use amount::Amount;
 pub use by_day::ByDay;
 pub use change::{Cause, Change, EventType, FactKind, Figures, KeyChanges, KeyState, KeySummary};
-pub use item_facts::ItemFacts;
-pub use status::Status;
 pub use day::Day;
 pub use delivery::{Batch, Deletion, Delivery, Position, SingleDelivery, SingleEvent};
 pub use document::{Document, DocumentHeader};
@@ -48,6 +46,7 @@ pub use event::{CommitMark, Event, EventCause};
 pub use facts::{Facts, Timeline};
 pub use fields::FactFields;
 pub use invalid::{FieldError, Invalid};
+pub use item_facts::ItemFacts;
 pub use lines::{
     Damage, FactLine, HistoryHeader, HistoryLine, Provenance, Receipt, SnapshotLine, StoredDocument,
     StoredItemSettings, StoredRecord, StoredSettings,
@@ -58,6 +57,7 @@ pub use quantity::Quantity;
 pub use record::{Content, FlatRecord, Movement, MovementType, Outcome, Record, Revision};
 pub use report::{ChangeKind, Summary, ValueSummary};
 pub use settings::{Settings, SettingsPatch, ThresholdChange};
+pub use status::Status;
 #[doc(hidden)]
 pub use strum;
 pub use time::{Instant, OccurredAt, Zone};

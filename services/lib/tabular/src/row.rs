@@ -3,11 +3,11 @@
 use refold_protocol::{Draft, FieldError, Invalid, Quantity, Revision};
 use serde_json::{Map, json};
 
+use crate::Options;
 use crate::fields::{Kind, is_amount};
 use crate::grid::Line;
 use crate::layout::{Feed, Layout};
 use crate::spelling::{Spelling, Value, cell_of, money, numbers};
-use crate::Options;
 
 pub struct Row<'a> {
     pub(crate) line: Line,

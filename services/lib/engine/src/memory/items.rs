@@ -1,49 +1,16 @@
-//! The items of a ledger in memory.
+//! Values a ledger in memory, and answers what the engine asks of its items.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use refold_protocol::{Day, ItemFacts, ItemSettings, Key, KeyChanges, Name, Quantity, Valuation};
+use refold_protocol::{Day, ItemFacts, Key, KeyChanges, Name, Quantity, Valuation};
 
-use super::{Ids, Memory, SOUND};
-use crate::decision::Prepared;
+use super::ledger::{Ids, Memory, SOUND};
+use super::stored_items::Items;
 use crate::needs::{HistoryWanted, ItemLog, PagesWanted};
 use crate::request::{Input, Revalue, Rules};
 use crate::tail::KeyRow;
 use crate::totals::Span;
-use crate::valuation::{ItemHistory, ItemPage, ItemRow, ItemTail, KeyHistory, Presence, Published};
-
-#[derive(Debug, Default)]
-pub(crate) struct Items {
-    pub valuation: Option<Valuation>,
-    pub settings: BTreeMap<Name, ItemSettings>,
-    pub rows: BTreeMap<Name, ItemRow>,
-    /// By their last days.
-    pub pages: BTreeMap<Name, BTreeMap<Day, ItemPage>>,
-    pub published: BTreeMap<Name, ItemFacts>,
-    /// The tails that commits have left, like ingest's cache.
-    pub tails: BTreeMap<Name, ItemTail>,
-}
-
-impl Items {
-    pub(super) fn store(&mut self, prepared: &Prepared, changes: &[KeyChanges]) {
-        let rows = &prepared.rows;
-        self.settings.extend(rows.item_settings.iter().map(|new| (new.item.clone(), new.settings.clone())));
-        self.rows.extend(rows.items.iter().cloned());
-        for (item, page) in &rows.item_pages {
-            self.pages.entry(item.clone()).or_default().insert(page.days.last, page.clone());
-        }
-        for (item, last_day) in &rows.dropped_item_pages {
-            self.pages.entry(item.clone()).or_default().remove(last_day);
-        }
-        if prepared.lacks_tails {
-            self.tails.clear();
-        }
-        self.tails.extend(prepared.item_tails.iter().cloned());
-        for of_item in changes.iter().filter(|of| of.is_of_item()) {
-            self.published.entry(of_item.key.item.clone()).or_default().apply_all(of_item.changes.iter().cloned());
-        }
-    }
-}
+use crate::valuation::{ItemHistory, ItemTail, KeyHistory, Presence, Published};
 
 impl Memory {
     /// An empty ledger that values its stock.

@@ -124,17 +124,15 @@ fn changes_of_method_are_too_much_work_only_together() {
         let mut ledger = Memory::valued(euros(Method::Average));
         let mut patches = Vec::new();
         for item in items {
-            let draft = |mut fields: Value| {
-                fields["item"] = json!(item);
-                Draft::from_json(&fields.to_string()).unwrap()
-            };
             for (day, kind, cost) in [(1, "receipt", Some(1)), (2, "receipt", Some(3)), (3, "issue", None)] {
-                let movement = draft(json!({ "id": format!("{item}{day}"), "type": kind, "location": "main",
-                    "occurred_at": format!("2026-01-0{day}"), "quantity": 1, "cost": cost }));
-                let incoming = movement.into_record(&Zone::default(), MissingRevision::First).unwrap();
-                commit(&mut ledger, Input::Records(vec![incoming]));
+                let movement = json!({ "id": format!("{item}{day}"), "type": kind, "item": item, "location": "main",
+                    "occurred_at": format!("2026-01-0{day}"), "quantity": 1, "cost": cost });
+                let text = movement.to_string();
+                let incoming = Draft::from_json(&text).unwrap().into_record(&Zone::UTC, MissingRevision::First);
+                commit(&mut ledger, Input::Records(vec![incoming.unwrap()]));
             }
-            patches.push(draft(json!({ "method": "fifo" })).into_item().unwrap());
+            let text = json!({ "item": item, "method": "fifo" }).to_string();
+            patches.push(Draft::from_json(&text).unwrap().into_item().unwrap());
         }
         Trial { max_facts: 1, ..Trial::default() }.run(&mut ledger, Input::Items(patches)).err()
     };
@@ -207,5 +205,10 @@ fn an_items_row_and_pages_keep_their_bytes() {
     commit(&mut ledger, item_settings(r#","unit_cost":0.5,"revaluations":[{"on":"2026-01-03","unit_cost":7}]"#));
     let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).join("");
     assert_eq!(hex(&ledger.items.rows[&bolt()].0), "01000182a8d6b90701d0bf021c0345555202000000");
-    assert_eq!(hex(&ledger.items.pages[&bolt()][&Day::LAST].bytes), "PAGE");
+    let page = concat!(
+        "0180b489138094ebdc030000000000000003ccbf02018298dc933400008298dc9334880e0200016282f882ad16b009018080",
+        "ebabdfd3a306016108d8040182f882ad16b009028298dc9334880e8298dc9334880e00000000000000cebf02010304000000",
+        "00000282c8afa025e807000004a0060000000000d0bf0200000000000000000282c8afa025ac1b00000000000000c41300"
+    );
+    assert_eq!(hex(&ledger.items.pages[&bolt()][&Day::LAST].bytes), page);
 }

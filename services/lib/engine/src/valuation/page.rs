@@ -2,8 +2,8 @@
 //!
 //! A page starts with the pool as it stood before the page's first day. A fold can therefore begin at any page.
 
-use refold_protocol::packed::{self, Damaged};
 use refold_protocol::ItemState;
+use refold_protocol::packed::{self, Damaged};
 
 use super::sheet::{Item, Sheet};
 use super::v1;

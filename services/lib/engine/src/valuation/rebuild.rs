@@ -10,7 +10,6 @@ use super::known::{ItemHistory, Known, Published};
 use super::page::ItemPage;
 use super::sheet::{Item, Sheet};
 use super::stop::Stop;
-use super::tail::ItemTail;
 use super::update::{ItemUpdate, value_changes};
 use super::work::ItemWork;
 use crate::damage::Damage;

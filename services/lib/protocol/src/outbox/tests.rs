@@ -93,7 +93,11 @@ fn version_3_keeps_its_bytes() {
     let of_item = KeyChanges { key: Key::whole_item(Name::stored("A")), cause: Cause::Settings, changes };
     let keys = vec![key("A", Cause::Settings, withdrawals(1)), of_item];
     let [row] = &rows(0, &keys)[..] else { panic!("one row") };
-    assert_eq!(row.events, bytes("03"));
+    let golden = concat!(
+        "03010141016d0101010100",
+        "01014101030002020490030ca00614b0091bbf0c121401010402010182a8d6b90701021c034555520208c801"
+    );
+    assert_eq!(row.events, bytes(golden));
     assert_eq!(events(row), keys);
 }
 
