@@ -5,6 +5,7 @@ use refold_protocol::Instant;
 use support::receiver::{Behaviour, Receiver};
 
 use crate::support::{self, *};
+use crate::valuation::fixtures::turn_on;
 
 const OLD: [&str; 2] = ["a 1 receipt OLD 2026-01-01 5", "b 1 issue OLD 2026-01-02 2"];
 
@@ -74,6 +75,8 @@ async fn a_ledger_goes_from_every_table_and_the_others_stay() {
     stack.example().await;
     let shop = stack.ingest.on("shop");
     shop.send("PUT", "~", json!({})).await.ok();
+    turn_on(&shop).await;
+    shop.send("PATCH", "~/items", json!({ "item": "OLD", "unit_cost": 1 })).await.ok();
     shop.send("PATCH", "~/keys", json!({ "item": "OLD", "location": "main", "opening": 1 })).await.ok();
     Answer::to(shop.request("POST", "~/movements").header("idempotency-key", "k").json(&records(&OLD))).await.ok();
     shop.post("~/movements?on_invalid=quarantine", json!({})).await.ok();

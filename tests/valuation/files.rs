@@ -421,6 +421,19 @@ async fn a_journal_names_the_commit_from_which_the_next_one_starts() {
 }
 
 #[tokio::test]
+async fn an_export_says_which_values_it_lacks() {
+    let stack = Stack::start().await;
+    stack.write(&["a 1 receipt CUP 2026-01-01 1"]).await;
+    export(&stack, "valuation").await.failed(&["leave out 1 item", "turn valuation on"]);
+
+    turn_on(&stack.ingest).await;
+    until_no_rerun_waits(&stack.ingest).await;
+    stack.write(&["a 1 receipt CUP 2026-01-01 2"]).await;
+    let journal = export(&stack, "journal --from 2026-01-01").await;
+    assert!(journal.stderr.contains("frozen the values of CUP."), "{journal:?}");
+}
+
+#[tokio::test]
 async fn export_flags_that_do_not_fit_are_refused() {
     for (arguments, words) in [
         ("journal --group-by location", "item or day"),

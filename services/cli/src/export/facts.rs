@@ -1,14 +1,17 @@
 //! Balances, alerts and stock: from the view, or for the past and for JSON, from the ledger's snapshot. The valuation
 //! is always the view's.
 
+use anyhow::bail;
 use anyhow::ensure;
 use refold_platform::ServiceName::{Consumer, Ingest};
 use refold_protocol::{Day, Figures, Instant, Status};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::flags::{Export, Subject};
 use super::rows::{Rows, copy_csv, copy_json};
 use crate::client::{Call, Client};
+use crate::show::count;
 use crate::streams::{KeyFacts, Snapshot};
 
 pub async fn export(export: &Export, client: &Client) -> anyhow::Result<()> {
@@ -20,8 +23,21 @@ pub async fn export(export: &Export, client: &Client) -> anyhow::Result<()> {
 }
 
 pub async fn valuation(export: &Export, client: &Client) -> anyhow::Result<()> {
+    let first_row = view_list(export, client).await.query("limit", 1);
+    let Coverage { unvalued_items } = first_row.read().await?;
+    if unvalued_items > 0 {
+        let items = count(unvalued_items, "item");
+        bail!(
+            "this would leave out {items} without a value; turn valuation on, or wait for the reruns that value them"
+        );
+    }
     let list = view_list(export, client).await;
     if export.connection.json { copy_json(export, list).await } else { copy_csv(export, list).await }
+}
+
+#[derive(Deserialize)]
+struct Coverage {
+    unvalued_items: u64,
 }
 
 /// It answers once the view has caught up with the ledger.

@@ -4,6 +4,7 @@
 //! there are no pages, so it takes the key's whole history, and the ledger's census vouches for that.
 
 use futures_util::{Stream, TryStreamExt};
+use itertools::Itertools;
 use refold_engine::{Account, Damage, Leg, Page, PageNumber, Posting, Span, Tail};
 use refold_platform::Problem;
 use refold_protocol::{Day, Key, MovementType, Name, OccurredAt, Quantity, Status, Summary};
@@ -27,6 +28,11 @@ pub struct Book {
 }
 
 impl Book {
+    fn new(account: Account, AccountKey { key, is_blocked, .. }: AccountKey) -> Self {
+        let status = if is_blocked { Status::Blocked } else { Status::Ready };
+        Self { key, status, account, all_apply: false, is_summed: false }
+    }
+
     pub fn is_summed(&self) -> bool {
         self.is_summed
     }
@@ -77,33 +83,52 @@ pub async fn open(
 ) -> Result<Vec<Book>, Problem> {
     if at.is_past() {
         let keys = accounts::keys_then(db, at.head.id, &keys, at.commit).await?;
-        return keys.into_iter().map(|key| book(key, |opening| Ok(Account::from_start(opening, period)))).collect();
+        let from_start = |of: AccountKey| Ok(Book::new(Account::from_start(opening(&of)?, period), of));
+        return keys.into_iter().map(from_start).collect();
     }
 
-    let pages_needed = |key: &AccountKey| if key.is_blocked { Tail::ALL_PAGES } else { Account::pages_needed(period) };
-    let wanted: Vec<_> = keys.iter().map(|key| (&key.key, pages_needed(key))).collect();
+    let all: Vec<_> = keys.iter().collect();
+    let accounts = from_pages(db, at, &all, Account::pages_likely_needed(period), period).await?;
+    let quiet: Vec<_> = keys.iter().zip(&accounts).filter(|(_, account)| account.is_none()).map(|(of, _)| of).collect();
+    let mut of_quiet = from_pages(db, at, &quiet, Account::pages_needed(period), period).await?.into_iter().flatten();
+    let accounts = accounts.into_iter().filter_map(|account| account.or_else(|| of_quiet.next()));
+    Ok(accounts.zip_eq(keys).map(|(account, of)| Book::new(account, of)).collect())
+}
+
+/// Each key's account from its last `count` pages, or `None` where that is too few.
+async fn from_pages(
+    db: &mut PgConnection,
+    at: &Vantage,
+    keys: &[&AccountKey],
+    count: usize,
+    period: Span,
+) -> Result<Vec<Option<Account>>, Problem> {
+    let mut opened = Vec::with_capacity(keys.len());
+    if keys.is_empty() {
+        return Ok(opened);
+    }
+    let wanted: Vec<_> = keys.iter().map(|of| (&of.key, if of.is_blocked { Tail::ALL_PAGES } else { count })).collect();
     let mut rows = accounts::pages(db, at.head.id, &wanted, PageNumber::of(period.last));
     let mut next = rows.try_next().await?;
-    let mut books = Vec::with_capacity(keys.len());
     let mut pages = Vec::<Page>::new();
-    for (place, key) in keys.into_iter().enumerate() {
+    for (place, of) in keys.iter().enumerate() {
         pages.clear();
         while let Some((_, page)) = next.take_if(|(of, _)| *of == place) {
             pages.push(page);
             next = rows.try_next().await?;
         }
         pages.sort_unstable_by_key(|page| page.number);
-        let open = if key.is_blocked { Account::from_totals } else { Account::from_pages };
-        books.push(book(key, |opening| open(opening, &pages, period))?);
+        let account = match of.is_blocked {
+            true => Account::from_totals(opening(of)?, &pages, period).map(Some),
+            false => Account::from_pages(opening(of)?, &pages, count, period),
+        };
+        opened.push(account.map_err(|damage| damaged_key(&of.key, &damage))?);
     }
-    Ok(books)
+    Ok(opened)
 }
 
-fn book(of: AccountKey, open: impl FnOnce(Quantity) -> Result<Account, Damage>) -> Result<Book, Problem> {
-    let AccountKey { key, opening, is_blocked } = of;
-    let account = opening.ok_or(Damage::NoRow).and_then(open).map_err(|damage| damaged_key(&key, &damage))?;
-    let status = if is_blocked { Status::Blocked } else { Status::Ready };
-    Ok(Book { key, status, account, all_apply: false, is_summed: false })
+fn opening(of: &AccountKey) -> Result<Quantity, Problem> {
+    of.opening.ok_or_else(|| damaged_key(&of.key, &Damage::NoRow))
 }
 
 /// Finishes the books that have neither a count nor a superseded record, with one sum of each key's records.

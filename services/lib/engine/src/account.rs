@@ -58,22 +58,28 @@ impl Account {
 
     /// How many of a key's pages, counted back from that of the period's end, reach to before the period.
     pub fn pages_needed(period: Span) -> usize {
-        usize::from(PageNumber::of(period.last).0.abs_diff(PageNumber::of(period.first).0)) + 2
+        pages_of(period) + 1
     }
 
-    /// For a key that is not blocked, given up to [`Self::pages_needed`] pages, in order.
+    /// So many do for a key that moved in the weeks before the period.
+    pub fn pages_likely_needed(period: Span) -> usize {
+        pages_of(Span { first: period.first.plus(-21), ..period })
+    }
+
+    /// For a key that is not blocked, given up to `asked` pages, in order. `None` if it takes [`Self::pages_needed`].
     ///
     /// Posting starts right after the last active day before the period. If a movement applies in between, a page is
     /// lost, and the check fails.
-    pub fn from_pages(opening: Quantity, pages: &[Page], period: Span) -> Result<Self, Damage> {
+    pub fn from_pages(opening: Quantity, pages: &[Page], asked: usize, period: Span) -> Result<Option<Self>, Damage> {
         let totals = Page::totals(pages)?;
         let timeline = Page::results(pages)?;
-        let are_first = pages.len() < Self::pages_needed(period);
+        let are_first = pages.len() < asked;
         check_closes(&totals, &timeline, are_first.then_some(opening))?;
 
         let first_day = match totals.within(..period.first).last() {
             Some((day, _)) => day.plus(1),
             None if are_first => Day::FIRST,
+            None if asked < Self::pages_needed(period) => return Ok(None),
             None => pages[0].number.first_day(),
         };
         let within = totals.within(period.days());
@@ -83,7 +89,7 @@ impl Account {
             is_summable: within.iter().all(|(_, total)| total.counted_at.is_none()),
         };
         let opening = timeline.close_before(period.first).unwrap_or(opening);
-        Ok(Self { first_day, expected: Some(expected), ..Self::from_start(opening, period) })
+        Ok(Some(Self { first_day, expected: Some(expected), ..Self::from_start(opening, period) }))
     }
 
     /// For a blocked key, given all its pages up to the period's end. Its closes are frozen, but its totals keep up.
@@ -162,6 +168,10 @@ impl Account {
     pub fn unchecked_summary(&self) -> Summary {
         self.summary
     }
+}
+
+fn pages_of(span: Span) -> usize {
+    usize::from(PageNumber::of(span.last).0.abs_diff(PageNumber::of(span.first).0)) + 1
 }
 
 /// Checks that each close follows from the one before. Without `opening`, the first is taken on trust.
