@@ -23,6 +23,8 @@ CROSS JOIN LATERAL (
     FROM (
         SELECT quantity FROM ledger.records
         WHERE ledger = $1 AND item = wanted.item AND to_location = wanted.location AND day BETWEEN wanted.first AND $5
+          -- Asked once, so that a ledger without transfers is spared a probe for each key.
+          AND (SELECT true FROM ledger.records WHERE ledger = $1 AND to_location IS NOT NULL ORDER BY item, to_location LIMIT 1)
         ORDER BY day
     ) r
 ) arriving

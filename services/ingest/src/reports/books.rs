@@ -5,7 +5,7 @@
 
 use futures_util::{Stream, TryStreamExt};
 use itertools::Itertools;
-use refold_engine::{Account, Damage, Leg, Page, PageNumber, Posting, Span, Tail};
+use refold_engine::{Account, Damage, Leg, Page, Posting, Span, Tail};
 use refold_platform::Problem;
 use refold_protocol::{Day, Key, MovementType, Name, OccurredAt, Quantity, Status, Summary};
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,8 @@ use super::report::Vantage;
 use crate::past;
 use crate::problems::{damaged_history, damaged_key};
 use crate::store::accounts::{self, AccountKey, Entry, Wanted};
+
+const RECENT_DAYS: i32 = 180;
 
 /// A key with its account.
 pub struct Book {
@@ -87,42 +89,61 @@ pub async fn open(
         return keys.into_iter().map(from_start).collect();
     }
 
-    let all: Vec<_> = keys.iter().collect();
-    let accounts = from_pages(db, at, &all, Account::pages_likely_needed(period), period).await?;
-    let quiet: Vec<_> = keys.iter().zip(&accounts).filter(|(_, account)| account.is_none()).map(|(of, _)| of).collect();
-    let mut of_quiet = from_pages(db, at, &quiet, Account::pages_needed(period), period).await?.into_iter().flatten();
-    let accounts = accounts.into_iter().filter_map(|account| account.or_else(|| of_quiet.next()));
+    let recent = from_recent_pages(db, at, &keys, period).await?;
+    let rest: Vec<_> = keys.iter().zip(&recent).filter(|(_, account)| account.is_none()).map(|(of, _)| of).collect();
+    let mut of_rest = from_any_pages(db, at, &rest, period).await?.into_iter();
+    let accounts = recent.into_iter().filter_map(|account| account.or_else(|| of_rest.next()));
     Ok(accounts.zip_eq(keys).map(|(account, of)| Book::new(account, of)).collect())
 }
 
-/// Each key's account from its last `count` pages, or `None` where that is too few.
-async fn from_pages(
+/// Opens most accounts. A probe of the index costs by the entries in its range, so this one does not reach far back.
+async fn from_recent_pages(
+    db: &mut PgConnection,
+    at: &Vantage,
+    keys: &[AccountKey],
+    period: Span,
+) -> Result<Vec<Option<Account>>, Problem> {
+    let count = Account::pages_likely_needed(period);
+    let wanted: Vec<_> = keys.iter().map(|of| (of, if of.is_blocked { 0 } else { count })).collect();
+    let days = Span { first: period.first.plus(-RECENT_DAYS), ..period };
+    with_pages(db, at, &wanted, days, |_, opening, pages| Account::from_recent_pages(opening, pages, period)).await
+}
+
+async fn from_any_pages(
     db: &mut PgConnection,
     at: &Vantage,
     keys: &[&AccountKey],
-    count: usize,
     period: Span,
-) -> Result<Vec<Option<Account>>, Problem> {
-    let mut opened = Vec::with_capacity(keys.len());
-    if keys.is_empty() {
-        return Ok(opened);
-    }
-    let wanted: Vec<_> = keys.iter().map(|of| (&of.key, if of.is_blocked { Tail::ALL_PAGES } else { count })).collect();
-    let mut rows = accounts::pages(db, at.head.id, &wanted, PageNumber::of(period.last));
+) -> Result<Vec<Account>, Problem> {
+    let count = Account::pages_needed(period);
+    let wanted: Vec<_> = keys.iter().map(|of| (*of, if of.is_blocked { Tail::ALL_PAGES } else { count })).collect();
+    let open = |of: &AccountKey, opening, pages: &[Page]| match of.is_blocked {
+        true => Account::from_totals(opening, pages, period),
+        false => Account::from_pages(opening, pages, period),
+    };
+    with_pages(db, at, &wanted, Span { first: Day::FIRST, ..period }, open).await
+}
+
+/// Calls `open` with each key, its opening, and its last so many pages of some days.
+async fn with_pages<T>(
+    db: &mut PgConnection,
+    at: &Vantage,
+    wanted: &[(&AccountKey, usize)],
+    days: Span,
+    open: impl Fn(&AccountKey, Quantity, &[Page]) -> Result<T, Damage>,
+) -> Result<Vec<T>, Problem> {
+    let mut rows = accounts::pages(db, at.head.id, wanted, days);
     let mut next = rows.try_next().await?;
+    let mut opened = Vec::with_capacity(wanted.len());
     let mut pages = Vec::<Page>::new();
-    for (place, of) in keys.iter().enumerate() {
+    for (place, (of, _)) in wanted.iter().enumerate() {
         pages.clear();
         while let Some((_, page)) = next.take_if(|(of, _)| *of == place) {
             pages.push(page);
             next = rows.try_next().await?;
         }
         pages.sort_unstable_by_key(|page| page.number);
-        let account = match of.is_blocked {
-            true => Account::from_totals(opening(of)?, &pages, period).map(Some),
-            false => Account::from_pages(opening(of)?, &pages, count, period),
-        };
-        opened.push(account.map_err(|damage| damaged_key(&of.key, &damage))?);
+        opened.push(open(of, opening(of)?, &pages).map_err(|damage| damaged_key(&of.key, &damage))?);
     }
     Ok(opened)
 }

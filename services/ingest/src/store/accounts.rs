@@ -1,7 +1,7 @@
 //! What the accounts of many keys are opened from, and what is posted to them. A `place` is an index into the keys asked for.
 
 use futures_util::{Stream, TryStreamExt};
-use refold_engine::{Leg, Page, PageNumber, Sums};
+use refold_engine::{Leg, Page, PageNumber, Span, Sums};
 use refold_platform::http::KeyFilter;
 use refold_protocol::{Commit, Day, Key, Movement, MovementType, Name, OccurredAt, Price, Quantity, Record, Revision};
 use sqlx::{PgConnection, query_file, query_file_as, query_scalar};
@@ -75,20 +75,23 @@ pub async fn keys_then(
         .await
 }
 
-/// Each key's last so many pages up to `last`, by place.
+/// Each key's last so many pages of some days, by place.
 pub fn pages<'a>(
     db: &'a mut PgConnection,
     ledger: LedgerId,
-    wanted: &[(&Key, usize)],
-    last: PageNumber,
+    wanted: &[(&AccountKey, usize)],
+    days: Span,
 ) -> impl Stream<Item = sqlx::Result<(usize, Page)>> + use<'a> {
-    let items = column(wanted, |(key, _)| key.item.as_str());
-    let locations = column(wanted, |(key, _)| key.location.as_str());
+    let items = column(wanted, |(of, _)| of.key.item.as_str());
+    let locations = column(wanted, |(of, _)| of.key.location.as_str());
     let counts = column(wanted, |(_, count)| *count as i64);
-    query_file!("sql/reports/pages.sql", ledger, items as _, locations as _, &counts, last.0).fetch(db).map_ok(|row| {
-        let page = Page { number: PageNumber(row.page), totals: row.totals, results: row.results };
-        (row.place as usize - 1, page)
-    })
+    let [first, last] = [days.first, days.last].map(|day| PageNumber::of(day).0);
+    query_file!("sql/reports/pages.sql", ledger, items as _, locations as _, &counts, first, last).fetch(db).map_ok(
+        |row| {
+            let page = Page { number: PageNumber(row.page), totals: row.totals, results: row.results };
+            (row.place as usize - 1, page)
+        },
+    )
 }
 
 /// The records of a key from some day on.

@@ -66,22 +66,34 @@ impl Account {
         pages_of(Span { first: period.first.plus(-21), ..period })
     }
 
-    /// For a key that is not blocked, given up to `asked` pages, in order. `None` if it takes [`Self::pages_needed`].
+    /// For a key that is not blocked, given up to [`Self::pages_needed`] pages, in order.
     ///
     /// Posting starts right after the last active day before the period. If a movement applies in between, a page is
     /// lost, and the check fails.
-    pub fn from_pages(opening: Quantity, pages: &[Page], asked: usize, period: Span) -> Result<Option<Self>, Damage> {
+    pub fn from_pages(opening: Quantity, pages: &[Page], period: Span) -> Result<Self, Damage> {
         let totals = Page::totals(pages)?;
         let timeline = Page::results(pages)?;
-        let are_first = pages.len() < asked;
+        let are_first = pages.len() < Self::pages_needed(period);
         check_closes(&totals, &timeline, are_first.then_some(opening))?;
 
         let first_day = match totals.within(..period.first).last() {
             Some((day, _)) => day.plus(1),
             None if are_first => Day::FIRST,
-            None if asked < Self::pages_needed(period) => return Ok(None),
             None => pages[0].number.first_day(),
         };
+        Ok(Self::expecting(opening, &totals, &timeline, first_day, period))
+    }
+
+    /// The same from any number of the last pages. `None` unless they hold an active day before the period.
+    pub fn from_recent_pages(opening: Quantity, pages: &[Page], period: Span) -> Result<Option<Self>, Damage> {
+        let totals = Page::totals(pages)?;
+        let Some((last_before, _)) = totals.within(..period.first).last() else { return Ok(None) };
+        let timeline = Page::results(pages)?;
+        check_closes(&totals, &timeline, None)?;
+        Ok(Some(Self::expecting(opening, &totals, &timeline, last_before.plus(1), period)))
+    }
+
+    fn expecting(opening: Quantity, totals: &Totals, timeline: &Timeline, first_day: Day, period: Span) -> Self {
         let within = totals.within(period.days());
         let expected = Expected {
             movements: within.iter().map(|(_, total)| total.movements).sum(),
@@ -89,7 +101,7 @@ impl Account {
             is_summable: within.iter().all(|(_, total)| total.counted_at.is_none()),
         };
         let opening = timeline.close_before(period.first).unwrap_or(opening);
-        Ok(Some(Self { first_day, expected: Some(expected), ..Self::from_start(opening, period) }))
+        Self { first_day, expected: Some(expected), ..Self::from_start(opening, period) }
     }
 
     /// For a blocked key, given all its pages up to the period's end. Its closes are frozen, but its totals keep up.
