@@ -53,10 +53,14 @@ pub fn shown(value: f64) -> String {
     }
 }
 
+fn shown_ratio(ratio: f64) -> String {
+    if ratio > 0.0 && ratio < 0.1 { format!("1/{:.0}", 1.0 / ratio) } else { format!("{ratio:.2}") }
+}
+
 impl Table {
     /// One round of one comparison.
     pub fn compare(&mut self, work: &str, against: &str, unit: &'static str, target: Target, ours: f64, theirs: f64) {
-        eprintln!("  {work}: {} against {} {unit}, {:.2}x", shown(ours), shown(theirs), ours / theirs);
+        eprintln!("  {work}: {} against {} {unit}, {}", shown(ours), shown(theirs), shown_ratio(ours / theirs));
         if !self.rows.iter().any(|row| row.work == work) {
             self.rows.push(Row {
                 work: work.into(),
@@ -95,13 +99,14 @@ impl Table {
             let (ratio, verdict) = (ours / theirs, |is_met| if is_met { "met" } else { "**missed**" });
             let target = match *target {
                 Target::AtLeast(least) => format!("≥ {least:.2}, {}", verdict(ratio >= least)),
-                Target::AtMost(most) => format!("≤ {most:.2}, {}", verdict(ratio <= most)),
+                Target::AtMost(most) => format!("≤ {}, {}", shown_ratio(most), verdict(ratio <= most)),
                 Target::None => "none".into(),
             };
             println!(
-                "| {work} | {} {unit} | {against} | {} {unit} | {ratio:.2} | {target} |",
+                "| {work} | {} {unit} | {against} | {} {unit} | {} | {target} |",
                 shown(ours),
-                shown(theirs)
+                shown(theirs),
+                shown_ratio(ratio)
             );
         }
         println!("\n| Figure | |\n|---|--:|");

@@ -64,11 +64,11 @@ class Tryton:
                     transaction.rollback()
                 return result
 
-    def create(self, name: str, **fields: Any) -> int:
+    def create(self, name: str, /, **fields: Any) -> int:
         (record,) = self.model(name).create([fields])
         return int(record.id)
 
-    def find(self, name: str, **fields: Any) -> int:
+    def find(self, name: str, /, **fields: Any) -> int:
         (record,) = self.model(name).search([(field, "=", value) for field, value in fields.items()])
         return int(record.id)
 
