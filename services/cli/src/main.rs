@@ -91,6 +91,8 @@ enum Command {
 
 #[tokio::main]
 async fn main() -> ExitCode {
+    // Freed memory goes back within 10 ms, not a second. Otherwise one burst's peak stands on top of the last one's.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10);
     let Cli { command, logging } = parse().unwrap_or_else(|error| error.exit());
     logging.start(matches!(command, Command::Ingest(_) | Command::Relay(_) | Command::Consumer(_)));
     match run(command).await {
