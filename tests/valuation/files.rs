@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 use rust_xlsxwriter::{Format, Workbook};
 
-use super::fixtures::{turn_on, valued_stack};
+use super::fixtures::{turn_on, until_no_rerun_waits, valued_stack};
 use crate::support::*;
 
 const HEADER: &str = "id,type,item,location,occurred_at,quantity";
