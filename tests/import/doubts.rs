@@ -43,6 +43,17 @@ async fn what_no_sum_or_flag_explains_is_a_doubt() {
 }
 
 #[tokio::test]
+async fn half_of_a_pair_of_in_and_out_columns_is_a_doubt() {
+    let snapshot = ["--auto-id", "--set", "location=m", "--set", "occurred_at=2026-03-31"];
+    for half in ["in=In", "out=Qty Out"] {
+        let flags = [&snapshot[..], &["--column", half]].concat();
+        assert_eq!(doubts(&flags, "item,In,Qty Out\nCUP,5,1\nCUP,2,4\n").await, ["unused-flow"], "{half}");
+    }
+    let receipts = [&snapshot[..], &["--column", "in=In"]].concat();
+    assert_eq!(doubts(&receipts, "item,In,Qty Out,Weight\nCUP,5,0,7\nCUP,2,,8\n").await, [""; 0]);
+}
+
+#[tokio::test]
 async fn a_count_is_held_against_the_ledgers_of_its_moment() {
     let stack = Stack::start().await;
     let file = |quantity| format!("type,item,location,occurred_at,quantity\ncount,B,m,2026-03-02,{quantity}\n");

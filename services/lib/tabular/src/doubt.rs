@@ -12,6 +12,7 @@ words! {
         DecimalMark = "decimal-mark",
         UnusedTypes = "unused-types",
         NegativeOut = "negative-out",
+        UnusedFlow = "unused-flow",
         Totals = "totals",
         MixedDates = "mixed-dates",
         MovedDays = "moved-days",

@@ -10,7 +10,7 @@ use crate::grid::{Cell, Line};
 use crate::layout::{Feed, Layout};
 use crate::spelling::survey::Survey;
 use crate::spelling::{Spelling, by_pattern, cell_of, codes, dates, money, numbers, without_unit, without_zone};
-use crate::{DateOrder, DecimalMark, Doubt, DoubtKind, FileError, Options, quoted};
+use crate::{DateOrder, DecimalMark, Doubt, DoubtKind, FileError, Options, quoted, suggest};
 
 /// How many unused columns, and how many unknown types, are named.
 const NAMED: usize = 100;
@@ -30,6 +30,8 @@ pub(crate) struct Inspection<'a> {
     type_words: BTreeMap<String, TypeWords>,
     negative_out: Option<String>,
     has_positive_out: bool,
+    /// The flag that would read the column, and a figure in it.
+    unused_flow: Option<(String, String)>,
     decimal_comma: Option<String>,
     other_currency: Option<String>,
     rounded_code: Option<String>,
@@ -62,6 +64,7 @@ impl<'a> Inspection<'a> {
             unused: BTreeSet::new(),
             negative_out: None,
             has_positive_out: false,
+            unused_flow: None,
             type_words: BTreeMap::new(),
             decimal_comma: None,
             other_currency: None,
@@ -101,6 +104,9 @@ impl<'a> Inspection<'a> {
             && codes::looks_rounded(line.text(item))
         {
             self.rounded_code.get_or_insert_with(|| example(line, line.text(item)));
+        }
+        if self.unused_flow.is_none() && self.options.has_flows() {
+            self.unused_flow = unused_flow(self.options, line, layout);
         }
         for (column, cell) in line.cells.iter().filter(|(column, _)| !layout.is_used(*column)) {
             if let (Some(header), Cell::Text(text)) = (layout.headers.get(*column), cell) {
@@ -183,7 +189,7 @@ impl<'a> Inspection<'a> {
     }
 
     fn observe_out(&mut self, line: &Line, text: &str) {
-        if !text.contains(|c| ('1'..='9').contains(&c)) {
+        if !is_figure(text) {
             return;
         }
         if text.contains(['-', '−', '(']) {
@@ -242,6 +248,14 @@ impl<'a> Inspection<'a> {
                 "if they are issues, take the minus signs off in the file",
             );
         }
+        if let Some((flag, figure)) = self.unused_flow {
+            add(
+                DoubtKind::UnusedFlow,
+                "only one of the in and out columns was given, and an unused column looks like the other",
+                vec![figure],
+                &format!("give {flag}"),
+            );
+        }
         if let Some((converted, text)) = self.swappable_date.zip(self.text_date)
             && !self.has_date_cell_past_twelfth
             && self.options.date_cells.is_none()
@@ -271,6 +285,25 @@ impl<'a> Inspection<'a> {
         }
         doubts
     }
+}
+
+/// A figure in what looks like the in or the out column, where only the other is read.
+fn unused_flow(options: &Options, line: &Line, layout: &Layout) -> Option<(String, String)> {
+    let field = ["in", "out"].into_iter().find(|field| options.column_of(field).is_none())?;
+    line.cells.iter().find_map(|(column, _)| {
+        let header = layout.headers.get(*column)?;
+        let text = line.text(*column);
+        if layout.is_used(*column) || !is_figure(text) || !suggest::is_familiar_for(field, header) {
+            return None;
+        }
+        let flag = format!("--column {:?}", format!("{field}={header}"));
+        Some((flag, format!("{} under {}", example(line, text), quoted(header))))
+    })
+}
+
+/// Other than zero.
+fn is_figure(text: &str) -> bool {
+    text.contains(|c| ('1'..='9').contains(&c))
 }
 
 fn is_type_word(text: &str) -> bool {

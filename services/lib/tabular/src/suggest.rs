@@ -25,6 +25,11 @@ pub(crate) fn is_familiar(essence: &str) -> bool {
     FAMILIAR.iter().any(|(_, headers)| headers.split(' ').any(|header| header == essence))
 }
 
+pub(crate) fn is_familiar_for(field: &str, header: &str) -> bool {
+    let essence = essence(header);
+    FAMILIAR.iter().any(|(known, headers)| *known == field && headers.split(' ').any(|word| word == essence))
+}
+
 /// The words of a command line that supply the missing fields from the unused headers.
 pub(crate) fn flags(missing: &[&str], unused: Vec<&str>, subject: Subject) -> Vec<String> {
     let mut guesses = Guesses { free: unused, flags: Vec::new() };
