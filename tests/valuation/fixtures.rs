@@ -27,6 +27,13 @@ pub async fn worked_example() -> Stack {
     stack
 }
 
+/// A receipt, and what it cost in all.
+pub async fn receive(stack: &Stack, line: &str, cost: &str) {
+    let mut receipt = record(line);
+    receipt["cost"] = json!(cost);
+    stack.ingest.post("~/movements", receipt).await.ok();
+}
+
 /// The values become 700, 525 and 490.
 pub const LATE_INVOICE: &str = "R1 2 receipt BOLT 2026-01-01 100 unit_cost=5";
 
