@@ -46,7 +46,8 @@ async fn when_every_open_connection_goes_silent_the_services_start_afresh() {
     stack.until_rerun(&rerun["data"][0]["id"], "done").await;
     let listening = format!("backend_start > '{now}' AND (query LIKE 'LISTEN%' OR query = 'SELECT')");
     until("the relay listens again", async || stack.db.sessions(&listening).await > 0).await;
-    let old = format!("backend_start < '{now}'");
+    // One that went silent as it logged in never told its process id. It has run nothing, and holds nothing.
+    let old = format!("backend_start < '{now}' AND query <> ''");
     until("the silent sessions are ended", async || stack.db.sessions(&old).await == 0).await;
 }
 

@@ -64,9 +64,10 @@ impl<'a> Conversation<'a> {
         let (from_server, to_server) = tokio::io::split(server);
         let end = tokio::select! {
             biased;
+            // First, or a pool that closes the connection because of the move would pass for an orderly end.
+            _ = current.changed() => End::Moved,
             end = self.pass_replies(from_server, to_client) => end.unwrap_or(End::ServerLeft),
             end = self.pass_requests(from_client, to_server) => end.unwrap_or(End::ClientLeft),
-            _ = current.changed() => End::Moved,
             () = self.until_too_silent() => End::Silent,
         };
 
