@@ -8,8 +8,8 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::session::Session;
 
-/// A commit is heavy once its results have come to this.
-const HEAVY_BYTES: usize = 8 << 20;
+/// A commit is heavy once its results have come to this. Each that waits for a turn holds as much.
+const HEAVY_BYTES: usize = 4 << 20;
 
 static TURNS: Semaphore = Semaphore::const_new(2);
 

@@ -18,7 +18,7 @@ use crate::tail::Tail;
 use crate::work::Work;
 
 /// The most settings that are admitted at once. A request with more is sliced, if it is alone in its group.
-pub const SETTINGS_AT_ONCE: usize = 64;
+pub const SETTINGS_AT_ONCE: usize = 24;
 
 /// All the patches of some keys, each with its place in the request, in that order.
 type Slice<'a> = Vec<(usize, &'a SettingsPatch)>;
