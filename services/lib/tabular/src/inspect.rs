@@ -19,6 +19,8 @@ const CURRENCY_WORDS: [&str; 8] = ["curr", "ccy", "währung", "waers", "devise",
 
 pub(crate) struct Inspection<'a> {
     options: &'a Options,
+    /// `in` or `out`, where only the other is read.
+    unread_flow: Option<&'static str>,
     marks: Survey<DecimalMark>,
     orders: Survey<DateOrder>,
     /// Rows in a run often share their date, which then shows nothing new.
@@ -56,6 +58,9 @@ impl<'a> Inspection<'a> {
     pub fn new(options: &'a Options) -> Self {
         Self {
             options,
+            unread_flow: ["in", "out"]
+                .into_iter()
+                .find(|flow| options.has_flows() && options.column_of(flow).is_none()),
             marks: Survey::new("--decimal-mark", DecimalMark::ALL, options.decimal_mark),
             orders: Survey::new("--date-order", DateOrder::ALL, options.date_order),
             last_date: String::new(),
@@ -105,11 +110,10 @@ impl<'a> Inspection<'a> {
         {
             self.rounded_code.get_or_insert_with(|| example(line, line.text(item)));
         }
-        if self.unused_flow.is_none() && self.options.has_flows() {
-            self.unused_flow = unused_flow(self.options, line, layout);
-        }
         for (column, cell) in line.cells.iter().filter(|(column, _)| !layout.is_used(*column)) {
-            if let (Some(header), Cell::Text(text)) = (layout.headers.get(*column), cell) {
+            let Some(header) = layout.headers.get(*column) else { continue };
+            self.observe_unused_flow(line, header, cell.as_str().trim());
+            if let Cell::Text(text) = cell {
                 self.observe_unused(line, layout, header, text.trim());
             }
         }
@@ -165,6 +169,17 @@ impl<'a> Inspection<'a> {
             {
                 self.decimal_comma = Some(format!("{} under {}", example(line, text), quoted(header)));
             }
+        }
+    }
+
+    fn observe_unused_flow(&mut self, line: &Line, header: &str, text: &str) {
+        if let Some(flow) = self.unread_flow
+            && self.unused_flow.is_none()
+            && is_figure(text)
+            && suggest::is_familiar_for(flow, header)
+        {
+            let flag = format!("--column {:?}", format!("{flow}={header}"));
+            self.unused_flow = Some((flag, format!("{} under {}", example(line, text), quoted(header))));
         }
     }
 
@@ -285,20 +300,6 @@ impl<'a> Inspection<'a> {
         }
         doubts
     }
-}
-
-/// A figure in what looks like the in or the out column, where only the other is read.
-fn unused_flow(options: &Options, line: &Line, layout: &Layout) -> Option<(String, String)> {
-    let field = ["in", "out"].into_iter().find(|field| options.column_of(field).is_none())?;
-    line.cells.iter().find_map(|(column, _)| {
-        let header = layout.headers.get(*column)?;
-        let text = line.text(*column);
-        if layout.is_used(*column) || !is_figure(text) || !suggest::is_familiar_for(field, header) {
-            return None;
-        }
-        let flag = format!("--column {:?}", format!("{field}={header}"));
-        Some((flag, format!("{} under {}", example(line, text), quoted(header))))
-    })
 }
 
 /// Other than zero.

@@ -27,7 +27,12 @@ pub(crate) fn is_familiar(essence: &str) -> bool {
 
 pub(crate) fn is_familiar_for(field: &str, header: &str) -> bool {
     let essence = essence(header);
-    FAMILIAR.iter().any(|(known, headers)| *known == field && headers.split(' ').any(|word| word == essence))
+    familiar_headers(field).any(|word| word == essence)
+}
+
+fn familiar_headers(field: &str) -> impl Iterator<Item = &'static str> {
+    let of_field = FAMILIAR.into_iter().chain([UNIT_COST]).filter(move |(known, _)| *known == field);
+    of_field.flat_map(|(_, headers)| headers.split(' '))
 }
 
 /// The words of a command line that supply the missing fields from the unused headers.
@@ -56,8 +61,7 @@ struct Guesses<'a> {
 
 impl<'a> Guesses<'a> {
     fn find(&self, field: &str, fits: fn(&str, &str) -> bool) -> Option<&'a str> {
-        let (_, familiar) = FAMILIAR.iter().chain([&UNIT_COST]).find(|(known, _)| *known == field)?;
-        familiar.split(' ').find_map(|word| self.free.iter().copied().find(|header| fits(&essence(header), word)))
+        familiar_headers(field).find_map(|word| self.free.iter().copied().find(|header| fits(&essence(header), word)))
     }
 
     fn take(&mut self, field: &str, header: &str) {
