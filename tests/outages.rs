@@ -39,6 +39,10 @@ async fn alter_system(db: &Database, change: &str) {
 async fn when_every_open_connection_goes_silent_the_services_start_afresh() {
     let (stack, proxy) = behind_proxy().await;
     let now = stack.db.rows("SELECT now()").await.remove(0);
+    let old = format!("backend_start < '{now}'");
+    // A session that goes silent during its login never tells its process id, so no service could end it.
+    let logging_in = format!("{old} AND query = ''");
+    until("the open sessions have logged in", async || stack.db.sessions(&logging_in).await == 0).await;
     proxy.silence();
 
     takes_the_correction(&stack).await;
@@ -46,8 +50,6 @@ async fn when_every_open_connection_goes_silent_the_services_start_afresh() {
     stack.until_rerun(&rerun["data"][0]["id"], "done").await;
     let listening = format!("backend_start > '{now}' AND (query LIKE 'LISTEN%' OR query = 'SELECT')");
     until("the relay listens again", async || stack.db.sessions(&listening).await > 0).await;
-    // One that went silent as it logged in never told its process id. It has run nothing, and holds nothing.
-    let old = format!("backend_start < '{now}' AND query <> ''");
     until("the silent sessions are ended", async || stack.db.sessions(&old).await == 0).await;
 }
 
