@@ -11,7 +11,7 @@ async fn token(database_url: &str, flags: &str) -> String {
 /// The role that the contract gives a route, worked out here rather than read from the document.
 fn role_of(method: &str, path: &str) -> Option<usize> {
     match (method, path) {
-        (_, "/healthz" | "/readyz" | "/v1/webhooks" | "/v1/webhooks/deletions") => None,
+        (_, "/healthz" | "/readyz" | "/v1/webhooks" | "/v1/webhooks/deletions" | "/v1/webhooks/positions") => None,
         ("put" | "patch" | "delete", "/v1/ledgers/{ledger}") => Some(2),
         (_, "/v1/ledgers/{ledger}/damage/accept") => Some(2),
         _ if path.contains("/subscriptions") => Some(2),

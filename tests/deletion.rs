@@ -88,6 +88,9 @@ async fn a_ledger_goes_from_every_table_and_the_others_stay() {
     let loss = "INSERT INTO ledger.losses (ledger, commit, records, settings, events, detail, unreadable, accepted_after, reason)
                 SELECT id, 1, 0, 0, 0, '', '{}', 1, '' FROM ledger.ledgers WHERE name = 'shop'";
     stack.db.execute(loss).await;
+    let checkpoint = "INSERT INTO ledger.checkpoints (ledger, after, commit, losses, item, location, shifts, facts)
+                      SELECT id, 0, 1, 0, 'OLD', 'main', '', '{}' FROM ledger.ledgers WHERE name = 'shop'";
+    stack.db.execute(checkpoint).await;
     let admin = token(&["admin", "--role", "admin", "--database-url", &stack.db.url]).await;
     token(&["till", "--role", "read", "--ledger", "shop", "--database-url", &stack.db.url]).await;
 

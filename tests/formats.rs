@@ -1,5 +1,6 @@
 //! What a release stored opens, whole, in this build. A dump is never made again: every later build must open that one.
 
+use crate::support::receiver::{Behaviour, Receiver};
 use crate::support::*;
 use crate::valuation::fixtures::{turn_on, until_no_rerun_waits};
 
@@ -114,7 +115,7 @@ async fn the_deletions_that_format_2_stored_are_finished() {
     ] {
         until(&format!("nothing is left in {rows}"), async || stack.db.count(rows).await == 0).await;
     }
-    let names = ["berlin", "book", "contested", "damaged", "default", "reused", "valued"];
+    let names = ["berlin", "book", "contested", "corrected", "damaged", "default", "reused", "valued"];
     assert_eq!(stack.ingest.list("/v1/ledgers", "name").await, names);
     let viewed = async || stack.db.rows("SELECT name FROM view.ledgers ORDER BY name").await == names;
     until("the view has the same ledgers", viewed).await;
@@ -179,4 +180,26 @@ async fn the_values_that_format_2_stored_go_on() {
     assert_eq!(values().await, ["BOLT 20.00 ready", "NUT 12.00 ready", "PIN 6.00 ready"]);
     resync(&stack, "valued").await;
     verify(&stack, "valued", "PASS").await;
+}
+
+/// `corrected` has a checkpoint, commits with footprints, a view that is catching up, and a burst of two batches that a
+/// paused subscription may have sent.
+#[tokio::test]
+async fn the_checkpoint_the_catch_up_and_the_burst_that_format_2_stored_go_on() {
+    let stack = opened(include_str!("fixtures/format-2.sql")).await;
+    verify(&stack, "corrected", "PASS").await;
+
+    let receiver = Receiver::start(Behaviour::Status(200)).await;
+    let relay = stack.relay.on("corrected");
+    relay.send("PUT", "~/subscriptions/burst", json!({ "url": receiver.url })).await.ok();
+    relay.post("~/subscriptions/burst/resume", json!({})).await.ok();
+    let received = receiver.until_received(2).await;
+    let stored_keys = ["00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002"];
+    assert_eq!([received[0].key(), received[1].key()], stored_keys);
+    relay.post("~/subscriptions/burst/pause", json!({})).await.ok();
+
+    let checkpointed = "(ledger, commit) IN (SELECT ledger, generate_series(1, commit) FROM ledger.checkpoints)";
+    stack.db.execute(&format!("DELETE FROM ledger.outbox WHERE {checkpointed}")).await;
+    let explained = stack.ingest.on("corrected").get("~/explain?item=BOLT&location=main&day=2026-01-02").await.ok();
+    assert!(pluck(&explained["history"], "close").into_iter().eq((2..=131).map(|close| close.to_string())));
 }

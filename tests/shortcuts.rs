@@ -10,7 +10,7 @@ async fn outcome(ingest: &Api, line: &str) -> String {
 }
 
 /// How many groups were tried without the lock, and then had to take it.
-async fn redos(ingest: &Api) -> usize {
+pub async fn redos(ingest: &Api) -> usize {
     let metrics = ingest.get("/metrics").await.text;
     metrics.lines().find_map(|line| line.strip_prefix("refold_commit_redos_total ")).map_or(0, |n| n.parse().unwrap())
 }
@@ -37,7 +37,66 @@ async fn a_writer_builds_on_what_another_has_stored_meanwhile() {
     for turn in 0..6 {
         outcome([&other, &stack.ingest][turn % 2], &format!("t{turn} 1 issue BOLT 2026-01-04 1")).await;
     }
-    assert_eq!(redos(&stack.ingest).await, 1, "replicas that take turns keep to the lock");
+    let before = redos(&stack.ingest).await;
+    for turn in 0..6 {
+        outcome([&other, &stack.ingest][turn % 2], &format!("t{turn} 2 cancel")).await;
+    }
+    assert_eq!(redos(&stack.ingest).await, before, "replicas that take turns keep to the lock for amendments");
+    stack.passes().await;
+}
+
+#[tokio::test]
+async fn replicas_that_append_to_one_key_seldom_try_to_pass_each_other() {
+    let stack = Stack::start().await;
+    let other = Service::start("ingest", &stack.db.url, &[]).await;
+    for turn in 0..80 {
+        outcome([&other, &stack.ingest][turn % 2], &format!("t{turn} 1 issue BOLT 2026-01-04 1")).await;
+    }
+    // After each failure it leaves 0, 1, 2, 4, 8 and 16 of its 40 writes to the lock.
+    assert_eq!(redos(&stack.ingest).await, 7);
+    stack.passes().await;
+}
+
+#[tokio::test]
+async fn a_repeat_gets_its_first_reply_whatever_the_request_would_do_now() {
+    let stack = Stack::start().await;
+    stack.example().await;
+    let keyed = async |key: &str, path: &str, body: &Value| {
+        Answer::to(stack.ingest.request("POST", path).header("idempotency-key", key).json(body)).await
+    };
+    let mut recount = record("C 1 count BOLT 2026-01-05 70");
+    recount.as_object_mut().unwrap().remove("revision");
+    let requests = [
+        ("new", "~/movements", record("I4 1 issue BOLT 2026-01-04 1")),
+        ("stores again", "~/movements?revision=auto", recount),
+        ("is refused", "~/movements?on_conflict=reject", record("I2 2 issue BOLT 2026-01-02 21")),
+    ];
+    let mut first_replies = Vec::new();
+    for (key, path, body) in &requests {
+        first_replies.push(keyed(key, path, body).await.ok());
+    }
+    assert_eq!(redos(&stack.ingest).await, 0);
+
+    let last = stack.write(&["C 2 count BOLT 2026-01-05 71", "I2 2 issue BOLT 2026-01-02 22", "I2 3 cancel"]).await;
+    for ((key, path, body), first_reply) in requests.iter().zip(first_replies) {
+        assert_eq!(keyed(key, path, body).await.ok(), first_reply, "{key}");
+    }
+    keyed("new", "~/movements", &record("I5 1 issue BOLT 2026-01-04 1")).await.refused(422, "idempotency_key_reused");
+    assert_eq!(stack.ingest.get("~").await.ok()["commit"], last["commit"]);
+    stack.passes().await;
+}
+
+#[tokio::test]
+async fn a_blocked_key_costs_no_lock_and_is_named_to_whoever_writes_to_it() {
+    let stack = Stack::start().await;
+    stack.example().await;
+    stack.write(&["n 1 receipt NUT 2026-01-01 1", "n 1 receipt NUT 2026-01-01 2"]).await;
+    let blocked = async |line| pluck(&stack.write(&[line]).await["blocked"], "item");
+    assert_eq!(blocked("I4 1 issue BOLT 2026-01-04 1").await, [""; 0]);
+    assert_eq!(blocked("n2 1 receipt NUT 2026-01-02 1").await, ["NUT"]);
+    assert_eq!(blocked("n2 2 receipt BOLT 2026-01-02 1").await, ["NUT"]);
+    assert_eq!(blocked("n 2 cancel").await, [""; 0]);
+    assert_eq!(redos(&stack.ingest).await, 0);
     stack.passes().await;
 }
 

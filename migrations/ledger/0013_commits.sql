@@ -1,6 +1,11 @@
 -- A commit is stored by one call, which is one round trip, and which a distributed database can send to one node.
 -- These types and functions are private to ingest, and may change in any release.
 
+-- These let replicas commit past each other. A commit without a footprint may have read or changed anything.
+ALTER TABLE ledger.commits
+    ADD previous_stamp uuid,
+    ADD footprint integer[]; -- a hash of each key that it read or changed, or with valuation of each item
+
 CREATE TYPE ledger.new_record AS (
     id          text,
     revision    bigint,
@@ -102,6 +107,8 @@ CREATE TYPE ledger.new_item_rows AS (
 );
 
 CREATE TYPE ledger.new_outbox_row AS (after bigint, through bigint, first_item text, last_item text, events bytea);
+
+CREATE TYPE ledger.new_reply AS (ledger text, sender text, key text, fingerprint bytea, status smallint, body bytea);
 
 CREATE FUNCTION ledger.store_item_rows(ledger_id integer, commit_number bigint, new_rows ledger.new_item_rows)
 RETURNS void LANGUAGE plpgsql AS $$
@@ -237,15 +244,50 @@ CREATE TYPE ledger.new_commit AS (
     records        bigint,
     settings       bigint,
     blocked_keys   bigint,
-    backfill       boolean
+    backfill       boolean,
+    footprint      integer[],
+    may_rebase     boolean
 );
 
--- Takes the head's lock, stores a commit and gives its time. This is a compare-and-swap: if the head's stamp has
--- changed, or an id that was assumed to be new is not, it stores nothing and gives null.
+-- Where a commit has left the head.
+CREATE TYPE ledger.stored_commit AS (committed_at timestamptz, commit bigint, sequence bigint, records bigint);
+
+-- Takes the head's lock, and moves a commit behind those that were stored while it was being decided. It would have
+-- come to the same rows there, if their footprints are apart from its own and nothing else has changed the head. In
+-- any other case its previous stamp stays one that the head doesn't have.
+CREATE FUNCTION ledger.rebased(ledger_id integer, head ledger.new_commit, added_records integer)
+RETURNS ledger.new_commit LANGUAGE plpgsql AS $$
+DECLARE
+    passed record;
+BEGIN
+    head.may_rebase := false;
+    PERFORM FROM ledger.ledgers WHERE id = ledger_id FOR NO KEY UPDATE;
+    FOR passed IN
+        SELECT commit, commit_id, previous_stamp, footprint, sequence, records
+        FROM ledger.commits
+        WHERE ledger = ledger_id AND commit BETWEEN head.commit AND head.commit + 31
+        ORDER BY commit
+    LOOP
+        EXIT WHEN passed.previous_stamp IS DISTINCT FROM head.previous_stamp;
+        EXIT WHEN passed.footprint IS NULL OR passed.footprint && head.footprint;
+        head.previous_stamp := passed.commit_id;
+        head.commit := passed.commit + 1;
+        head.sequence := passed.sequence + head.sequence - head.after;
+        head.after := passed.sequence;
+        head.records := passed.records + added_records;
+    END LOOP;
+    RETURN head;
+END
+$$;
+
+-- Takes the head's lock, and stores a commit. This is a compare-and-swap: if the head's stamp has changed and the
+-- commit cannot be rebased, or an id that was assumed to be new is not, it stores nothing and gives null. If an
+-- Idempotency-Key has been used before, it fails with a unique violation.
 CREATE FUNCTION ledger.store_commit(
     ledger_id       integer,
     head            ledger.new_commit,
     assumed_new_ids text[],
+    new_replies     ledger.new_reply[],
     new_outbox      ledger.new_outbox_row[],
     new_records     ledger.new_record[],
     new_settings    ledger.new_settings[],
@@ -255,39 +297,54 @@ CREATE FUNCTION ledger.store_commit(
     new_documents   ledger.new_document[],
     changesets      ledger.new_changeset[],
     item_rows       ledger.new_item_rows
-) RETURNS timestamptz LANGUAGE plpgsql AS $$
+) RETURNS ledger.stored_commit LANGUAGE plpgsql AS $$
 DECLARE
-    stored_at timestamptz := clock_timestamp();
+    decided_after bigint := head.after;
+    stored_at timestamptz;
 BEGIN
-    UPDATE ledger.ledgers
-    SET stamp = head.commit_id,
-        commit = head.commit,
-        sequence = head.sequence,
-        committed_at = greatest(committed_at, stored_at),
-        records = head.records,
-        settings = head.settings,
-        blocked_keys = head.blocked_keys
-    WHERE id = ledger_id
-      AND stamp = head.previous_stamp
-      AND NOT EXISTS (
-          SELECT FROM unnest(assumed_new_ids) AS assumed (id),
-          LATERAL (SELECT FROM ledger.records r WHERE r.ledger = ledger_id AND r.id = assumed.id LIMIT 1) stored
-      )
-    RETURNING committed_at INTO stored_at;
-    IF NOT FOUND THEN
-        RETURN NULL;
+    -- At most twice, since a rebased commit may not be rebased again.
+    LOOP
+        stored_at := clock_timestamp();
+        UPDATE ledger.ledgers
+        SET stamp = head.commit_id,
+            commit = head.commit,
+            sequence = head.sequence,
+            committed_at = greatest(committed_at, stored_at),
+            records = head.records,
+            settings = head.settings,
+            blocked_keys = head.blocked_keys
+        WHERE id = ledger_id
+          AND stamp = head.previous_stamp
+          AND NOT EXISTS (
+              SELECT FROM unnest(assumed_new_ids) AS assumed (id),
+              LATERAL (SELECT FROM ledger.records r WHERE r.ledger = ledger_id AND r.id = assumed.id LIMIT 1) stored
+          )
+        RETURNING committed_at INTO stored_at;
+        EXIT WHEN FOUND;
+        IF NOT head.may_rebase THEN
+            RETURN NULL;
+        END IF;
+        head := ledger.rebased(ledger_id, head, cardinality(new_records));
+    END LOOP;
+
+    IF cardinality(new_replies) > 0 THEN
+        INSERT INTO ledger.replies (ledger, sender, key, fingerprint, status, body, expires_at)
+        SELECT r.ledger, r.sender, r.key, r.fingerprint, r.status, r.body, now() + interval '24 hours'
+        FROM unnest(new_replies) r;
     END IF;
 
     PERFORM ledger.store_rows(ledger_id, head.commit, new_records, new_settings, new_keys, new_pages, emptied_pages,
                               new_documents, changesets, item_rows);
 
     INSERT INTO ledger.outbox (ledger, commit, after, through, first_item, last_item, events)
-    SELECT ledger_id, head.commit, o.after, o.through, o.first_item, o.last_item, o.events
+    SELECT ledger_id, head.commit, o.after - decided_after + head.after, o.through - decided_after + head.after,
+           o.first_item, o.last_item, o.events
     FROM unnest(new_outbox) o;
 
-    INSERT INTO ledger.commits (ledger, commit, commit_id, committed_at, after, sequence, records, settings, backfill)
+    INSERT INTO ledger.commits (ledger, commit, commit_id, committed_at, after, sequence, records, settings, backfill,
+                                previous_stamp, footprint)
     VALUES (ledger_id, head.commit, head.commit_id, stored_at, head.after, head.sequence,
-            head.records, head.settings, head.backfill);
-    RETURN stored_at;
+            head.records, head.settings, head.backfill, head.previous_stamp, head.footprint);
+    RETURN (stored_at, head.commit, head.sequence, head.records)::ledger.stored_commit;
 END
 $$;

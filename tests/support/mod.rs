@@ -19,10 +19,14 @@ pub use serde_json::{Value, json};
 pub use stack::{SECRET, Stack};
 
 /// Waits for a condition, and fails after a minute.
-pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+pub async fn until(what: &str, holds: impl AsyncFnMut() -> bool) {
+    until_within(Duration::from_secs(60), what, holds).await;
+}
+
+pub async fn until_within(limit: Duration, what: &str, mut holds: impl AsyncFnMut() -> bool) {
     let started = Instant::now();
     while !holds().await {
-        assert!(started.elapsed() < Duration::from_secs(60), "gave up waiting until {what}");
+        assert!(started.elapsed() < limit, "gave up waiting until {what}");
         tokio::time::sleep(Duration::from_millis(15)).await;
     }
 }

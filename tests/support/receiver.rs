@@ -16,6 +16,8 @@ pub enum Behaviour {
     Status(u16),
     WithHeader(u16, &'static str, &'static str),
     Hang,
+    /// 200 until it has had this many requests. Then it hangs, or answers with the status.
+    WellFor(usize, Option<u16>),
     /// 200, and a body that never ends.
     Endless,
 }
@@ -64,14 +66,18 @@ impl Receiver {
         let behaviour = {
             let mut state = self.state.lock().unwrap();
             state.1.push(received);
-            state.0
+            match state.0 {
+                Behaviour::WellFor(requests, _) if state.1.len() <= requests => Behaviour::Status(200),
+                Behaviour::WellFor(_, Some(status)) => Behaviour::Status(status),
+                behaviour => behaviour,
+            }
         };
         match behaviour {
             Behaviour::Status(status) => Response::builder().status(status).body("said the receiver\0".into()),
             Behaviour::WithHeader(status, name, value) => {
                 Response::builder().status(status).header(name, value).body(Body::empty())
             }
-            Behaviour::Hang => std::future::pending().await,
+            Behaviour::Hang | Behaviour::WellFor(..) => std::future::pending().await,
             Behaviour::Endless => {
                 Response::builder().body(Body::from_stream(futures_util::stream::repeat_with(|| {
                     Ok::<_, std::io::Error>(vec![b'x'; 4096])

@@ -16,7 +16,7 @@ $$;
 
 -- No relay keeps a lease through a restore.
 SELECT setval('ledger.fences', greatest(nextval('ledger.fences'), current_setting('refold.last_fence')::bigint));
-UPDATE ledger.subscriptions SET fence = nextval('ledger.fences'), relay = NULL, lease_until = NULL;
+UPDATE ledger.subscriptions SET fence = nextval('ledger.fences'), relay = NULL;
 
 -- Receivers hold versions that the ledger will use again. The view is restored with the ledger, or heals itself.
 UPDATE ledger.subscriptions
@@ -24,7 +24,7 @@ SET epoch = greatest(extract(epoch FROM now()) * 1000, epoch + 1, current_settin
     sequence = 0,
     resync_reason = 'the ledger was restored from a backup',
     needs_resync = NULL,
-    batch_key = NULL, batch_through = NULL, batch_head = NULL, batch_cut_at = NULL,
+    batch_keys = NULL, batch_ends = NULL, batch_head = NULL, batch_cut_at = NULL,
     failures = 0, failing_since = NULL, next_attempt_at = NULL
 WHERE name <> 'view';
 

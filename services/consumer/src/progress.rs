@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use refold_protocol::{Batch, Commit, Position, Sequence};
+use refold_protocol::{Batch, Commit, EventMark, Position, Sequence};
 use uuid::Uuid;
 
 /// The view's own small number for an epoch. It rises from 1.
@@ -33,6 +33,15 @@ pub struct Pass {
     pub beyond: Vec<Stretch>,
     /// Up to here, batches may have gone to a release that skipped the events of values. 0 if none did.
     pub skipped_values_through: Sequence,
+    pub catching_up: Option<CatchingUp>,
+}
+
+/// Batches have left out superseded events, and not all that supersedes those has arrived.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CatchingUp {
+    /// The run before the first such batch. Readers are told that the view is still there.
+    pub from: Stretch,
+    pub complete_at: EventMark,
 }
 
 /// The events above `after` up to `through`, and the commit of the last.
@@ -76,14 +85,15 @@ impl Progress {
     }
 
     pub fn served(&self) -> Position {
-        self.position(&self.served)
+        self.position(&self.served, self.served.complete_run())
     }
 
     /// What the relay is told.
     pub fn highest(&self) -> Position {
         let pass = self.highest_pass();
         let skipped_values_through = Some(pass.skipped_values_through).filter(|through| *through > 0);
-        Position { skipped_values_through, ..self.position(pass) }
+        let complete_at = Some(pass.catching_up.map(|catching_up| catching_up.complete_at).unwrap_or_default());
+        Position { skipped_values_through, complete_at, ..self.position(pass, pass.run) }
     }
 
     pub fn served_pass(&self) -> PassId {
@@ -96,7 +106,7 @@ impl Progress {
 
     /// While a higher epoch is being built, the served one's sequences may be those of a ledger since restored.
     pub fn has_reached(&self, sequence: Sequence) -> bool {
-        !self.is_building() && self.served.run.through >= sequence
+        !self.is_building() && self.served.complete_run().through >= sequence
     }
 
     /// The passes whose facts nobody will read again.
@@ -110,8 +120,8 @@ impl Progress {
         self.building.as_ref().unwrap_or(&self.served)
     }
 
-    fn position(&self, pass: &Pass) -> Position {
-        let Stretch { through, commit, commit_id, .. } = pass.run;
+    fn position(&self, pass: &Pass, run: Stretch) -> Position {
+        let Stretch { through, commit, commit_id, .. } = run;
         let fault = self.fault.as_ref().map(|fault| fault.detail.clone());
         Position {
             epoch: pass.epoch,
@@ -121,6 +131,7 @@ impl Progress {
             settled: pass.is_settled(),
             fault,
             skipped_values_through: None,
+            complete_at: None,
         }
     }
 }
@@ -128,11 +139,24 @@ impl Progress {
 impl Pass {
     fn new(pass: PassId, first: &Batch) -> Self {
         let run = Stretch { after: 0, through: 0, commit: 0, commit_id: None, ends_commit: true };
-        Self { pass, epoch: first.epoch, lowest_head: first.head, run, beyond: Vec::new(), skipped_values_through: 0 }
+        Self {
+            pass,
+            epoch: first.epoch,
+            lowest_head: first.head,
+            run,
+            beyond: Vec::new(),
+            skipped_values_through: 0,
+            catching_up: None,
+        }
     }
 
     fn is_settled(&self) -> bool {
-        self.run.ends_commit && self.beyond.is_empty()
+        self.run.ends_commit && self.beyond.is_empty() && self.catching_up.is_none()
+    }
+
+    /// Every event of it has been applied, or superseded by one that has.
+    fn complete_run(&self) -> Stretch {
+        self.catching_up.map_or(self.run, |catching_up| catching_up.from)
     }
 
     fn receive(&mut self, batch: &Batch) {
@@ -141,6 +165,12 @@ impl Pass {
         // An empty batch is a question, and brings nothing.
         if after == through {
             return;
+        }
+        if let Some(complete_at) = batch.complete_at {
+            let catching_up = self.catching_up.get_or_insert(CatchingUp { from: self.run, complete_at });
+            if complete_at.sequence > catching_up.complete_at.sequence {
+                catching_up.complete_at = complete_at;
+            }
         }
         let mut stretches = std::mem::take(&mut self.beyond);
         stretches.push(Stretch { after, through, commit, commit_id, ends_commit: settled });
@@ -153,6 +183,7 @@ impl Pass {
                 *last = Stretch { after: last.after, ..next };
             }
         }
+        self.catching_up.take_if(|catching_up| self.run.through >= catching_up.complete_at.sequence);
     }
 }
 
@@ -177,8 +208,14 @@ mod tests {
             commit_id,
             settled,
             head,
+            complete_at: None,
             events: vec![],
         }
+    }
+
+    fn mark(sequence: Sequence) -> Option<EventMark> {
+        let Batch { commit, commit_id, .. } = batch(1, 0, sequence, sequence);
+        Some(EventMark { sequence, commit, commit_id })
     }
 
     fn after(batches: &[Batch]) -> Progress {
@@ -227,6 +264,27 @@ mod tests {
         assert_eq!(progress.receive(&batch(2, 35, 40, 90)), Some(2));
         assert_eq!((served(&progress), progress.served_pass()), ((2, 40, 4, true), 2));
         assert!(progress.has_reached(40) && !progress.has_reached(41));
+    }
+
+    #[test]
+    fn readers_are_told_of_no_progress_until_all_that_was_left_out_is_superseded() {
+        let thinned = |after, through, end| Batch { complete_at: mark(end), ..batch(1, after, through, end) };
+        let mut progress = after(&[batch(1, 0, 10, 10), thinned(10, 20, 40), thinned(20, 40, 50)]);
+        assert_eq!(served(&progress), (1, 10, 1, false));
+        assert!(progress.has_reached(10) && !progress.has_reached(11));
+        assert_eq!((progress.highest().sequence, progress.highest().complete_at), (40, mark(50)));
+
+        progress.receive(&batch(1, 40, 50, 50));
+        assert_eq!((served(&progress), progress.highest().complete_at), ((1, 50, 5, true), mark(0)));
+    }
+
+    #[test]
+    fn a_higher_epoch_is_not_served_while_it_lacks_events() {
+        let thinned = |after, through| Batch { complete_at: mark(40), ..batch(2, after, through, 40) };
+        let mut progress = after(&[batch(1, 0, 10, 10), batch(2, 0, 0, 20), thinned(0, 30)]);
+        assert_eq!(served(&progress).0, 1);
+        progress.receive(&thinned(30, 40));
+        assert_eq!(served(&progress), (2, 40, 4, true));
     }
 
     #[test]

@@ -23,6 +23,7 @@ pub async fn receive(consumer: &Consumer, mut batch: Batch) -> Result<Position, 
             return Ok(Position { epoch: next_epoch, settled: true, ..Position::default() });
         }
     };
+    let retired_before = ledger.progress.retired_passes().collect_vec();
     let Some(pass) = ledger.progress.receive(&batch) else {
         transaction.rollback().await?;
         return Ok(ledger.progress.highest());
@@ -37,6 +38,9 @@ pub async fn receive(consumer: &Consumer, mut batch: Batch) -> Result<Position, 
     ledgers::save(&mut transaction, &ledger, &batch.time_zone).await?;
     transaction.commit().await?;
 
+    if ledger.progress.retired_passes().ne(retired_before) {
+        consumer.sweep_due.notify_one();
+    }
     metrics::counter!("refold_view_events_total").increment(events as u64);
     consumer.reached.send_modify(|reached| _ = reached.insert(ledger.name, ledger.progress.served().sequence));
     Ok(ledger.progress.highest())
@@ -57,7 +61,11 @@ async fn note_fault(consumer: &Consumer, batch: &Batch, fault: &str) -> sqlx::Re
 fn read_events(batch: &mut Batch) -> Result<Vec<(FactId, Fact)>, Problem> {
     // Numbers stay where JSON carries them exactly, which also leaves room for the next epoch.
     let is_number = |number| (0..1 << 53).contains(&number);
-    if ![batch.epoch, batch.after, batch.through, batch.commit, batch.head].into_iter().all(is_number)
+    let complete_at = batch.complete_at.map(|mark| mark.sequence);
+    if ![batch.epoch, batch.after, batch.through, batch.commit, batch.head]
+        .into_iter()
+        .chain(complete_at)
+        .all(is_number)
         || batch.after > batch.through
     {
         return Err(Problem::field(

@@ -10,14 +10,17 @@ use crate::progress::PassId;
 use crate::state::Consumer;
 use crate::store::{deletions, facts, ledgers};
 
-const POLL: Duration = Duration::from_secs(5);
+/// Whoever leaves facts to sweep says so. This is for those of a replica that stopped first.
+const POLL: Duration = Duration::from_secs(300);
+const RETRY: Duration = Duration::from_secs(5);
 
 pub async fn run(consumer: Arc<Consumer>) {
     loop {
-        if let Err(error) = sweep(&consumer.writes).await {
+        let swept = sweep(&consumer.writes).await;
+        if let Err(error) = &swept {
             tracing::debug!(%error, "old facts were not swept this time");
         }
-        let _ = timeout(POLL, consumer.sweep_due.notified()).await;
+        let _ = timeout(if swept.is_ok() { POLL } else { RETRY }, consumer.sweep_due.notified()).await;
     }
 }
 
@@ -27,7 +30,7 @@ async fn sweep(pool: &PgPool) -> sqlx::Result<()> {
         while facts::delete_some(&mut db, ledger, &(1..PassId::MAX)).await? {}
         deletions::forget_if_swept(&mut db, ledger).await?;
     }
-    for ledger in ledgers::list(&mut db, None, None, i64::MAX).await? {
+    for ledger in ledgers::resynced(&mut db).await? {
         for passes in ledger.progress.retired_passes() {
             while facts::delete_some(&mut db, ledger.id, &passes).await? {}
         }

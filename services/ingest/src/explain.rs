@@ -5,19 +5,16 @@ use std::ops::Range;
 
 use futures_util::TryStreamExt;
 use itertools::Itertools;
-use refold_engine::{Effect, Leg, Span};
+use refold_engine::{Effect, Leg, Shift, Span};
 use refold_platform::Problem;
 use refold_platform::http::{DayFilter, KeyFilter, fill_page};
-use refold_protocol::{
-    Change, Commit, Day, EventCause, FactKind, Facts, Figures, Key, KeyChanges, Quantity, StoredRecord,
-};
+use refold_protocol::{Commit, Day, Figures, Key, Quantity, StoredRecord};
 use sqlx::PgConnection;
 
 use crate::explain_value::explain_value;
 use crate::past;
 use crate::store::ledgers::Head;
 use crate::store::movements::{self, Selection};
-use crate::store::published::{Said, Trail};
 use crate::store::{published, records, settings};
 use refold_api::ingest::{CountVariance, ExplainedMovement, Explanation, Statement};
 
@@ -25,8 +22,8 @@ const MAX_MOVEMENTS: i64 = 10_000;
 const MAX_STATEMENTS: usize = 1_000;
 
 pub async fn explain(db: &mut PgConnection, head: &Head, key: Key, day: Day) -> Result<Explanation, Problem> {
-    past::require_records(db, head, &key).await?;
     let (facts, gaps) = published::facts(db, head.id, &key, head.commit).await?;
+    past::require_records(db, head, &key, &facts).await?;
     past::require_events(db, head, &key, &gaps, head.commit).await?;
     let Some(state) = &facts.state else {
         return Err(Problem::not_found("key_not_found", format!("nothing names {key}")));
@@ -106,23 +103,21 @@ async fn statements(
     carried_from: Option<Day>,
     untrue: Range<Commit>,
 ) -> sqlx::Result<(Vec<Statement>, bool)> {
-    let mut facts = Facts::default();
     let mut has_reached_day = carried_from.is_none();
     let mut history = VecDeque::<Statement>::new();
     let mut has_more = false;
+    let mut close = Quantity::ZERO;
     let mut last_close = None;
-    let visit = |Said { commit, committed_at, changes }| {
-        let cause = cause_of_close(&changes, day);
-        let changes = changes.into_iter().flat_map(|run| run.changes);
-        facts.apply_all(changes.inspect(|change| {
-            has_reached_day |= matches!(change, Change::BalanceStated(stated, _) if Some(*stated) >= carried_from);
-        }));
+    let visit = |shift: Shift| {
+        let Shift { commit, committed_at, .. } = shift;
+        close += shift.by(day);
+        has_reached_day |= shift.last_stated >= carried_from;
         if !has_reached_day {
             return;
         }
-        let close = facts.close_on(day);
         let before = last_close.replace(close).filter(|_| commit != untrue.end);
         if before != Some(close) && !untrue.contains(&commit) {
+            let cause = shift.cause(day).into();
             let statement =
                 Statement { commit, committed_at, before, close, cause, records: Vec::new(), settings: Vec::new() };
             history.push_back(statement);
@@ -133,16 +128,8 @@ async fn statements(
         }
     };
     // The caller has dealt with the gaps, in this same snapshot.
-    let _ = published::replay(db, head.id, &Trail::of_key(key), head.commit, visit).await?;
+    let _ = published::shifts(db, head, key, visit).await?;
     Ok((history.into(), has_more))
-}
-
-/// Of one commit's changes to a key, the last balance up to `day` decides that day's close. Without one, it is the
-/// opening stock, which the key's own event states last.
-fn cause_of_close(runs: &[KeyChanges], day: Day) -> EventCause {
-    let decides = |change: &Change| change.event_type().fact() == FactKind::Balance && change.day() <= Some(day);
-    let deciding = runs.iter().rfind(|run| run.changes.iter().any(decides));
-    (&deciding.unwrap_or(&runs[runs.len() - 1]).cause).into()
 }
 
 async fn add_causes(

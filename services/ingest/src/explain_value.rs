@@ -26,13 +26,13 @@ pub async fn explain_value(
     }
     let trail = Trail::of_item(db, head, item).await?;
     let (facts, gaps) = published::item_facts(db, head.id, &trail, head.commit).await?;
-    past::require_events(db, head, &trail.subject, &gaps, head.commit).await?;
+    past::require_events(db, head, trail.subject(), &gaps, head.commit).await?;
     let (Some(state), Some(value)) = (&facts.state, facts.value_on(day)) else { return Ok(None) };
 
     let mut story = Story {
         day,
         carried_from: facts.values.within(..=day).last().map(|(day, _)| *day),
-        untrue: published::untrue_commits(db, head.id, &trail.subject, &gaps).await?,
+        untrue: published::untrue_commits(db, head.id, trail.subject(), &gaps).await?,
         facts: ItemFacts::default(),
         statements: VecDeque::new(),
         has_more: false,

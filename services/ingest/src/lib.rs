@@ -3,6 +3,7 @@
 //! The dependencies run one way: `routes` → `writer` → `store`. A write waits in its ledger's queue, and is then
 //! committed by `writer/commit.rs`. A `worker` sends reruns down the same path.
 
+mod checkpointer;
 mod explain;
 mod explain_value;
 mod gauges;
@@ -72,6 +73,9 @@ pub async fn start(
     }
     service.background(idempotency::keep_tidy(service.pool.clone()));
     service.background(purger::run(service.pool.clone()));
+
+    let (pool, writer) = (service.pool.clone(), ingest.writer.clone());
+    service.background(async move { checkpointer::run(pool, writer.samples()).await });
 
     let (routes, document) = routes::all();
     let routes = routes.route_layer(from_fn_with_state(Arc::new(Reads::new(&service)), routes::take_turns));

@@ -8,7 +8,7 @@ use sqlx::PgConnection;
 use crate::problems::damaged_history;
 use crate::store::ledgers::Head;
 use crate::store::published::{Gaps, Trail};
-use crate::store::{keys, losses, published, reruns};
+use crate::store::{checkpoints, keys, losses, published, reruns};
 
 /// Counting this many records takes a few milliseconds.
 const CHEAP_TO_COUNT: i64 = 100_000;
@@ -20,6 +20,50 @@ pub async fn facts_at(db: &mut PgConnection, head: &Head, key: &Key, commit: Com
     Ok(facts)
 }
 
+/// Reads the past of many keys, in slices that grow and shrink with the keys' events.
+pub struct Slices {
+    size: usize,
+}
+
+impl Slices {
+    pub const MAX_KEYS: usize = 1_024;
+    /// Bounds a slice's memory.
+    const MAX_EVENTS: usize = 200_000;
+
+    pub fn new() -> Self {
+        Self { size: 64 }
+    }
+
+    /// The facts of the first few of some sorted keys, after a commit.
+    pub async fn next(
+        &mut self,
+        db: &mut PgConnection,
+        head: &Head,
+        keys: &[Key],
+        commit: Commit,
+    ) -> Result<Vec<Facts>, Problem> {
+        // A key with checkpoints is quicker by itself.
+        let checkpointed = checkpoints::first_key_from(db, head.id, &keys[0]).await?;
+        let plain = checkpointed.map_or(keys.len(), |checkpointed| keys.partition_point(|key| *key < checkpointed));
+        while self.size.min(plain) > 1 {
+            let slice = &keys[..self.size.min(plain)];
+            let (facts, replayed) = published::facts_together(db, head.id, slice, commit, Self::MAX_EVENTS).await?;
+            // Whether a gap matters differs from key to key.
+            if !replayed.gaps.is_empty() {
+                self.size = 1;
+                break;
+            }
+            let half_full = slice.len() * Self::MAX_EVENTS / (2 * replayed.events).max(1);
+            self.size = half_full.clamp(1, Self::MAX_KEYS.min(self.size * 4));
+            if replayed.events <= Self::MAX_EVENTS {
+                return Ok(facts);
+            }
+        }
+        self.size = self.size.max(2);
+        Ok(vec![facts_at(db, head, &keys[0], commit).await?])
+    }
+}
+
 /// An item's facts after a commit.
 pub async fn item_facts_at(
     db: &mut PgConnection,
@@ -29,7 +73,7 @@ pub async fn item_facts_at(
 ) -> Result<ItemFacts, Problem> {
     let trail = Trail::of_item(db, head, item).await?;
     let (facts, gaps) = published::item_facts(db, head.id, &trail, commit).await?;
-    require_events(db, head, &trail.subject, &gaps, commit).await?;
+    require_events(db, head, trail.subject(), &gaps, commit).await?;
     Ok(facts)
 }
 
@@ -54,20 +98,29 @@ pub async fn require_events(
 }
 
 /// A replay finds a key's commits by its records, and so would pass over one whose record is lost. The records are
-/// counted if that is cheap, or if the key's events don't add up to its pages.
-pub async fn require_records(db: &mut PgConnection, head: &Head, key: &Key) -> Result<(), Problem> {
-    if head.records <= CHEAP_TO_COUNT || !events_agree_with_pages(db, head, key).await? {
+/// counted if that is cheap, or if the key's events don't add up to its pages. `published` is the key at the head.
+pub async fn require_records(db: &mut PgConnection, head: &Head, key: &Key, published: &Facts) -> Result<(), Problem> {
+    if head.records <= CHEAP_TO_COUNT || !agrees_with_pages(db, head, key, published).await? {
         require_all_records(db, head).await?;
     }
     Ok(())
+}
+
+/// The same, for a caller that has no use for the key's present facts.
+pub async fn require_records_of(db: &mut PgConnection, head: &Head, key: &Key) -> Result<(), Problem> {
+    if head.records <= CHEAP_TO_COUNT {
+        return require_all_records(db, head).await;
+    }
+    let (published, _) = published::facts(db, head.id, key, head.commit).await?;
+    require_records(db, head, key, &published).await
 }
 
 pub async fn require_all_records(db: &mut PgConnection, head: &Head) -> Result<(), Problem> {
     losses::census(db, head.id).await?.check().map_err(damaged_history)
 }
 
-async fn events_agree_with_pages(db: &mut PgConnection, head: &Head, key: &Key) -> sqlx::Result<bool> {
-    let (published, _) = published::facts(db, head.id, key, head.commit).await?;
+async fn agrees_with_pages(db: &mut PgConnection, head: &Head, key: &Key, published: &Facts) -> sqlx::Result<bool> {
     let tail = keys::tail(db, head.id, key, Tail::ALL_PAGES).await?;
-    Ok(Page::results(&tail.pages) == Ok(published.timeline) && tail.row.map(|row| row.state) == published.state)
+    let has_same_state = tail.row.map(|row| row.state) == published.state;
+    Ok(has_same_state && Page::results(&tail.pages).as_ref() == Ok(&published.timeline))
 }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use refold_platform::Problem;
 use refold_platform::http::Streams;
 use refold_protocol::{LedgerName, Zone};
 use sqlx::PgPool;
 use tokio::sync::Notify;
 
-use crate::store::ledgers;
+use crate::store::ledgers::{self, Head};
 use crate::writer::Writer;
 
 pub type Shared = axum::extract::State<Arc<Ingest>>;
@@ -26,7 +27,7 @@ impl Ingest {
     pub async fn zone(&self, ledger: &LedgerName) -> Result<Zone, Problem> {
         match self.writer.fixed_zone(ledger) {
             Some(zone) => Ok(zone),
-            None => Ok(ledgers::head(&mut *self.pool.acquire().await?, ledger).await?.time_zone),
+            None => Ok(self.head(ledger).await?.time_zone),
         }
     }
 
@@ -35,6 +36,11 @@ impl Ingest {
         if self.writer.was_valued(ledger) {
             return Ok(true);
         }
-        Ok(ledgers::head(&mut *self.pool.acquire().await?, ledger).await?.valuation().is_some())
+        Ok(self.head(ledger).await?.valuation().is_some())
+    }
+
+    /// Boxed, or every write's future would have room for a query that few of them make.
+    fn head<'a>(&'a self, ledger: &'a LedgerName) -> BoxFuture<'a, Result<Head, Problem>> {
+        Box::pin(async move { ledgers::head(&mut *self.pool.acquire().await?, ledger).await })
     }
 }

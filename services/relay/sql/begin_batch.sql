@@ -1,7 +1,7 @@
--- Stores the batch that is about to be sent, and says where it goes.
+-- Stores the batches that are about to be sent, and says where they go.
 UPDATE ledger.subscriptions
-SET batch_key = $5,
-    batch_through = $6,
+SET batch_keys = $5,
+    batch_ends = $6,
     batch_head = $7,
     batch_cut_at = $8,
     next_attempt_at = NULL

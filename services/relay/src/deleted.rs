@@ -30,7 +30,7 @@ async fn deliver_some(relay: &Relay) -> sqlx::Result<()> {
 }
 
 pub async fn deliver(relay: &Relay, deletion: &Deletion) -> sqlx::Result<Sent> {
-    let sent = relay.sender.send_deletion(&relay.view, deletion).await;
+    let sent = relay.sender.send_to_view(&relay.view, "deletions", deletion).await;
     if sent.error.is_none() {
         deletions::settle(&relay.pool, deletion).await?;
     }

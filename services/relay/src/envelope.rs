@@ -2,7 +2,9 @@
 
 use bytes::Bytes;
 use refold_api::relay::Format;
-use refold_protocol::{Batch, Delivery, Event, Instant, LedgerName, Sequence, SingleDelivery, SingleEvent, Zone};
+use refold_protocol::{
+    Batch, Delivery, Event, EventMark, Instant, LedgerName, Sequence, SingleDelivery, SingleEvent, Zone,
+};
 
 use crate::batch::{Cut, End};
 
@@ -14,6 +16,7 @@ pub struct Envelope<'a> {
     pub epoch: i64,
     pub after: Sequence,
     pub head: Sequence,
+    pub complete_at: Option<EventMark>,
     pub timestamp: Instant,
 }
 
@@ -38,6 +41,7 @@ impl Envelope<'_> {
             commit_id: mark.map(|mark| mark.commit_id),
             settled: *through == mark.map_or(0, |mark| mark.sequence),
             head: self.head,
+            complete_at: self.complete_at,
             events: Vec::new(),
         };
         // `events` is the last field, so the body ends `[]}}`, and the events go between those brackets.

@@ -1,12 +1,12 @@
 //! Reads the position in the view's reply for signs that either database has been restored, or that an older consumer
 //! skipped values, and puts the view right.
 
-use refold_protocol::{Position, Sequence};
+use refold_protocol::{Commit, Position, Sequence};
 use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
 use crate::hints;
-use crate::store::leases::Held;
+use crate::store::held::Held;
 use crate::store::ledgers::{self, Head};
 use crate::store::outbox::{self, Damage};
 use crate::store::{deletions, marks, server, subscriptions};
@@ -19,7 +19,7 @@ pub struct Taken {
 }
 
 pub enum Outcome {
-    Sound,
+    Sound(Position),
     /// The cursor has been turned back, and a fresh courier takes over.
     Restarted,
     /// Why nothing more can be sent to the view for now.
@@ -51,13 +51,12 @@ impl Healer {
         let Ok(view) = serde_json::from_slice::<Position>(reply) else {
             return Ok(Outcome::Stuck("the reply holds no position; is this the consumer?".into()));
         };
-        let is_disowned = view.commit_id != taken.commit_id
-            && ledgers::disowns(&mut *pool.acquire().await?, held.ledger, view.commit, view.commit_id).await?;
-        let Some(Parting { reason, is_only_behind }) = parting(held, head, taken, &view, is_disowned) else {
-            return Ok(Outcome::Sound);
+        let disowned = disowned_commit(pool, held, taken, &view).await?;
+        let Some(Parting { reason, is_only_behind }) = parting(held, head, taken, &view, disowned) else {
+            return Ok(Outcome::Sound(view));
         };
         // Healing the view wipes out the evidence, so whatever else follows from it comes first.
-        if is_disowned {
+        if disowned.is_some() {
             report_rollback(&mut *pool.acquire().await?, held).await?;
         } else if is_only_behind {
             deletions::deliver_all_again(pool).await?;
@@ -93,6 +92,18 @@ impl Healer {
     }
 }
 
+/// The view rests on its last commit, and while it catches up also on the one that supersedes what was left out.
+async fn disowned_commit(pool: &PgPool, held: &Held, taken: Taken, view: &Position) -> sqlx::Result<Option<Commit>> {
+    let last = (view.commit_id != taken.commit_id).then_some((view.commit, view.commit_id));
+    let awaited = view.complete_at.filter(|mark| mark.sequence > 0).map(|mark| (mark.commit, mark.commit_id));
+    for (commit, commit_id) in last.into_iter().chain(awaited) {
+        if ledgers::disowns(&mut *pool.acquire().await?, held.ledger, commit, commit_id).await? {
+            return Ok(Some(commit));
+        }
+    }
+    Ok(None)
+}
+
 /// A rollback takes the whole database back, and any subscriber may have been ahead of its own ledger's view.
 async fn report_rollback(db: &mut PgConnection, view: &Held) -> sqlx::Result<()> {
     // If it was a failover, the roll call can tell more exactly.
@@ -104,13 +115,13 @@ async fn report_rollback(db: &mut PgConnection, view: &Held) -> sqlx::Result<()>
     Ok(())
 }
 
-fn parting(held: &Held, head: &Head, taken: Taken, view: &Position, is_disowned: bool) -> Option<Parting> {
+fn parting(held: &Held, head: &Head, taken: Taken, view: &Position, disowned: Option<Commit>) -> Option<Parting> {
     if view.epoch > held.epoch {
         let reason = format!("the view has epoch {}, above the subscription's {}", view.epoch, held.epoch);
         return Some(Parting { reason, is_only_behind: false });
     }
-    if is_disowned {
-        let reason = format!("the view holds a commit {} that is not the ledger's", view.commit);
+    if let Some(commit) = disowned {
+        let reason = format!("the view holds a commit {commit} that is not the ledger's");
         return Some(Parting { reason, is_only_behind: false });
     }
     if view.sequence < taken.through {

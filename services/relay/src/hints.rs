@@ -1,4 +1,4 @@
-//! Wake-ups from PostgreSQL's NOTIFY. They are only hints: whoever waits for one also polls.
+//! Wake-ups from PostgreSQL's NOTIFY. They are only hints: the supervisor and the pullers also poll.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -28,9 +28,16 @@ impl Hints {
     }
 
     fn heard(&self, payload: &str) {
-        let Ok(ledger) = payload.parse() else { return self.subscriptions.notify_one() };
+        match payload.parse() {
+            Ok(ledger) => self.wake(&ledger),
+            Err(_) => self.subscriptions.notify_one(),
+        }
+    }
+
+    /// Has whoever waits for a ledger look at it.
+    pub fn wake(&self, ledger: &LedgerName) {
         let mut ledgers = self.ledgers.lock().unwrap_or_else(PoisonError::into_inner);
-        let commits = ledgers.entry(ledger).or_insert_with(|| {
+        let commits = ledgers.entry(ledger.clone()).or_insert_with(|| {
             self.subscriptions.notify_one();
             watch::Sender::default()
         });

@@ -3,7 +3,7 @@
 use refold_platform::budget::{Budget, Share};
 use refold_protocol::Delivery;
 
-use crate::store::leases::Held;
+use crate::store::held::Held;
 
 pub struct InFlight {
     /// Apart, so that no receiver can hold the view back.

@@ -12,6 +12,7 @@ mod envelope;
 mod gauges;
 mod heal;
 mod hints;
+mod idle_views;
 mod in_flight;
 mod memory;
 mod options;
@@ -21,6 +22,7 @@ mod size_limit;
 mod state;
 mod store;
 mod stored;
+mod superseded;
 mod supervisor;
 mod targets;
 mod witness;
@@ -35,6 +37,7 @@ use refold_platform::{Api, Running, ServeOptions, Service, ServiceName, StartErr
 use tokio::net::TcpListener;
 use uuid::Uuid;
 
+use crate::idle_views::IdleViews;
 use crate::memory::Memory;
 pub use crate::options::{RelayOptions, View};
 use crate::sender::Sender;
@@ -57,6 +60,7 @@ pub async fn start(
         hints: Arc::default(),
         memory: Memory::default(),
         in_flight: Default::default(),
+        idle_views: IdleViews::new(),
         reads: Reads::new(&service),
         service: service.clone(),
         options,
@@ -65,6 +69,8 @@ pub async fn start(
     service.background(hints::listen(service.database.pool(1, Workload::Keyed), relay.hints.clone()));
     service.background(witness::run(relay.clone()));
     service.background(deleted::run(relay.clone()));
+    let checker = relay.clone();
+    service.background(async move { checker.idle_views.keep_checking(&checker.sender, &checker.view).await });
     service.tasks.spawn(supervisor::run(relay.clone()));
 
     let (routes, document) = routes::all();

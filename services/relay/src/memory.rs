@@ -2,42 +2,61 @@
 //! who was sent a commit that is lost.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use refold_protocol::CommitMark;
 use sqlx::PgConnection;
+use uuid::Uuid;
 
-use crate::store::leases::Held;
+use crate::store::held::Held;
+use crate::store::leases;
 use crate::store::ledgers::LedgerId;
 use crate::store::marks::{self, SentCommit};
 
 type ByLedger = HashMap<LedgerId, Vec<SentCommit>>;
 
-/// Every batch since the last check, and one from before it for each subscription.
 #[derive(Default)]
-pub struct Memory(Mutex<ByLedger>);
+pub struct Memory {
+    /// Every batch since the last check.
+    unchecked: Mutex<ByLedger>,
+    /// For each subscription, the highest commit that the database still had when it was checked.
+    checked: Mutex<ByLedger>,
+}
 
 impl Memory {
     pub fn note(&self, held: &Held, mark: CommitMark) {
         let CommitMark { commit, commit_id, .. } = mark;
         let sent = SentCommit { subscription: held.name.clone(), epoch: held.epoch, commit, commit_id };
-        self.lock().entry(held.ledger).or_default().push(sent);
+        self.unchecked.lock().entry(held.ledger).or_default().push(sent);
     }
 
     /// Marks each subscription that was sent something that the database has lost. Only one task may call this.
-    pub async fn check(&self, db: &mut PgConnection) -> sqlx::Result<()> {
-        let remembered = self.lock().clone();
-        for (ledger, sent) in remembered {
-            let kept = check_ledger(db, ledger, &sent).await?;
-            // Couriers have only added to the end meanwhile.
-            self.lock().entry(ledger).or_default().splice(..sent.len(), kept);
+    ///
+    /// `token` is what the last check left in the database. While that is still there, so is all that was sent before
+    /// it, and only the ledgers with later batches are looked at.
+    pub async fn check(&self, db: &mut PgConnection, relay: Uuid, token: &mut Option<Uuid>) -> sqlx::Result<()> {
+        let mut fresh = self.unchecked.lock().clone();
+        if fresh.is_empty() && self.checked.lock().is_empty() {
+            return Ok(());
         }
-        self.lock().retain(|_, sent| !sent.is_empty());
+        let new_token = Uuid::new_v4();
+        if !leases::swap_token(db, relay, token.take(), new_token).await? {
+            for ledger in self.checked.lock().keys() {
+                fresh.entry(*ledger).or_default();
+            }
+        }
+        for (ledger, fresh) in fresh {
+            let earlier = self.checked.lock().get(&ledger).cloned().unwrap_or_default();
+            let kept = check_ledger(db, ledger, &[earlier.as_slice(), &fresh].concat()).await?;
+            self.checked.lock().insert(ledger, kept);
+            // Couriers have only added to the end meanwhile.
+            self.unchecked.lock().entry(ledger).or_default().drain(..fresh.len());
+        }
+        for remembered in [&self.unchecked, &self.checked] {
+            remembered.lock().retain(|_, sent| !sent.is_empty());
+        }
+        *token = Some(new_token);
         Ok(())
-    }
-
-    fn lock(&self) -> MutexGuard<'_, ByLedger> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

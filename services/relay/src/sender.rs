@@ -8,8 +8,9 @@ use refold_api::transport::is_upload_reset;
 use refold_platform::http::{client, error_chain};
 use refold_platform::signing::Secret;
 use refold_platform::trust;
-use refold_protocol::{Deletion, Instant, Sequence};
+use refold_protocol::{Instant, Sequence};
 use reqwest::{Client, Response, header};
+use serde::Serialize;
 use tokio::time::timeout;
 use url::Url;
 use uuid::Uuid;
@@ -94,9 +95,10 @@ impl Sender {
         self.exchange(&view.webhooks(), &view.secret, to, key, body).await
     }
 
-    pub async fn send_deletion(&self, view: &View, deletion: &Deletion) -> Sent {
-        let url = format!("{}/deletions", view.webhooks());
-        let body = serde_json::to_vec(deletion).expect("a deletion is plain data");
+    /// Posts something other than a batch to one of the consumer's webhook routes.
+    pub async fn send_to_view(&self, view: &View, route: &str, message: &impl Serialize) -> Sent {
+        let url = format!("{}/{route}", view.webhooks());
+        let body = serde_json::to_vec(message).expect("a message is plain data");
         self.exchange(&url, &view.secret, &Destination::default(), Uuid::new_v4(), body.into()).await
     }
 

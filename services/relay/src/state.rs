@@ -8,6 +8,7 @@ use sqlx::PgPool;
 use uuid::Uuid;
 
 use crate::hints::Hints;
+use crate::idle_views::IdleViews;
 use crate::in_flight::InFlight;
 use crate::memory::Memory;
 use crate::options::{RelayOptions, View};
@@ -27,5 +28,6 @@ pub struct Relay {
     pub hints: Arc<Hints>,
     pub memory: Memory,
     pub in_flight: InFlight,
+    pub idle_views: IdleViews,
     pub reads: Reads,
 }

@@ -18,9 +18,14 @@ use crate::store::{leases, server};
 const UNWITNESSED: &str =
     "the database failed over without a synchronous standby, and not every relay has lived to say what it had sent";
 
+/// Looks. Checking all of the memory drops the subscriptions that are gone from it.
+const CHECK_ALL_EVERY: u32 = 3_600;
+
 struct Witness<'a> {
     relay: Uuid,
     memory: &'a Memory,
+    /// Left in the database by the last check of the memory.
+    token: Option<Uuid>,
     /// How long a roll call waits.
     patience: Duration,
     /// The count as this relay last saw it, once that includes its own start.
@@ -29,8 +34,11 @@ struct Witness<'a> {
 
 pub async fn run(relay: Arc<Relay>) {
     let patience = relay.service.options.stall_timeout * 2;
-    let mut witness = Witness { relay: relay.id, memory: &relay.memory, patience, relays_started: None };
-    loop {
+    let mut witness = Witness { relay: relay.id, memory: &relay.memory, token: None, patience, relays_started: None };
+    for looks in (0..CHECK_ALL_EVERY).cycle() {
+        if looks == 0 {
+            witness.token = None;
+        }
         let looking = async { witness.look(&mut *relay.service.pool.acquire().await?).await };
         if let Err(error) = looking.await {
             tracing::warn!(%error, "cannot check for a failover");
@@ -41,7 +49,7 @@ pub async fn run(relay: Arc<Relay>) {
 
 impl Witness<'_> {
     async fn look(&mut self, db: &mut PgConnection) -> sqlx::Result<()> {
-        self.memory.check(db).await?;
+        self.memory.check(db, self.relay, &mut self.token).await?;
         let server = server::observe(db).await?;
         if server.roll_call_seconds.is_some() {
             return self.answer(db).await;

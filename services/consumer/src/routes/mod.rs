@@ -46,6 +46,7 @@ pub(crate) fn all() -> (Router<Arc<Consumer>>, serde_json::Value) {
         .routes(routes!(ledgers::list_ledgers))
         .routes(routes!(webhooks::receive_batch))
         .routes(routes!(webhooks::receive_deletion))
+        .routes(routes!(webhooks::check_positions))
         .split_for_parts();
     (router, openapi::complete(document))
 }

@@ -1,13 +1,16 @@
 //! Where the relay delivers.
 
+use std::collections::HashMap;
+
 use axum::extract::State;
 use refold_platform::Problem;
 use refold_platform::http::{Reply, Submission};
-use refold_protocol::{Deletion, Delivery, Invalid, Position};
+use refold_protocol::{Deletion, Delivery, ExpectedPositions, Invalid, MovedViews, Position};
 
 use crate::delete::delete;
 use crate::receive::receive;
 use crate::state::Shared;
+use crate::store::ledgers;
 
 /// Receive a batch
 ///
@@ -48,4 +51,29 @@ pub async fn receive_deletion(State(consumer): Shared, submission: Submission) -
     consumer.secret.verify(&submission.headers, &submission.body)?;
     delete(&consumer, &submission.json()?).await?;
     Ok(Reply::no_content())
+}
+
+/// Check positions
+///
+/// The relay asks this once a minute about the ledgers that have nothing to deliver. It is signed as a batch is, and
+/// changes nothing.
+#[utoipa::path(post, path = "/v1/webhooks/positions", tag = "webhooks", security(()),
+    params(
+        ("webhook-id" = String, Header),
+        ("webhook-timestamp" = String, Header, description = "At most 5 minutes off"),
+        ("webhook-signature" = String, Header),
+    ),
+    request_body = ExpectedPositions,
+    responses((status = OK, description = "Those that are not where they were expected", body = MovedViews)))]
+pub async fn check_positions(State(consumer): Shared, submission: Submission) -> Result<Reply, Problem> {
+    consumer.secret.verify(&submission.headers, &submission.body)?;
+    let ExpectedPositions { views } = submission.json()?;
+    if views.len() > ExpectedPositions::MAX {
+        return Err(Problem::field("views", Invalid::new("too_many", "holds at most 1,000 ledgers")));
+    }
+    let names = Vec::from_iter(views.iter().map(|view| &view.ledger));
+    let found = ledgers::named(&mut *consumer.writes.acquire().await?, &names).await?;
+    let positions: HashMap<_, _> = found.into_iter().map(|ledger| (ledger.name, ledger.progress.highest())).collect();
+    let moved = views.into_iter().filter(|view| positions.get(&view.ledger) != Some(&view.position));
+    Ok(Reply::ok(&MovedViews { moved: moved.map(|view| view.ledger).collect() }))
 }

@@ -101,6 +101,22 @@ pub async fn get(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Optio
         .await
 }
 
+pub async fn named(db: &mut PgConnection, names: &[&LedgerName]) -> sqlx::Result<Vec<Ledger>> {
+    sqlx::query_as!(Ledger, "SELECT id, name, time_zone, progress FROM view.ledgers WHERE name = ANY ($1)", names as _)
+        .fetch_all(db)
+        .await
+}
+
+/// Those that have had more than one epoch.
+pub async fn resynced(db: &mut PgConnection) -> sqlx::Result<Vec<Ledger>> {
+    sqlx::query_as!(
+        Ledger,
+        "SELECT id, name, time_zone, progress FROM view.ledgers WHERE pass > 1 OR progress -> 'building' <> 'null'"
+    )
+    .fetch_all(db)
+    .await
+}
+
 pub async fn list(
     db: &mut PgConnection,
     only: Option<&LedgerName>,

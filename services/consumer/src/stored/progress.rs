@@ -1,9 +1,10 @@
 //! `view.ledgers.progress`. The column `pass` is generated from `served.pass`.
 
+use refold_protocol::EventMark;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::progress::{Fault, Pass, Progress, Stretch};
+use crate::progress::{CatchingUp, Fault, Pass, Progress, Stretch};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ProgressV1 {
@@ -28,6 +29,16 @@ struct PassV1 {
     /// A release that skips values also drops this field whenever it saves, even after the schema's upgrade. So where
     /// it is absent, all that has arrived may have gone to such a release.
     skipped_values_through: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    catching_up: Option<CatchingUpV1>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct CatchingUpV1 {
+    from: StretchV1,
+    sequence: i64,
+    commit: i64,
+    commit_id: Option<Uuid>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -60,19 +71,33 @@ impl From<ProgressV1> for Progress {
 }
 
 impl From<Pass> for PassV1 {
-    fn from(Pass { pass, epoch, lowest_head, run, beyond, skipped_values_through }: Pass) -> Self {
+    fn from(Pass { pass, epoch, lowest_head, run, beyond, skipped_values_through, catching_up }: Pass) -> Self {
         let beyond = beyond.into_iter().map(StretchV1::from).collect();
         let skipped_values_through = Some(skipped_values_through);
-        Self { pass, epoch, lowest_head, run: run.into(), beyond, skipped_values_through }
+        let catching_up = catching_up.map(CatchingUpV1::from);
+        Self { pass, epoch, lowest_head, run: run.into(), beyond, skipped_values_through, catching_up }
     }
 }
 
 impl From<PassV1> for Pass {
-    fn from(PassV1 { pass, epoch, lowest_head, run, beyond, skipped_values_through }: PassV1) -> Self {
+    fn from(PassV1 { pass, epoch, lowest_head, run, beyond, skipped_values_through, catching_up }: PassV1) -> Self {
         let furthest = beyond.last().unwrap_or(&run).through;
         let skipped_values_through = skipped_values_through.unwrap_or(furthest);
         let beyond = beyond.into_iter().map(Stretch::from).collect();
-        Self { pass, epoch, lowest_head, run: run.into(), beyond, skipped_values_through }
+        let catching_up = catching_up.map(CatchingUp::from);
+        Self { pass, epoch, lowest_head, run: run.into(), beyond, skipped_values_through, catching_up }
+    }
+}
+
+impl From<CatchingUp> for CatchingUpV1 {
+    fn from(CatchingUp { from, complete_at: EventMark { sequence, commit, commit_id } }: CatchingUp) -> Self {
+        Self { from: from.into(), sequence, commit, commit_id }
+    }
+}
+
+impl From<CatchingUpV1> for CatchingUp {
+    fn from(CatchingUpV1 { from, sequence, commit, commit_id }: CatchingUpV1) -> Self {
+        Self { from: from.into(), complete_at: EventMark { sequence, commit, commit_id } }
     }
 }
 
@@ -122,6 +147,7 @@ mod tests {
                 run: whole,
                 beyond: vec![],
                 skipped_values_through: 12,
+                catching_up: None,
             },
             building: Some(Pass {
                 pass: 2,
@@ -130,6 +156,7 @@ mod tests {
                 run: nothing,
                 beyond: vec![part],
                 skipped_values_through: 9,
+                catching_up: None,
             }),
             fault: Some(Fault { epoch: 500, detail: "two contents".into() }),
         };
@@ -138,6 +165,12 @@ mod tests {
         progress.served.skipped_values_through = 0;
         golden["served"]["skipped_values_through"] = json!(0);
         golden["building"]["skipped_values_through"] = json!(9);
+        assert_eq!(json!(ProgressV1::from(progress.clone())), golden);
+
+        let complete_at = EventMark { sequence: 20, commit: 4, commit_id: whole.commit_id };
+        progress.served.catching_up = Some(CatchingUp { from: nothing, complete_at });
+        golden["served"]["catching_up"] =
+            json!({ "from": golden["building"]["run"], "sequence": 20, "commit": 4, "commit_id": id });
         assert_eq!(json!(ProgressV1::from(progress.clone())), golden);
         assert_eq!(Progress::from(serde_json::from_value::<ProgressV1>(golden).unwrap()), progress);
     }

@@ -43,6 +43,10 @@ WITH commits AS (
     DELETE FROM ledger.outbox
     WHERE ledger = $1 AND ctid = ANY (ARRAY(SELECT ctid FROM ledger.outbox WHERE ledger = $1 LIMIT $2))
     RETURNING ledger
+), checkpoints AS (
+    DELETE FROM ledger.checkpoints
+    WHERE ledger = $1 AND ctid = ANY (ARRAY(SELECT ctid FROM ledger.checkpoints WHERE ledger = $1 LIMIT $2))
+    RETURNING ledger
 ), period_locks AS (
     DELETE FROM ledger.period_locks
     WHERE ledger = $1 AND ctid = ANY (ARRAY(SELECT ctid FROM ledger.period_locks WHERE ledger = $1 LIMIT $2))
@@ -76,6 +80,7 @@ SELECT
     OR EXISTS (SELECT FROM items)
     OR EXISTS (SELECT FROM item_pages)
     OR EXISTS (SELECT FROM outbox)
+    OR EXISTS (SELECT FROM checkpoints)
     OR EXISTS (SELECT FROM period_locks)
     OR EXISTS (SELECT FROM reruns)
     OR EXISTS (SELECT FROM quarantine)

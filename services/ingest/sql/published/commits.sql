@@ -1,5 +1,6 @@
--- Each commit after $4 and up to $5 that can have changed the item $2 at the locations $3, with the outbox rows that may
--- hold its events. The empty location stands for the whole item.
+-- Each commit after $4 and up to $5 that can have changed one of the keys ($2, $3), with the outbox rows that may hold
+-- their events. Their items lie from $6 to $7. The empty location stands for the whole item.
+WITH wanted (item, location) AS (SELECT unnest($2::text[]), unnest($3::text[]))
 SELECT
     touched.commit AS "commit!",
     c.committed_at AS "committed_at?",
@@ -8,24 +9,28 @@ SELECT
     o.rows
 FROM (
     SELECT r.commit
-    FROM unnest($3::text[]) AS wanted (location)
+    FROM wanted
     CROSS JOIN LATERAL (
-        (SELECT id FROM ledger.records WHERE ledger = $1 AND item = $2 AND location = wanted.location ORDER BY day)
+        (SELECT id FROM ledger.records WHERE ledger = $1 AND item = wanted.item AND location = wanted.location ORDER BY day)
         UNION
-        (SELECT id FROM ledger.records WHERE ledger = $1 AND item = $2 AND to_location = wanted.location ORDER BY day)
+        (SELECT id FROM ledger.records WHERE ledger = $1 AND item = wanted.item AND to_location = wanted.location ORDER BY day)
     ) named
     CROSS JOIN LATERAL (SELECT commit FROM ledger.records WHERE ledger = $1 AND id = named.id OFFSET 0) r
     UNION
-    SELECT commit FROM ledger.settings WHERE ledger = $1 AND item = $2 AND location = ANY ($3)
+    SELECT s.commit
+    FROM wanted
+    CROSS JOIN LATERAL (
+        SELECT commit FROM ledger.settings WHERE ledger = $1 AND item = wanted.item AND location = wanted.location OFFSET 0
+    ) s
     UNION
-    SELECT commit FROM ledger.item_settings WHERE ledger = $1 AND item = $2 AND '' = ANY ($3)
+    SELECT commit FROM ledger.item_settings WHERE ledger = $1 AND item BETWEEN $6 AND $7 AND '' = ANY ($3)
     UNION
-    SELECT commit FROM ledger.reruns WHERE ledger = $1 AND item = $2 AND location = ANY ($3) AND events > 0
+    SELECT commit FROM ledger.reruns WHERE ledger = $1 AND item BETWEEN $6 AND $7 AND location = ANY ($3) AND events > 0
     UNION
     -- Lost input may have named any key.
     SELECT commit FROM ledger.losses WHERE ledger = $1 AND (records > 0 OR settings > 0)
     UNION
-    -- If a lost record may have changed this item, so may a later revision of it that names another key or none.
+    -- If a lost record may have changed these items, so may a later revision of it that names another key or none.
     SELECT later.commit
     FROM ledger.losses loss
     CROSS JOIN LATERAL (
@@ -34,14 +39,14 @@ FROM (
     CROSS JOIN LATERAL (
         SELECT FROM ledger.outbox
         WHERE ledger = $1 AND through > c.after AND through <= c.sequence
-          AND ($2 BETWEEN first_item AND last_item OR first_item = '')
+          AND (first_item <= $7 AND last_item >= $6 OR first_item = '')
         LIMIT 1
     ) changed
     CROSS JOIN LATERAL (
         SELECT commit FROM ledger.outbox
         WHERE ledger = $1 AND through > c.sequence
           AND through <= (SELECT sequence FROM ledger.commits WHERE ledger = $1 AND commit = loss.accepted_after)
-          AND $2 BETWEEN first_item AND last_item
+          AND first_item <= $7 AND last_item >= $6
         OFFSET 0
     ) later
     WHERE loss.ledger = $1 AND loss.records > 0
@@ -53,7 +58,7 @@ CROSS JOIN LATERAL (
     SELECT
         sum(through - after)::bigint AS events,
         bool_or(first_item = '') AS is_lost,
-        array_agg(events ORDER BY through) FILTER (WHERE $2 BETWEEN first_item AND last_item) AS rows
+        array_agg(events ORDER BY through) FILTER (WHERE first_item <= $7 AND last_item >= $6) AS rows
     FROM ledger.outbox
     WHERE ledger = $1 AND through > c.after AND through <= c.sequence
 ) o

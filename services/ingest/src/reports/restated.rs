@@ -82,7 +82,7 @@ impl Restated {
         let trail = Trail::of_item(db, &at.head, item).await?;
         let gaps = published::replay(db, at.head.id, &trail, at.commit, |said| restated.hear(said, since)).await?;
         for commit in [since, at.commit] {
-            past::require_events(db, &at.head, &trail.subject, &gaps, commit).await?;
+            past::require_events(db, &at.head, trail.subject(), &gaps, commit).await?;
         }
         Ok(restated)
     }

@@ -59,7 +59,7 @@ pub async fn list_balances(
     let head = ledgers::head(&mut db, &ledger).await?;
     let (facts, commit, sequence) = if as_of.is_given() {
         let then = as_of.resolve(&mut db, &head).await?;
-        past::require_records(&mut db, &head, &key).await?;
+        past::require_records_of(&mut db, &head, &key).await?;
         (past::facts_at(&mut db, &head, &key, then.commit).await?, then.commit, then.sequence)
     } else {
         (present::facts_in(&mut db, head.id, &key, span, rows).await?, head.commit, head.sequence)

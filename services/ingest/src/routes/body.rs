@@ -55,13 +55,11 @@ impl<T: Weigh> Entries<T> {
                 .map_err(Submission::malformed)?
                 .iter()
                 .try_for_each(|object| entries.push_json(object.get(), &read))?;
-        } else if ["application/x-ndjson", "application/ndjson", "application/jsonl"]
-            .contains(&&*submission.media_type())
-        {
+        } else if submission.is_one_of(&["application/x-ndjson", "application/ndjson", "application/jsonl"]) {
             let lines = submission.text()?.lines().map(str::trim_ascii);
             lines.filter(|line| !line.is_empty()).try_for_each(|line| entries.push_json(line, &read))?;
         } else if let Some(table) = table
-            && ["text/csv", "text/tab-separated-values"].contains(&&*submission.media_type())
+            && submission.is_one_of(&["text/csv", "text/tab-separated-values"])
         {
             entries.push_table(
                 &submission.body,

@@ -12,6 +12,7 @@ use refold_protocol::{Change, Commit, Damage, FactLine, Facts, Key, LedgerName, 
 use sqlx::PgConnection;
 
 use super::as_of::AsOf;
+use crate::past::Slices;
 use crate::problems::damaged_history;
 use crate::state::Shared;
 use crate::store::keys::KeyRange;
@@ -57,12 +58,14 @@ pub async fn get_snapshot(
 }
 
 async fn write_keys(db: &mut PgConnection, head: &Head, past: Option<Commit>, sink: &mut Sink) -> Result<(), Problem> {
+    let limit = if past.is_some() { Slices::MAX_KEYS as i64 } else { KEYS_AT_ONCE };
+    let mut slices = Slices::new();
     let mut after = None;
     loop {
-        let range = KeyRange { filter: &KeyFilter::default(), after: after.as_ref(), limit: KEYS_AT_ONCE };
+        let range = KeyRange { filter: &KeyFilter::default(), after: after.as_ref(), limit };
         let mut keys = keys::known(db, head.id, range).await?;
         match past {
-            Some(commit) => write_published(db, head, &keys, commit, sink).await?,
+            Some(commit) => write_published(db, head, &keys, commit, &mut slices, sink).await?,
             None => write_stored(db, head, &keys, sink).await?,
         }
         after = keys.pop();
@@ -128,12 +131,18 @@ async fn write_stored(db: &mut PgConnection, head: &Head, keys: &[Key], sink: &m
 async fn write_published(
     db: &mut PgConnection,
     head: &Head,
-    keys: &[Key],
+    mut keys: &[Key],
     through: Commit,
+    slices: &mut Slices,
     sink: &mut Sink,
 ) -> Result<(), Problem> {
-    for key in keys {
-        write_facts(sink, key, past::facts_at(db, head, key, through).await?.into_changes()).await?;
+    while !keys.is_empty() {
+        let slice = slices.next(db, head, keys, through).await?;
+        let rest = &keys[slice.len()..];
+        for (key, facts) in keys.iter().zip(slice) {
+            write_facts(sink, key, facts.into_changes()).await?;
+        }
+        keys = rest;
     }
     Ok(())
 }

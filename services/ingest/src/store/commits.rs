@@ -2,6 +2,8 @@
 
 use refold_api::ingest::Standing;
 use refold_engine::{Piece, Prepared, Rows};
+use refold_platform::http::Reply;
+use refold_platform::idempotency::Claim;
 use refold_protocol::{Commit, Instant, Sequence, outbox};
 use sqlx::{PgConnection, query, query_as, query_file, query_scalar};
 use uuid::Uuid;
@@ -19,10 +21,53 @@ pub struct NewCommit<'a> {
     /// One for each request of the group.
     pub origins: &'a [Origin],
     pub backfill: bool,
+    /// To Idempotency-Keys that are assumed to be new.
+    pub replies: &'a [(&'a Claim, Reply)],
+    pub footprint: Option<&'a [i32]>,
+    /// It may follow other commits than it was decided after, if their footprints are apart from its own.
+    pub may_rebase: bool,
+}
+
+/// Where a commit has left the head. Unless it was rebased, that is where it was meant to.
+#[derive(sqlx::Type)]
+#[sqlx(type_name = "ledger.stored_commit")]
+pub struct StoredCommit {
+    pub committed_at: Instant,
+    pub commit: Commit,
+    pub sequence: Sequence,
+    pub records: i64,
+}
+
+impl StoredCommit {
+    /// `meant` is the head as the commit was decided to leave it.
+    pub fn applied_to(&self, meant: &Head) -> Head {
+        let mut head = meant.clone();
+        head.commit = self.commit;
+        head.sequence = self.sequence;
+        head.records = self.records;
+        head
+    }
 }
 
 #[derive(sqlx::Encode)]
-struct HeadArgument {
+struct ReplyArgument<'a> {
+    ledger: &'a str,
+    sender: &'a str,
+    key: &'a str,
+    fingerprint: &'a [u8],
+    status: i16,
+    body: &'a [u8],
+}
+composite!(ReplyArgument<'_>, "ledger.new_reply");
+
+impl<'a> ReplyArgument<'a> {
+    fn new((Claim { ledger, sender, key, fingerprint }, reply): &'a (&'a Claim, Reply)) -> Self {
+        Self { ledger, sender, key, fingerprint, status: reply.status.as_u16() as i16, body: &reply.body }
+    }
+}
+
+#[derive(sqlx::Encode)]
+struct HeadArgument<'a> {
     previous_stamp: Uuid,
     commit_id: Uuid,
     commit: Commit,
@@ -32,13 +77,15 @@ struct HeadArgument {
     settings: i64,
     blocked_keys: i64,
     backfill: bool,
+    footprint: Option<&'a [i32]>,
+    may_rebase: bool,
 }
-composite!(HeadArgument, "ledger.new_commit");
+composite!(HeadArgument<'_>, "ledger.new_commit");
 
-/// Takes the head's lock, stores the commit and gives its time. If the head's stamp is no longer that of `before`,
-/// or an id that was assumed to be new is not, it stores nothing and gives `None`.
-pub async fn store(db: &mut PgConnection, new: &NewCommit<'_>) -> sqlx::Result<Option<Instant>> {
-    let NewCommit { before, after, prepared, origins, backfill } = *new;
+/// Takes the head's lock, and stores the commit. If the head has moved from `before` in a way that matters to it,
+/// or an id or a key that was assumed to be new is not, it stores nothing and gives `None`.
+pub async fn store(db: &mut PgConnection, new: &NewCommit<'_>) -> sqlx::Result<Option<StoredCommit>> {
+    let NewCommit { before, after, prepared, origins, backfill, replies, footprint, may_rebase } = *new;
     let head = HeadArgument {
         previous_stamp: before.stamp,
         commit_id: after.stamp,
@@ -49,14 +96,18 @@ pub async fn store(db: &mut PgConnection, new: &NewCommit<'_>) -> sqlx::Result<O
         settings: after.settings,
         blocked_keys: after.blocked_keys,
         backfill,
+        footprint,
+        may_rebase,
     };
     let outbox: Vec<_> = prepared.outbox.iter().map(OutboxArgument::new).collect();
     let rows = Arguments::new(&prepared.rows, origins);
-    query_scalar!(
-        "SELECT ledger.store_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+    let replies: Vec<_> = replies.iter().map(ReplyArgument::new).collect();
+    let store = query_scalar!(
+        r#"SELECT ledger.store_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) AS "stored: StoredCommit""#,
         before.id,
         head as _,
         &prepared.assumed_new_ids as _,
+        replies as _,
         outbox as _,
         rows.records as _,
         rows.settings as _,
@@ -66,9 +117,11 @@ pub async fn store(db: &mut PgConnection, new: &NewCommit<'_>) -> sqlx::Result<O
         rows.documents as _,
         rows.changesets as _,
         ItemRowsArgument::new(&prepared.rows, origins) as _,
-    )
-    .fetch_one(db)
-    .await
+    );
+    match store.fetch_one(db).await {
+        Err(sqlx::Error::Database(error)) if error.constraint() == Some("replies_pkey") => Ok(None),
+        stored => stored,
+    }
 }
 
 /// Stores a piece of the commit that will follow `head`. The caller holds the ledger's lock.
@@ -126,6 +179,22 @@ async fn store_events(db: &mut PgConnection, head: &Head, rows: &[outbox::Row]) 
     .execute(db)
     .await?;
     Ok(())
+}
+
+/// The commit that was to lead to `head`, if it is stored. A rebase gives it a higher number.
+pub async fn find(db: &mut PgConnection, head: &Head) -> sqlx::Result<Option<StoredCommit>> {
+    query_as!(
+        StoredCommit,
+        "SELECT committed_at, commit, sequence, records FROM ledger.commits
+         WHERE ledger = $1 AND commit >= $2 AND commit_id = $3
+         ORDER BY commit
+         LIMIT 1",
+        head.id,
+        head.commit,
+        head.stamp,
+    )
+    .fetch_optional(db)
+    .await
 }
 
 pub async fn standing(db: &mut PgConnection, ledger: LedgerId, commit: Commit) -> sqlx::Result<Option<Standing>> {

@@ -7,6 +7,7 @@
 pub mod accounts;
 pub mod changes;
 pub mod changesets;
+pub mod checkpoints;
 pub mod commits;
 pub mod conflicts;
 pub mod deletions;

@@ -2,7 +2,7 @@
 
 use futures_util::Stream;
 use refold_protocol::Sequence;
-use sqlx::{PgConnection, query_as};
+use sqlx::{PgConnection, query_as, query_scalar};
 
 use super::LedgerId;
 
@@ -30,4 +30,15 @@ pub fn between(
         through,
     )
     .fetch(db)
+}
+
+/// The packed row that holds one event, or if that is missing, the next.
+pub async fn holding(db: &mut PgConnection, ledger: LedgerId, event: Sequence) -> sqlx::Result<Option<Vec<u8>>> {
+    query_scalar!(
+        "SELECT events FROM ledger.outbox WHERE ledger = $1 AND through >= $2 ORDER BY through LIMIT 1",
+        ledger,
+        event
+    )
+    .fetch_optional(db)
+    .await
 }

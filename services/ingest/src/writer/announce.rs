@@ -13,6 +13,9 @@ use refold_protocol::LedgerName;
 use sqlx::PgPool;
 use tokio::sync::Notify;
 
+/// Between two hints. Each costs the server a transaction.
+const PAUSE: Duration = Duration::from_millis(8);
+
 #[derive(Default)]
 pub struct Announcer {
     moved: Mutex<BTreeSet<LedgerName>>,
@@ -41,7 +44,7 @@ impl Announcer {
                 moved as _,
             );
             let _ = notify.execute(&pool).await;
-            tokio::time::sleep(Duration::from_millis(4)).await;
+            tokio::time::sleep(PAUSE).await;
         }
     }
 }

@@ -5,12 +5,14 @@ use itertools::Itertools;
 use refold_api::ingest::{RecordResult, RecordsWritten, Written};
 use refold_engine::{Accepted, Input, Judged, KEPT_EVENTS, Prepared, Refusal};
 use refold_platform::http::Reply;
+use refold_platform::idempotency::Claim;
 use refold_protocol::outbox::{self, Contents};
 use refold_protocol::{CommitMark, Event, Outcome};
 
 use super::refusals::refused;
-use super::store::Stored;
+use super::stored::Stored;
 use super::write::{Answer, Write};
+use crate::store::ledgers::Head;
 
 pub fn answer(writes: &[&Write], prepared: &Prepared, stored: &Stored) -> Vec<Answer> {
     let answer = |(write, verdict): (&&Write, &Result<Accepted, Refusal>)| match verdict {
@@ -18,6 +20,15 @@ pub fn answer(writes: &[&Write], prepared: &Prepared, stored: &Stored) -> Vec<An
         Err(refusal) => Err(refused(write, refusal)),
     };
     writes.iter().zip(&prepared.verdicts).map(answer).collect()
+}
+
+/// The replies to the group's Idempotency-Keys, as they will be once its commit has led to `head`.
+pub fn replies_to_keep<'a>(writes: &[&'a Write], prepared: &Prepared, head: &Head) -> Vec<(&'a Claim, Reply)> {
+    let stored = Stored::at(head.clone());
+    let keyed = |(write, verdict): (&&'a Write, &Result<Accepted, Refusal>)| {
+        Some((write.claim.as_ref()?, reply(write, verdict.as_ref().ok()?, prepared, &stored)))
+    };
+    writes.iter().zip(&prepared.verdicts).filter_map(keyed).collect()
 }
 
 fn reply(write: &Write, accepted: &Accepted, prepared: &Prepared, stored: &Stored) -> Reply {

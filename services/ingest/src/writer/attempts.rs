@@ -11,6 +11,7 @@ use super::announce::Announcer;
 use super::cache::Streak;
 use super::commit::{Answered, Outcome, commit};
 use super::failure::{Failure, problem};
+use super::samples::Samples;
 use super::screen::screen;
 use super::session::{Resources, Session};
 use super::tally::tally;
@@ -28,6 +29,7 @@ const QUICK_FAILURE: Duration = Duration::from_secs(1);
 pub struct Committer {
     pub resources: Resources,
     pub announcer: Arc<Announcer>,
+    pub samples: Samples,
 }
 
 impl Committer {
@@ -78,13 +80,14 @@ impl Committer {
 
     async fn optimistic_then_locked(&self, ledger: &LedgerName, group: &[Write]) -> Result<Vec<Answer>, Failure> {
         let is_large = group.iter().map(Write::len).sum::<usize>() > LARGE;
-        // Ending a conflict may queue rebuilds, which takes a transaction.
         if !is_large
             && !group.iter().any(Write::needs_transaction)
-            && let Some(guess) = self.resources.cache.guess(ledger).filter(|head| head.blocked_keys == 0)
+            && let Some(guess) = self.resources.cache.guess(ledger, group.iter().all(Write::may_be_rebased))
         {
             let session = Session::optimistic(&self.resources, ledger, guess).await?;
-            match self.attempt(session, ledger, group).await {
+            let attempt = self.attempt(session, ledger, group).await;
+            self.resources.cache.note_guess(ledger, matches!(attempt, Ok(Some(_))));
+            match attempt {
                 Ok(Some(answers)) => return Ok(answers),
                 Err(failure) if failure.is_of_database() => return Err(failure),
                 // Even damage, or too much work, may come of reading the ledger while it moved.
@@ -118,6 +121,7 @@ impl Committer {
 
         let outcome = commit(&mut session, &writes).await;
         let streak = session.streak;
+        let head_before = session.head.clone();
         if !outcome.as_ref().is_err_and(Failure::is_of_database) {
             // If this fails, the connection is closed, and that rolls back as well.
             let _ = session.close().await;
@@ -129,8 +133,10 @@ impl Committer {
             tally(&writes, &prepared, started.elapsed());
             if prepared.is_commit {
                 self.announcer.announce(ledger);
+                self.samples.offer(ledger, &head_before, &stored.head);
             }
-            let streak = if prepared.lacks_tails { Streak::new() } else { streak };
+            let was_rebased = stored.head.commit > head_before.commit + 1;
+            let streak = if prepared.lacks_tails || was_rebased { Streak::new() } else { streak };
             self.resources.cache.keep(ledger, streak, stored.head, prepared);
         }
         let mut answers = answers.into_iter();

@@ -18,6 +18,8 @@ use crate::store::ledgers::Head;
 const BYTES: u64 = 24 << 20;
 /// Some 10,000 items, which take more than their keys.
 const ITEM_BYTES: u64 = 16 << 20;
+/// The groups that are left to the lock after so many failed rebases in a row. One failure may be chance.
+const GROUPS_TO_WAIT: [u32; 9] = [0, 0, 1, 2, 4, 8, 16, 32, 64];
 
 /// An unbroken series of a ledger's commits, all made by this process. Whatever else changes the ledger ends it, and
 /// the tails kept under it are never asked for again.
@@ -39,9 +41,13 @@ pub struct Cache {
 struct LastHead {
     head: Head,
     streak: Streak,
-    /// The last group found the head as the one before had left it. Replicas that take turns would mostly guess
-    /// wrong, so they keep to the lock.
+    /// No group has begun since, so this process has not moved the head.
+    is_unused: bool,
+    /// The last group found the head as the one before had left it.
     was_undisturbed: bool,
+    /// Rebases that have failed in a row, and the groups that are left to the lock before the next is tried.
+    failed_rebases: usize,
+    groups_to_wait: u32,
     kept_at: Instant,
 }
 
@@ -52,11 +58,28 @@ impl Cache {
         Self { heads: Mutex::default(), tails, item_tails }
     }
 
-    /// Where the head probably is. There is one guess for each [`Self::keep`].
-    pub fn guess(&self, ledger: &LedgerName) -> Option<Head> {
+    /// A head that is worth deciding a group on without the lock. There is one guess for each [`Self::keep`].
+    ///
+    /// While replicas take turns, that is only so for a group that can be rebased, and not if they write the same keys.
+    pub fn guess(&self, ledger: &LedgerName, may_be_rebased: bool) -> Option<Head> {
         let mut heads = self.heads.lock();
         let last = heads.get_mut(ledger)?;
-        std::mem::take(&mut last.was_undisturbed).then(|| last.head.clone())
+        let is_promising = last.was_undisturbed || may_be_rebased && last.groups_to_wait == 0;
+        last.groups_to_wait = last.groups_to_wait.saturating_sub(1);
+        (std::mem::take(&mut last.is_unused) && is_promising).then(|| last.head.clone())
+    }
+
+    /// Says whether the last guess led to a commit.
+    pub fn note_guess(&self, ledger: &LedgerName, was_good: bool) {
+        if let Some(last) = self.heads.lock().get_mut(ledger) {
+            last.failed_rebases = if was_good { 0 } else { (last.failed_rebases + 1).min(GROUPS_TO_WAIT.len() - 1) };
+            last.groups_to_wait = GROUPS_TO_WAIT[last.failed_rebases];
+        }
+    }
+
+    /// Whether another replica committed just before the last group here.
+    pub fn is_shared(&self, ledger: &LedgerName) -> bool {
+        self.heads.lock().get(ledger).is_some_and(|last| !last.was_undisturbed)
     }
 
     pub fn id(&self, ledger: &LedgerName) -> Option<LedgerId> {
@@ -101,8 +124,17 @@ impl Cache {
             self.item_tails.insert((streak, item), tail);
         }
         let mut heads = self.heads.lock();
-        let was_undisturbed = heads.get(ledger).is_none_or(|last| last.streak == streak);
-        heads.insert(ledger.clone(), LastHead { head, streak, was_undisturbed, kept_at: Instant::now() });
+        let last = heads.get(ledger);
+        let kept = LastHead {
+            head,
+            streak,
+            is_unused: true,
+            was_undisturbed: last.is_none_or(|last| last.streak == streak),
+            failed_rebases: last.map_or(0, |last| last.failed_rebases),
+            groups_to_wait: last.map_or(0, |last| last.groups_to_wait),
+            kept_at: Instant::now(),
+        };
+        heads.insert(ledger.clone(), kept);
     }
 }
 

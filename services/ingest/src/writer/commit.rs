@@ -7,7 +7,8 @@ use super::failure::Failure;
 use super::heavy;
 use super::load::load;
 use super::session::Session;
-use super::store::{Stored, store};
+use super::store::store;
+use super::stored::Stored;
 use super::write::{Answer, Write};
 
 pub enum Outcome {

@@ -65,7 +65,7 @@ async fn tails(session: &mut Session<'_>, wanted: &[(Key, usize)]) -> sqlx::Resu
     let mut tails = Vec::with_capacity(wanted.len());
     let mut uncached = Vec::new();
     for (key, pages) in wanted {
-        match session.cached_tail(key).filter(|tail| tail.serves(*pages)) {
+        match session.cached_tail(key, *pages) {
             Some(tail) => tails.push((key.clone(), tail)),
             None => uncached.push((key.clone(), *pages)),
         }

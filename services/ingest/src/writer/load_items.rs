@@ -53,7 +53,7 @@ async fn history(db: &mut PgConnection, head: &Head, wanted: &HistoryWanted) -> 
         let trail = Trail::of_item(db, head, &wanted.item).await?;
         let (facts, gaps) = published::item_facts(db, head.id, &trail, head.commit).await?;
         gaps.check()?;
-        let untrue = published::untrue_commits(db, head.id, &trail.subject, &gaps).await?;
+        let untrue = published::untrue_commits(db, head.id, trail.subject(), &gaps).await?;
         history.published = Some(Published { facts, lacks_events: untrue.contains(&head.commit) });
     }
     Ok(history)

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use refold_protocol::Instant;
 use tokio::time::{sleep, timeout};
 
 use super::connections::Connections;
 use super::failure::Failure;
+use crate::store::commits::StoredCommit;
 use crate::store::ledgers::Head;
 use crate::store::{commits, ledgers};
 
-/// Gives the time of the commit that leads to `head`, if it was stored. `lost` is the error that came in its place.
-pub async fn recover(connections: &Connections, head: &Head, lost: sqlx::Error) -> Result<Instant, Failure> {
+/// Gives the commit that was to lead to `head`, if it was stored. `lost` is the error that came in its place.
+pub async fn recover(connections: &Connections, head: &Head, lost: sqlx::Error) -> Result<StoredCommit, Failure> {
     let looking = async {
         loop {
             match find_commit(connections, head).await {
@@ -21,16 +21,15 @@ pub async fn recover(connections: &Connections, head: &Head, lost: sqlx::Error) 
         }
     };
     match timeout(connections.stall_timeout * 2, looking).await {
-        Ok(Some(committed_at)) => Ok(committed_at),
+        Ok(Some(stored)) => Ok(stored),
         Ok(None) => Err(Failure::NotCommitted(lost)),
         Err(_) => Err(Failure::OutcomeUnknown),
     }
 }
 
 /// Once the head has a new stamp, the old attempt has ended or can store nothing, and its `commit_id` says which.
-async fn find_commit(connections: &Connections, head: &Head) -> sqlx::Result<Option<Instant>> {
+async fn find_commit(connections: &Connections, head: &Head) -> sqlx::Result<Option<StoredCommit>> {
     let mut db = connections.pool.acquire().await?;
     ledgers::restamp(&mut db, head.id).await?;
-    let standing = commits::standing(&mut db, head.id, head.commit).await?;
-    Ok(standing.filter(|standing| standing.commit_id == Some(head.stamp)).and_then(|standing| standing.committed_at))
+    commits::find(&mut db, head).await
 }

@@ -1,13 +1,14 @@
 //! One attempt's hold on the database. The two kinds differ only in who holds the ledger's lock, and for how long.
 //!
 //! - **Optimistic**: reads without the lock, and commits in one statement that is a compare-and-swap on the head's
-//!   stamp. If the stamp holds, every read saw what it would have seen under the lock.
+//!   stamp. If the stamp holds, every read saw what it would have seen under the lock. So it did if other replicas
+//!   have only committed to other keys, which [`super::footprint`] shows.
 //! - **Locked**: a transaction takes the lock first. For a large group it stores pieces in the background, while a
 //!   second connection reads.
 
 use refold_engine::{Context, ItemTail, Piece, Tail};
 use refold_platform::idempotency;
-use refold_protocol::{Instant, Key, LedgerName, Name};
+use refold_protocol::{Key, LedgerName, Name};
 use sqlx::postgres::{PgDatabaseError, PgSeverity};
 use sqlx::{Executor, PgConnection};
 use tokio::time::timeout;
@@ -18,7 +19,7 @@ use super::failure::{Failure, timed_out};
 use super::pieces::Pieces;
 use super::recover::recover;
 use super::write::{Answer, Write};
-use crate::store::commits::{self, NewCommit};
+use crate::store::commits::{self, NewCommit, StoredCommit};
 use crate::store::ledgers::{self, Head};
 
 /// What every session of this process draws on.
@@ -90,8 +91,8 @@ impl<'a> Session<'a> {
         (self.held.db(), &self.head)
     }
 
-    pub fn cached_tail(&self, key: &Key) -> Option<Tail> {
-        self.resources.cache.tail(self.streak, key).filter(|_| self.uses_cache)
+    pub fn cached_tail(&self, key: &Key, pages: usize) -> Option<Tail> {
+        self.resources.cache.tail(self.streak, key).filter(|_| self.uses_cache)?.last(pages)
     }
 
     pub fn cached_item_tail(&self, item: &Name) -> Option<ItemTail> {
@@ -101,6 +102,10 @@ impl<'a> Session<'a> {
     /// Whether the head is what the session takes it to be.
     pub async fn is_current(&mut self) -> sqlx::Result<bool> {
         Ok(self.in_transaction || ledgers::is_current(self.held.db(), &self.head).await?)
+    }
+
+    pub fn is_optimistic(&self) -> bool {
+        !self.in_transaction
     }
 
     pub fn stores_in_pieces(&self) -> bool {
@@ -114,8 +119,8 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Gives the commit's time, or `None` if the session is stale. In an optimistic session this is the commit itself.
-    pub async fn store_commit(&mut self, new: &NewCommit<'_>) -> Result<Option<Instant>, Failure> {
+    /// `None` if the session is stale. In an optimistic session this is the commit itself.
+    pub async fn store_commit(&mut self, new: &NewCommit<'_>) -> Result<Option<StoredCommit>, Failure> {
         self.end_pieces().await?;
         let storing = commits::store(self.held.db(), new);
         if self.in_transaction {
@@ -124,7 +129,7 @@ impl<'a> Session<'a> {
         // Longer than `lock_timeout`, so that the server gives up first.
         let patience = self.resources.connections.stall_timeout * 4;
         match timeout(patience, storing).await.unwrap_or(Err(timed_out())) {
-            Ok(committed_at) => Ok(committed_at),
+            Ok(stored) => Ok(stored),
             Err(error) if was_rolled_back(&error) => Err(error.into()),
             Err(lost) => self.recover(new.after, lost).await.map(Some),
         }
@@ -158,7 +163,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    async fn recover(&mut self, head: &Head, lost: sqlx::Error) -> Result<Instant, Failure> {
+    async fn recover(&mut self, head: &Head, lost: sqlx::Error) -> Result<StoredCommit, Failure> {
         self.held.close();
         recover(&self.resources.connections, head, lost).await
     }

@@ -2,26 +2,19 @@
 
 use refold_api::ingest::{RerunAction, RerunsQueued};
 use refold_engine::{Input, Prepared, Rebuild};
-use refold_protocol::{CommitMark, Instant};
+use refold_protocol::Instant;
 use sqlx::PgConnection;
 
+use super::answer::replies_to_keep;
 use super::failure::Failure;
+use super::footprint::footprint;
 use super::session::Session;
+use super::stored::Stored;
 use super::write::Write;
 use crate::store::commits::NewCommit;
 use crate::store::jobs::Done;
-use crate::store::ledgers::Head;
 use crate::store::reruns::NewRerun;
 use crate::store::{quarantine, reruns};
-
-pub struct Stored {
-    /// As the group leaves it.
-    pub head: Head,
-    /// `None` if there was nothing to commit.
-    pub mark: Option<CommitMark>,
-    /// The rebuilds that follow a `duplicate`.
-    pub rebuilds: RerunsQueued,
-}
 
 /// `None` if the session turns out to be stale. A dry run stores nothing, and is told what it would have.
 pub async fn store(
@@ -29,37 +22,52 @@ pub async fn store(
     writes: &[&Write],
     prepared: &Prepared,
 ) -> Result<Option<Stored>, Failure> {
+    if session.is_optimistic() && is_beyond_one_statement(writes, prepared) {
+        return Ok(None);
+    }
     let before = session.head.clone();
-    let mut stored = Stored { head: before.clone(), mark: None, rebuilds: RerunsQueued::default() };
     if !prepared.is_commit {
         // Only a commit checks the ids that were assumed to be new.
         let is_sound = prepared.assumed_new_ids.is_empty() && session.is_current().await?;
-        return Ok(is_sound.then_some(stored));
+        return Ok(is_sound.then(|| Stored::at(before)));
     }
 
     let after = before.after(prepared);
-    let origins: Vec<_> = writes.iter().map(|write| write.options.origin.clone()).collect();
     let backfill = writes[0].options.backfill;
-    let new = NewCommit { before: &before, after: &after, prepared, origins: &origins, backfill };
-    let mark = |committed_at| CommitMark {
-        commit: after.commit,
-        commit_id: after.stamp,
-        committed_at,
-        sequence: after.sequence,
-        backfill,
-    };
     if writes[0].options.dry_run {
-        return Ok(Some(Stored { mark: Some(mark(Instant::now())), head: after, ..stored }));
+        return Ok(Some(Stored::by_commit(after, Instant::now(), backfill)));
     }
 
-    let Some(committed_at) = session.store_commit(&new).await? else { return Ok(None) };
+    let origins: Vec<_> = writes.iter().map(|write| write.options.origin.clone()).collect();
+    // A transaction keeps its replies later, since some of them tell what it has stored.
+    let replies = if session.is_optimistic() { replies_to_keep(writes, prepared, &after) } else { Vec::new() };
+    let footprint = footprint(writes, prepared, &before).filter(|_| !session.stores_in_pieces());
+    let new = NewCommit {
+        before: &before,
+        after: &after,
+        prepared,
+        origins: &origins,
+        backfill,
+        replies: &replies,
+        footprint: footprint.as_deref(),
+        may_rebase: session.is_optimistic() && footprint.is_some() && writes.iter().all(|write| write.may_be_rebased()),
+    };
+    let Some(commit) = session.store_commit(&new).await? else { return Ok(None) };
+    let mut stored = Stored::by_commit(commit.applied_to(&after), commit.committed_at, backfill);
     if let Some(transaction) = session.transaction() {
         quarantine_invalid(transaction, writes, &new).await?;
-        finish_rerun(transaction, writes[0], &new, committed_at).await?;
+        finish_rerun(transaction, writes[0], &new, commit.committed_at).await?;
         queue_unblocking(transaction, &new).await?;
         stored.rebuilds = queue_after_duplicate(transaction, writes[0], &new).await?;
     }
-    Ok(Some(Stored { mark: Some(mark(committed_at)), head: after, ..stored }))
+    Ok(Some(stored))
+}
+
+/// Rebuilds are queued with their commit. And only a commit checks that an Idempotency-Key is new, so a write that has
+/// no part in one may be a repeat, whose first reply must be looked for.
+fn is_beyond_one_statement(writes: &[&Write], prepared: &Prepared) -> bool {
+    let mut keyed = writes.iter().zip(&prepared.verdicts).filter(|(write, _)| write.claim.is_some());
+    !prepared.rebuilds.is_empty() || keyed.any(|(_, verdict)| verdict.is_err() || !prepared.is_commit)
 }
 
 async fn quarantine_invalid(db: &mut PgConnection, writes: &[&Write], new: &NewCommit<'_>) -> sqlx::Result<()> {

@@ -99,11 +99,13 @@ impl Write {
 
     /// Whether it does more than one statement can.
     pub fn needs_transaction(&self) -> bool {
-        self.options.include_events
-            || self.options.dry_run
-            || self.claim.is_some()
-            || !self.set_aside.is_empty()
-            || self.is_repair()
+        self.options.include_events || self.options.dry_run || !self.set_aside.is_empty() || self.is_repair()
+    }
+
+    /// Whether its commit can be stored although another replica has committed meanwhile. Only new ids are
+    /// checked as a commit is stored, and a kept reply holds the commit's numbers.
+    pub fn may_be_rebased(&self) -> bool {
+        self.input.has_only_first_revisions() && self.precondition.is_none() && self.claim.is_none()
     }
 
     /// A repeat of an idempotency key waits for the next group, which finds the first reply stored.

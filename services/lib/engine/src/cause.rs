@@ -12,17 +12,16 @@ pub(crate) fn attribute(key: &Key, work: &Work, before: &KeyState, changes: Vec<
     runs(key, changes, |change| causes.of(change))
 }
 
-pub(crate) fn runs<'a>(key: &Key, changes: Vec<Change>, cause: impl Fn(&Change) -> Reason<'a>) -> Vec<KeyChanges> {
-    let mut runs: Vec<KeyChanges> = Vec::new();
-    let mut current = None;
-    for change in changes {
-        let reason = cause(&change);
-        match runs.last_mut() {
-            Some(run) if current == Some(reason) => run.changes.push(change),
-            _ => runs.push(KeyChanges { key: key.clone(), cause: reason.into(), changes: vec![change] }),
-        }
-        current = Some(reason);
-    }
+pub(crate) fn runs<'a>(key: &Key, mut changes: Vec<Change>, cause: impl Fn(&Change) -> Reason<'a>) -> Vec<KeyChanges> {
+    let lengths = changes.iter().map(cause).dedup_with_count().collect_vec();
+    // Taken from the end, so that the first run, which is often the only one, is not copied.
+    let take = |(length, reason): (usize, Reason)| {
+        let start = changes.len() - length;
+        let changes = if start == 0 { std::mem::take(&mut changes) } else { changes.split_off(start) };
+        KeyChanges { key: key.clone(), cause: reason.into(), changes }
+    };
+    let mut runs = lengths.into_iter().rev().map(take).collect_vec();
+    runs.reverse();
     runs
 }
 

@@ -19,7 +19,11 @@ pub(crate) fn timeline_changes(old: &Timeline, new: &Timeline, span: Span) -> Ve
         Some(figures) => Change::RecoveryStated(day, figures),
         None => Change::RecoveryWithdrawn(day),
     });
-    balances.chain(alerts).chain(recoveries).collect()
+    let mut changes = Vec::with_capacity(new.balances.within(span.days()).len());
+    changes.extend(balances);
+    changes.extend(alerts);
+    changes.extend(recoveries);
+    changes
 }
 
 /// The first day of a span on which two timelines differ.

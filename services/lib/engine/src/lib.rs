@@ -13,6 +13,7 @@ mod account;
 mod admission;
 mod authority;
 mod cause;
+mod checkpoint;
 mod damage;
 mod decision;
 mod diff;
@@ -37,6 +38,7 @@ mod work;
 
 pub use account::{Account, Posting, Sums, day_of_movement};
 pub use admission::{NewDocument, NewItemSettings, NewRecord, NewSettings};
+pub use checkpoint::{Checkpoint, CheckpointMaker, Shift};
 pub use damage::{Damage, Missing};
 pub use decision::{Abort, Accepted, Context, Decision, KEPT_EVENTS, Piece, Prepared, Rebuild, Rows, SETTINGS_AT_ONCE};
 pub use duplicate::{Fate, Neighbour};

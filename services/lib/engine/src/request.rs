@@ -33,6 +33,12 @@ pub enum Input {
 }
 
 impl Input {
+    /// Whether it is movements, all of which say that they are at revision 1.
+    pub fn has_only_first_revisions(&self) -> bool {
+        let is_first = |incoming: &Incoming| incoming.record.revision == Revision::FIRST && !incoming.auto_revision;
+        matches!(self, Self::Records(records) if records.iter().all(is_first))
+    }
+
     /// The plain records that it brings.
     pub fn movements(&self) -> impl Iterator<Item = &Incoming> {
         let own = if let Self::Records(records) = self { &records[..] } else { &[] };

@@ -50,9 +50,18 @@ impl Tail {
         Self { is_whole: pages.len() < count, row, pages, has_settings, last_named, is_checked: false }
     }
 
-    /// Whether this can stand in for a read of the key's last `count` pages.
-    pub fn serves(&self, count: usize) -> bool {
-        self.is_whole || self.pages.len() >= count
+    /// What a read of the key's last `count` pages would give, and never fewer than [`Self::PAGES`]. `None` unless
+    /// this can stand in for that.
+    pub fn last(mut self, count: usize) -> Option<Self> {
+        let serves = self.is_whole || self.pages.len() >= count;
+        self.keep_last(count.max(Self::PAGES));
+        serves.then_some(self)
+    }
+
+    fn keep_last(&mut self, count: usize) {
+        let surplus = self.pages.len().saturating_sub(count);
+        self.pages.drain(..surplus);
+        self.is_whole &= surplus == 0;
     }
 
     /// How many last pages are sure to include one before `from`. `None` if these do, or there is none.
@@ -65,14 +74,15 @@ impl Tail {
         Some(self.pages.len() + short_by + 1)
     }
 
-    /// The tail once these pages are written and those deleted.
-    pub(crate) fn updated(mut self, row: KeyRow, written: &[Page], emptied: &[PageNumber]) -> Self {
+    /// The tail once these pages are written and those deleted, with at most `kept` pages.
+    pub(crate) fn updated(mut self, row: KeyRow, written: &[Page], emptied: &[PageNumber], kept: usize) -> Self {
         let is_rewritten = |old: &Page| written.binary_search_by_key(&old.number, |new| new.number).is_ok();
         self.pages.retain(|old| !is_rewritten(old) && emptied.binary_search(&old.number).is_err());
-        self.is_whole &= self.pages.len() + written.len() <= Self::PAGES;
-        self.pages.extend(written.iter().rev().take(Self::PAGES).cloned());
+        self.is_whole &= written.len() <= kept;
+        self.pages.extend(written.iter().rev().take(kept).cloned());
         self.pages.sort_by_key(|page| page.number);
-        self.pages = self.pages.split_off(self.pages.len().saturating_sub(Self::PAGES));
+        self.keep_last(kept);
+        self.pages.shrink_to_fit();
         self.row = Some(row);
         self
     }

@@ -12,11 +12,11 @@ use crate::problem::{Problem, Reply};
 /// A key, which belongs to one sender on one ledger, and the request that came with it.
 #[derive(Clone, Debug)]
 pub struct Claim {
-    pub(crate) ledger: String,
-    pub(crate) sender: String,
-    pub(crate) key: String,
+    pub ledger: String,
+    pub sender: String,
+    pub key: String,
     /// Of the method, the path, the query and the body.
-    pub(crate) fingerprint: [u8; 32],
+    pub fingerprint: [u8; 32],
 }
 
 impl Claim {

@@ -22,7 +22,7 @@ impl Service {
         }
         let stopping = self.stopping.clone();
         let drained = tokio::spawn(async move {
-            let app = http::stack(&self, api);
+            let app = http::Stack::new(&self, api);
             http::serve(listener, app, self.options.read_timeout, &self.stopping).await;
             self.tasks.close();
             self.tasks.wait().await;

@@ -41,7 +41,22 @@ pub struct Batch {
     /// The ledger's last sequence when the batch was cut.
     #[schema(value_type = i64)]
     pub head: Sequence,
+    /// Only for the view. Events are left out that later ones, up to this one, supersede.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub complete_at: Option<EventMark>,
     pub events: Vec<Event>,
+}
+
+/// An event, and its commit, which tells it from the event of that number in another history.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct EventMark {
+    #[schema(value_type = i64)]
+    pub sequence: Sequence,
+    #[schema(value_type = i64)]
+    pub commit: Commit,
+    #[schema(required)]
+    pub commit_id: Option<Uuid>,
 }
 
 impl Delivery {
@@ -113,4 +128,34 @@ pub struct Position {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<i64>, nullable = false)]
     pub skipped_values_through: Option<Sequence>,
+    /// Only in the reply to a batch. The epoch lacks superseded events until it reaches this one; sequence 0 if
+    /// it lacks none. A consumer that doesn't give this is sent every event.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub complete_at: Option<EventMark>,
+}
+
+/// Asks the consumer whether some views are still where its last replies put them.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ExpectedPositions {
+    #[schema(max_items = 1000)]
+    pub views: Vec<ExpectedPosition>,
+}
+
+impl ExpectedPositions {
+    pub const MAX: usize = 1_000;
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ExpectedPosition {
+    pub ledger: LedgerName,
+    /// The consumer's last reply to a batch, as it was given.
+    #[schema(value_type = Object)]
+    pub position: Position,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct MovedViews {
+    /// The ledgers whose views are elsewhere, or unknown.
+    pub moved: Vec<LedgerName>,
 }

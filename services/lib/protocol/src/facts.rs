@@ -86,8 +86,11 @@ impl Facts {
 
     /// The close of any calendar day: its own, the one that carries into it, or the opening stock.
     pub fn close_on(&self, day: Day) -> Quantity {
-        let opening = self.state.as_ref().map_or(Quantity::ZERO, |state| state.settings.opening);
-        self.timeline.close_on(day, opening)
+        self.timeline.close_on(day, self.opening())
+    }
+
+    pub fn opening(&self) -> Quantity {
+        self.state.as_ref().map_or(Quantity::ZERO, |state| state.settings.opening)
     }
 
     pub fn is_blocked(&self) -> bool {

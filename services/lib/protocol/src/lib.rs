@@ -36,7 +36,10 @@ pub use amount::Amount;
 pub use by_day::ByDay;
 pub use change::{Cause, Change, EventType, FactKind, Figures, KeyChanges, KeyState, KeySummary};
 pub use day::Day;
-pub use delivery::{Batch, Deletion, Delivery, Position, SingleDelivery, SingleEvent};
+pub use delivery::{
+    Batch, Deletion, Delivery, EventMark, ExpectedPosition, ExpectedPositions, MovedViews, Position, SingleDelivery,
+    SingleEvent,
+};
 pub use document::{Document, DocumentHeader};
 pub use draft::{
     DocumentInput, Draft, Elements, Incoming, IncomingDocument, ItemInput, LineInput, MissingRevision, RecordInput,

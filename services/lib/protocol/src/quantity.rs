@@ -41,6 +41,7 @@ impl Quantity {
     }
 
     /// Whole units, and billionths. Dividing 128 bits is slow, and seldom needed.
+    #[inline]
     pub(crate) fn split(self) -> (i128, i128) {
         match i64::try_from(self.0) {
             Ok(small) => ((small / ONE as i64).into(), (small % ONE as i64).into()),

@@ -159,6 +159,7 @@ pub async fn test_subscription(State(relay): Shared, named: Named, submission: S
         epoch,
         after,
         head: after + lag,
+        complete_at: None,
         timestamp: Instant::now(),
     };
     let body = envelope.seal(&nothing);

@@ -130,11 +130,13 @@ async fn pull(
         after,
         through: head.sequence,
         filter,
+        superseded: None,
+        max_batches: 1,
         max_events,
         max_bytes: batch::MAX_EVENT_BYTES,
         on_boundary: false,
     };
-    let cut = batch::cut(db, &wanted).await.map_err(|error| match error {
+    let mut cuts = batch::cut(db, &wanted).await.map_err(|error| match error {
         ReadError::Database(error) => Problem::from(error),
         ReadError::Damaged(damage) => {
             tracing::error!(%ledger, %damage, "events cannot be pulled");
@@ -142,6 +144,7 @@ async fn pull(
         }
     })?;
 
+    let cut = cuts.remove(0);
     let through = cut.end.through;
     Ok(EventList {
         data: serde_json::from_slice(&[b"[", &cut.json[..], b"]"].concat()).map_err(Problem::internal)?,

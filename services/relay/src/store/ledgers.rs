@@ -1,5 +1,7 @@
 //! Reading a ledger's head and its commits.
 
+use std::collections::HashMap;
+
 use refold_platform::Problem;
 use refold_protocol::{Commit, CommitMark, LedgerName, Sequence, Zone};
 use sqlx::PgConnection;
@@ -34,10 +36,22 @@ pub async fn ids(db: &mut PgConnection) -> sqlx::Result<Vec<LedgerId>> {
     sqlx::query_scalar!("SELECT id FROM ledger.ledgers WHERE name IS NOT NULL ORDER BY id").fetch_all(db).await
 }
 
+/// Every ledger's last sequence.
+pub async fn sequences(db: &mut PgConnection) -> sqlx::Result<HashMap<LedgerId, Sequence>> {
+    let all = sqlx::query!(
+        "SELECT array_agg(id) AS ids, array_agg(sequence) AS sequences FROM ledger.ledgers WHERE name IS NOT NULL"
+    );
+    let all = all.fetch_one(db).await?;
+    Ok(all.ids.unwrap_or_default().into_iter().zip(all.sequences.unwrap_or_default()).collect())
+}
+
 /// A deleted ledger has none.
-pub async fn name_of(db: &mut PgConnection, ledger: LedgerId) -> sqlx::Result<Option<LedgerName>> {
-    let name = sqlx::query_scalar!("SELECT name FROM ledger.ledgers WHERE id = $1", ledger);
-    Ok(name.fetch_optional(db).await?.flatten())
+pub async fn names(db: &mut PgConnection, ledgers: &[LedgerId]) -> sqlx::Result<HashMap<LedgerId, LedgerName>> {
+    let named = sqlx::query!(
+        r#"SELECT id, name AS "name!" FROM ledger.ledgers WHERE id = ANY ($1) AND name IS NOT NULL"#,
+        ledgers
+    );
+    Ok(named.fetch_all(db).await?.into_iter().map(|row| (row.id, row.name)).collect())
 }
 
 /// The commit of one event, even if its outbox row is missing. Sequence 0 has none.

@@ -4,7 +4,7 @@ use refold_protocol::{Commit, LedgerName};
 use sqlx::{PgConnection, query, query_file, query_file_as};
 use uuid::Uuid;
 
-use super::leases::Held;
+use super::held::Held;
 use super::ledgers::LedgerId;
 
 /// The last commit of a batch that a receiver may have got.

@@ -6,6 +6,7 @@
 
 pub mod attempts;
 pub mod deletions;
+pub mod held;
 pub mod leases;
 pub mod ledgers;
 pub mod marks;

@@ -173,7 +173,7 @@ pub async fn resync(
 async fn restart(db: &mut PgConnection, ledger: LedgerId, name: &LedgerName) -> sqlx::Result<()> {
     sqlx::query!(
         "UPDATE ledger.subscriptions
-         SET fence = nextval('ledger.fences'), relay = NULL, lease_until = NULL,
+         SET fence = nextval('ledger.fences'), relay = NULL,
              failures = 0, failing_since = NULL, next_attempt_at = NULL
          WHERE ledger = $1 AND name = $2",
         ledger,
@@ -188,7 +188,7 @@ async fn restart(db: &mut PgConnection, ledger: LedgerId, name: &LedgerName) -> 
 async fn restart_with_new_batch(db: &mut PgConnection, ledger: LedgerId, name: &LedgerName) -> sqlx::Result<()> {
     sqlx::query!(
         "UPDATE ledger.subscriptions
-         SET batch_key = NULL, batch_through = NULL, batch_head = NULL, batch_cut_at = NULL
+         SET batch_keys = NULL, batch_ends = NULL, batch_head = NULL, batch_cut_at = NULL
          WHERE ledger = $1 AND name = $2",
         ledger,
         name.as_str(),

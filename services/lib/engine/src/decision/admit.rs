@@ -44,9 +44,7 @@ pub(super) fn needs<'a>(requests: &'a [Request]) -> Needs<'a> {
 
 /// First revisions are nearly always of new ids.
 pub(super) fn are_first_revisions(requests: &[Request]) -> bool {
-    let is_first = |incoming: &Incoming| incoming.record.revision == Revision::FIRST && !incoming.auto_revision;
-    let has_only_firsts = |input: &Input| matches!(input, Input::Records(records) if records.iter().all(is_first));
-    requests.iter().all(|request| request.precondition.is_none() && has_only_firsts(request.input))
+    requests.iter().all(|request| request.precondition.is_none() && request.input.has_only_first_revisions())
 }
 
 /// Gives the work of each key, in order. `items` gets the work that is for a whole item.

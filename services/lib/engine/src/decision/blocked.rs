@@ -11,9 +11,10 @@ use crate::needs::Mention;
 use crate::request::Request;
 use crate::tail::Tail;
 
-/// The ids whose keys must be looked up. There are none while no key is blocked.
+/// The ids whose keys must be looked up. There are none while no key is blocked. Nor if the ids are taken to be
+/// new: those name no stored key, and the commit refolds all that they do name.
 pub(super) fn ids_to_look_up<'a>(requests: &'a [Request], prepared: &Prepared) -> Vec<&'a Name> {
-    if prepared.blocked_keys == 0 {
+    if prepared.blocked_keys == 0 || !prepared.assumed_new_ids.is_empty() {
         return Vec::new();
     }
     requests.iter().flat_map(ids).unique().collect()

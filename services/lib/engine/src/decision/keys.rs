@@ -222,8 +222,9 @@ impl Keys {
         }
 
         tail.is_checked |= update.is_checked;
-        let kept =
-            results.keep((key.clone(), tail.updated(update.row, &update.pages, &update.emptied_pages)), prepared);
+        let pages_to_keep = results.pages_to_keep(&tail);
+        let tail = tail.updated(update.row, &update.pages, &update.emptied_pages, pages_to_keep);
+        let kept = results.keep((key.clone(), tail), prepared);
         prepared.tails.extend(kept);
         prepared.rows.pages.extend(update.pages.into_iter().map(|page| (key.clone(), page)));
         prepared.rows.emptied_pages.extend(update.emptied_pages.into_iter().map(|number| (key.clone(), number)));

@@ -3,6 +3,7 @@
 use refold_protocol::{KeyChanges, outbox};
 
 use super::prepared::Prepared;
+use crate::tail::Tail;
 use crate::weight::Weigh;
 
 /// Changes are packed once there are this many, or their keys and states take this much, which bounds their memory.
@@ -10,6 +11,8 @@ const UNPACKED_CHANGES: usize = 20_000;
 const UNPACKED_BYTES: usize = 1 << 20;
 /// The most that a commit keeps of the tails that it leaves: some 10,000 keys that move every day.
 const TAIL_BYTES: usize = 12 << 20;
+/// Some 20 years of one key.
+const DEEP_TAIL_BYTES: usize = 64 << 10;
 
 #[derive(Default)]
 pub(super) struct Results {
@@ -32,6 +35,12 @@ impl Results {
         if self.unpacked_changes >= UNPACKED_CHANGES || self.unpacked_bytes >= UNPACKED_BYTES {
             self.pack(prepared);
         }
+    }
+
+    /// One deep correction is often followed by another, so a small commit keeps all the pages that it has read.
+    pub fn pages_to_keep(&self, tail: &Tail) -> usize {
+        let has_room = self.tail_bytes + tail.weight() <= DEEP_TAIL_BYTES;
+        if has_room { tail.pages.len().max(Tail::PAGES) } else { Tail::PAGES }
     }
 
     /// Gives a tail back if the commit has room to keep it.

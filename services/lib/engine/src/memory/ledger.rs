@@ -156,8 +156,8 @@ impl Memory {
     }
 
     fn tail(&self, key: &Key, count: usize) -> Tail {
-        if let Some(remembered) = self.tails.get(key).filter(|tail| tail.serves(count)) {
-            return remembered.clone();
+        if let Some(remembered) = self.tails.get(key).and_then(|tail| tail.clone().last(count)) {
+            return remembered;
         }
         let pages = self.pages_of(key);
         let naming = self.records().filter(|record| record.keys().any(|named| named == *key));

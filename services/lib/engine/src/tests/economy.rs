@@ -91,8 +91,8 @@ fn a_remembered_tail_is_not_checked_again() {
 #[test]
 fn a_tail_serves_as_many_pages_as_it_has_or_all_if_it_is_whole() {
     let long = &ledger(&SPREAD).tails[&key("main")];
-    assert!(long.serves(2) && !long.serves(3));
-    assert!(ledger(&SPREAD[..1]).tails[&key("main")].serves(Tail::ALL_PAGES));
+    assert!(long.clone().last(2).is_some() && long.clone().last(3).is_none());
+    assert!(ledger(&SPREAD[..1]).tails[&key("main")].clone().last(Tail::ALL_PAGES).is_some());
 }
 
 #[test]

@@ -30,7 +30,7 @@ pub use refold_api::ProblemDocument;
 pub use refold_api::transport::{client, error_chain};
 pub use replies::Unread;
 pub(crate) use server::serve;
-pub(crate) use stack::stack;
+pub(crate) use stack::Stack;
 pub use stream::{Sink, Stream, Streams};
 pub use submission::Submission;
 

@@ -25,9 +25,14 @@ impl Default for Unread {
 }
 
 impl Unread {
+    /// Whether a body is large enough to need room.
+    pub fn counts(body: &Bytes) -> bool {
+        body.len() > SMALL_REPLY_BYTES
+    }
+
     /// Waits until there is room for a body. That is soon: those before it are read, or lose their connections.
     pub async fn admit(&self, ledger: &str, body: Bytes, connection: Connection) -> Bytes {
-        if body.len() <= SMALL_REPLY_BYTES {
+        if !Self::counts(&body) {
             return body;
         }
         let share = self.0.take(ledger, body.len()).await;

@@ -5,6 +5,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use bytes::Bytes;
 use headers::{ContentLength, HeaderMapExt};
+use mime::Mime;
 use refold_protocol::{Invalid, LedgerName};
 use ring::digest::{self, SHA256};
 use serde::de::DeserializeOwned;
@@ -25,6 +26,7 @@ pub struct Submission {
     pub headers: HeaderMap,
     pub body: Bytes,
     pub claim: Option<Claim>,
+    media_type: Option<Mime>,
     share: Option<Share>,
 }
 
@@ -33,10 +35,9 @@ impl Submission {
         self.headers.get(header::CONTENT_TYPE)?.to_str().ok()
     }
 
-    /// Such as `application/json`, in lower case and without parameters. Empty if there is none.
-    pub fn media_type(&self) -> String {
-        let media_type = self.content_type().and_then(MediaType::parse);
-        media_type.map(|media_type| media_type.essence.to_string()).unwrap_or_default()
+    /// Whether its media type is one of these, such as `application/json`, whatever its case and parameters.
+    pub fn is_one_of(&self, media_types: &[&str]) -> bool {
+        self.media_type.as_ref().is_some_and(|own| media_types.contains(&own.essence_str()))
     }
 
     pub fn charset(&self) -> Option<String> {
@@ -45,7 +46,7 @@ impl Submission {
     }
 
     pub fn is_json(&self) -> bool {
-        matches!(self.media_type().as_str(), "application/json" | "application/merge-patch+json")
+        self.is_one_of(&["application/json", "application/merge-patch+json"])
     }
 
     pub fn unsupported(&self, accepted: &str) -> Problem {
@@ -111,7 +112,9 @@ impl<S: Sync> FromRequest<S> for Submission {
         let ledger = ledger_in(parts.uri.path()).unwrap_or_default();
         let (body, share) = Intake::new(ledger, body).read(length, awaits_continue).await?;
         let claim = claim(&parts, &body)?;
-        Ok(Self { headers: parts.headers, body, claim, share })
+        let content_type = parts.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let media_type = content_type.and_then(MediaType::parse).map(|media_type| media_type.essence);
+        Ok(Self { headers: parts.headers, body, claim, media_type, share })
     }
 }
 

@@ -64,6 +64,7 @@ impl From<i32> for PackedDay {
 pub struct PackedQuantity(pub Quantity);
 
 impl From<PackedQuantity> for i128 {
+    #[inline]
     fn from(PackedQuantity(quantity): PackedQuantity) -> Self {
         match quantity.split() {
             (units, 0) => units * 2,
@@ -75,6 +76,7 @@ impl From<PackedQuantity> for i128 {
 impl TryFrom<i128> for PackedQuantity {
     type Error = Damaged;
 
+    #[inline]
     fn try_from(packed: i128) -> Result<Self, Damaged> {
         let scale = if packed & 1 == 0 { ONE } else { 1 };
         let billionths = (packed >> 1).saturating_mul(scale);
