@@ -12,22 +12,26 @@ use crate::{Options, peers};
 
 /// A key, and an amendment that restates its 1,991 closes from the tenth on. No two are alike, so each does the work.
 pub fn amendment() -> (u32, String) {
+    let key = random_range(20_001..=20_050);
+    (key, amendment_of(key))
+}
+
+pub fn amendment_of(key: u32) -> String {
     static REVISION: AtomicU64 = AtomicU64::new(2);
-    let (key, revision) = (random_range(20_001..=20_050), REVISION.fetch_add(1, Ordering::Relaxed));
-    (key, adjustment(format!("{key}-9"), revision, key, "2020-01-10", revision as i64))
+    let revision = REVISION.fetch_add(1, Ordering::Relaxed);
+    adjustment(format!("{key}-9"), revision, key, "2020-01-10", revision as i64)
 }
 
 pub async fn measure(options: &Options, table: &mut Table) {
     for _ in 0..options.rounds {
         let baseline = 1e3 / peers::baseline("correct", 1, options.seconds).await;
         let alone = Alone::like_the_baseline().await;
-        // The view must take in every one of these afterwards, so there are only so many.
-        let times = load::run(&alone.ingest, 1, options.length() / 4, || amendment().1).await;
+        let times = load::run(&alone.ingest, 1, options.length(), || amendment().1).await;
         table.compare(
             "Amend day 10 of 2,000, until the reply",
             "the baseline",
             "ms",
-            Target::AtMost(1.0 / 6.0),
+            Target::AtMost(0.1),
             mean(&times),
             baseline,
         );

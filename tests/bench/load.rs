@@ -13,6 +13,7 @@ use crate::table::ms;
 pub struct Connection {
     socket: TcpStream,
     reply: Vec<u8>,
+    ledger: String,
     sends_idempotency_keys: bool,
 }
 
@@ -20,12 +21,12 @@ impl Connection {
     pub async fn to(service: &Api) -> Self {
         let socket = TcpStream::connect(service.url.trim_start_matches("http://")).await.unwrap();
         socket.set_nodelay(true).unwrap();
-        Self { socket, reply: Vec::with_capacity(4096), sends_idempotency_keys: false }
+        Self { socket, reply: Vec::with_capacity(4096), ledger: service.ledger.clone(), sends_idempotency_keys: false }
     }
 
     /// Gives the reply's body. Any status but 200 ends the benchmark.
     pub async fn send(&mut self, method: &str, path: &str, ndjson: &str) -> &[u8] {
-        let mut request = format!("{method} /v1/ledgers/default{path} HTTP/1.1\r\nhost: localhost\r\n");
+        let mut request = format!("{method} /v1/ledgers/{}{path} HTTP/1.1\r\nhost: localhost\r\n", self.ledger);
         if self.sends_idempotency_keys {
             request += &format!("idempotency-key: {}\r\n", uuid::Uuid::new_v4());
         }
@@ -93,19 +94,21 @@ pub fn trade(
 
 /// Keeps some connections writing for a while. Gives each request's time, in ms.
 pub async fn run(ingest: &Api, connections: usize, length: Duration, body: impl Fn() -> String) -> Vec<f64> {
-    run_with(false, ingest, connections, length, body).await
+    run_with(false, &[ingest], connections, length, body).await
 }
 
+/// The connections are dealt out among the replicas.
 pub async fn run_with(
     idempotency_keys: bool,
-    ingest: &Api,
+    replicas: &[&Api],
     connections: usize,
     length: Duration,
     body: impl Fn() -> String,
 ) -> Vec<f64> {
     let end = Instant::now() + length;
-    let client = async |_| {
-        let (mut connection, mut times) = (Connection::to(ingest).await, Vec::new());
+    let client = async |number: usize| {
+        let mut connection = Connection::to(replicas[number % replicas.len()]).await;
+        let mut times = Vec::new();
         connection.sends_idempotency_keys = idempotency_keys;
         while Instant::now() < end {
             let (body, started) = (body(), Instant::now());
@@ -115,6 +118,13 @@ pub async fn run_with(
         times
     };
     join_all((0..connections).map(client)).await.concat()
+}
+
+/// Requests a second from 64 connections.
+pub async fn rate(idempotency_keys: bool, replicas: &[&Api], length: Duration, body: impl Fn() -> String) -> f64 {
+    let started = Instant::now();
+    let times = run_with(idempotency_keys, replicas, 64, length, body).await;
+    times.len() as f64 / started.elapsed().as_secs_f64()
 }
 
 /// Sends bodies in order over two connections, so that one is read while the other commits.

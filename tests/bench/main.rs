@@ -5,9 +5,14 @@
 mod amend;
 mod append;
 mod bounds;
+mod build;
 mod bulk;
+mod corrections;
+mod cpu;
 mod guard;
+mod idle;
 mod load;
+mod past;
 mod peers;
 mod relay;
 mod rig;
@@ -18,6 +23,7 @@ mod summary;
 #[path = "../support/mod.rs"]
 mod support;
 mod table;
+mod upkeep;
 mod valuation;
 mod valuation_peers;
 
@@ -34,13 +40,17 @@ enum Part {
     Guard,
     Bulk,
     Amend,
+    Corrections,
+    Past,
     Relay,
+    Idle,
     Scaling,
     Summary,
     Valuation,
     Verify,
     Bounds,
     Soak,
+    Build,
 }
 
 #[derive(Parser)]
@@ -92,13 +102,17 @@ async fn main() {
             Part::Guard => guard::measure(&options, &mut table).await,
             Part::Bulk => bulk::measure(&options, &mut table).await,
             Part::Amend => amend::measure(&options, &mut table).await,
+            Part::Corrections => corrections::measure(&options, &mut table).await,
+            Part::Past => past::measure(&options, &mut table).await,
             Part::Relay => relay::measure(&options, &mut table).await,
+            Part::Idle => idle::measure(&options, &mut table).await,
             Part::Scaling => scaling::measure(&mut table).await,
             Part::Summary => summary::measure(&options, &mut table).await,
             Part::Valuation => valuation::measure(&options, &mut table).await,
             Part::Verify => bulk::measure_verify(&mut table).await,
             Part::Bounds => bounds::measure(&options, &mut table).await,
             Part::Soak => soak::measure(&options, &mut table).await,
+            Part::Build => build::measure(&mut table),
         }
     }
     table.print(&peers::hardware().await);

@@ -30,7 +30,7 @@ pub async fn measure(options: &Options, table: &mut Table) {
 
     for _ in 0..options.rounds {
         let graphile = peers::graphile(&folder, events, 1).await.max(peers::graphile(&folder, events, 2).await);
-        for (max_events, target) in [(500, Target::AtLeast(3.0)), (100, Target::None)] {
+        for (max_events, terms) in [(Some(500), "500 events a batch"), (None, "with its default settings")] {
             let started = Instant::now();
             stack
                 .relay
@@ -44,13 +44,13 @@ pub async fn measure(options: &Options, table: &mut Table) {
             until("it has drained", async || stack.relay.get("~/subscriptions/drain").await.ok()["lag"] == 0).await;
             let (rate, work) = (
                 events as f64 / started.elapsed().as_secs_f64(),
-                format!("Relay to a receiver that does nothing, {max_events} events a batch"),
+                format!("Relay to a receiver that does nothing, {terms}"),
             );
             table.compare(
                 &work,
                 "graphile-worker, 500 jobs a batch, best of 1 or 2 processes",
                 "/s",
-                target,
+                Target::AtLeast(3.0),
                 rate,
                 graphile,
             );

@@ -37,16 +37,20 @@ impl Alone {
     }
 
     pub async fn filled(self) -> Self {
-        let settings = (1..=10_000)
-            .chain(20_001..=20_050)
-            .map(|key| format!("{{\"item\":\"{key}\",\"location\":\"main\",\"opening\":100,\"threshold\":60}}\n"));
-        for body in load::bodies(settings) {
-            Connection::to(&self.ingest).await.send("PATCH", "/keys", &body).await;
-        }
+        self.add_keys((1..=10_000).chain(20_001..=20_050)).await;
         self.add_history(20_001..20_051, 2_000).await;
         self.db.execute("ANALYZE").await;
         self.db.execute("CHECKPOINT").await;
         self
+    }
+
+    /// Each opens with 100, and has a threshold of 60.
+    pub async fn add_keys(&self, keys: impl Iterator<Item = u32>) {
+        let settings =
+            keys.map(|key| format!("{{\"item\":\"{key}\",\"location\":\"main\",\"opening\":100,\"threshold\":60}}\n"));
+        for body in load::bodies(settings) {
+            Connection::to(&self.ingest).await.send("PATCH", "/keys", &body).await;
+        }
     }
 
     /// A movement of nothing on each day, with the id `key-day`.

@@ -12,20 +12,28 @@ use crate::amend::amendment;
 use crate::load::{Connection, adjustment};
 use crate::rig::{self, Alone};
 use crate::support::{Stack, Value};
-use crate::table::{Table, Target, median, shown};
+use crate::table::{Table, Target, median};
+use crate::upkeep::Upkeep;
 
 const PERIODS: u32 = 10;
 const TURNS: usize = 7;
 
 pub async fn measure(options: &Options, table: &mut Table) {
-    let (soaked, mut rates) = (Soak::start().await, Vec::new());
+    let soaked = Soak::start().await;
+    let mut rates = Vec::new();
+    let mut log = vec![format!("The soak of {} s, by tenths:\n\n{}", options.soak_seconds, Upkeep::HEADER)];
+    let mut before = Upkeep::of(&soaked.stack.db).await;
     for _ in 0..PERIODS {
-        rates.push(soaked.rate(Duration::from_secs(options.soak_seconds) / PERIODS).await);
+        let rate = soaked.rate(Duration::from_secs(options.soak_seconds) / PERIODS).await;
+        let after = Upkeep::of(&soaked.stack.db).await;
+        log.push(after.row(&before, rate));
+        rates.push(rate);
+        before = after;
     }
-    let (early, late) = (median(&rates[..3]), median(&rates[7..]));
+    let early = median(&rates[..3]);
+    let late = median(&rates[7..]);
     table.compare("Soak, last three tenths", "its first three tenths", "/s", Target::None, late, early);
-    let rates = Vec::from_iter(rates.into_iter().map(shown)).join("; ");
-    table.notes.push(format!("Writes a second in each tenth of a soak of {} s: {rates}.", options.soak_seconds));
+    table.notes.push(log.join("\n"));
 
     // A machine's own speed drifts over ten minutes. Taking turns with a new stack tells that from a sag.
     let fresh = Soak::start().await;
