@@ -190,7 +190,11 @@ def signed(body: Any) -> dict[str, Any]:
 def deliver_to_the_view(view: Service, body: bytes) -> None:
     delivery = view.models.Delivery.from_dict(json.loads(body))
     delivery.data.ledger = "elsewhere"
-    assert view.call_at("receive_batch", **signed(delivery)).sequence == 15
+    position = view.call_at("receive_batch", **signed(delivery))
+    assert position.sequence == 15
+    views = [{"ledger": ledger, "position": position.to_dict()} for ledger in ["elsewhere", "unknown"]]
+    expected = view.models.ExpectedPositions.from_dict({"views": views})
+    assert view.call_at("check_positions", **signed(expected)).moved == ["unknown"]
     deletion = view.models.Deletion.from_dict(
         {"ledger": "elsewhere", "deleted_at": "2026-01-01T00:00:00Z", "next_epoch": delivery.data.epoch + 1}
     )
