@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use sqlx::PgConnection;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
+use uuid::Uuid;
 
 use crate::courier::{Contact, Courier};
 use crate::hints::{self, POLL};
@@ -20,16 +21,23 @@ use crate::store::{ledgers, server, subscriptions};
 const CLAIMED_AT_ONCE: usize = 1_000;
 /// However many hints come, it rests for this many times as long as it has worked.
 const REST: u32 = 4;
+/// Without a hint, it waits this many times as long as the last survey took. With few ledgers that is no wait at all.
+const SURVEY_GAP: u32 = 100;
+const LONGEST_SURVEY_GAP: Duration = Duration::from_secs(10);
 const PROMPTLY: Duration = Duration::from_millis(100);
 
 struct Supervisor {
     relay: Arc<Relay>,
     couriers: HashMap<Fence, (Arc<Contact>, JoinHandle<()>)>,
+    /// The other living relays, at the last survey.
+    others: Vec<Uuid>,
+    survey_due: Instant,
 }
 
 pub async fn run(relay: Arc<Relay>) {
     let stopping = &relay.service.stopping;
-    let mut supervisor = Supervisor { relay: relay.clone(), couriers: HashMap::new() };
+    let mut supervisor =
+        Supervisor { relay: relay.clone(), couriers: HashMap::new(), others: Vec::new(), survey_due: Instant::now() };
     stopping.run_until_cancelled(supervisor.keep_tending()).await;
 
     // Those that wait for a slow receiver must not keep the others' subscriptions from the other relays.
@@ -53,18 +61,34 @@ impl Supervisor {
             let started = Instant::now();
             if let Err(error) = self.tend().await {
                 tracing::warn!(%error, "cannot renew the leases");
+                self.survey_due = started;
             }
             let rest = pause.min(started.elapsed() * REST);
             sleep(rest).await;
-            let _ = timeout(pause - rest, self.relay.hints.subscriptions.notified()).await;
+            if timeout(pause - rest, self.relay.hints.subscriptions.notified()).await.is_ok() {
+                self.survey_due = started;
+            }
         }
     }
 
     async fn tend(&mut self) -> sqlx::Result<()> {
         let mut db = self.relay.service.pool.acquire().await?;
+        let others = leases::report_alive(&mut db, self.relay.id, self.relay.service.options.stall_timeout).await?;
+        let has_finished_courier = self.couriers.values().any(|(_, task)| task.is_finished());
+        let started = Instant::now();
+        if others != self.others || has_finished_courier || started >= self.survey_due {
+            self.others = others;
+            self.survey(&mut db).await?;
+            self.survey_due = started + LONGEST_SURVEY_GAP.min(started.elapsed() * SURVEY_GAP);
+        }
+        Ok(())
+    }
+
+    /// Looks at every subscription and every ledger's head.
+    async fn survey(&mut self, db: &mut PgConnection) -> sqlx::Result<()> {
         self.couriers.retain(|_, (_, task)| !task.is_finished());
-        let roster = leases::report_alive(&mut db, self.relay.id, self.relay.service.options.stall_timeout).await?;
-        let heads = ledgers::sequences(&mut db).await?;
+        let roster = leases::roster(db, self.relay.id, &self.others).await?;
+        let heads = ledgers::sequences(db).await?;
 
         let kept = self.shed(&roster);
         for (fence, (contact, _)) in &self.couriers {
@@ -77,14 +101,18 @@ impl Supervisor {
         let held = roster.cursors.keys().chain(&roster.inactive);
         let unserved = Vec::from_iter(held.copied().filter(|fence| !self.couriers.contains_key(fence)));
         if !unserved.is_empty() {
-            leases::release(&mut db, self.relay.id, &unserved).await?;
+            leases::release(db, self.relay.id, &unserved).await?;
+            // They were a surplus, which is another relay's to take.
+            if kept == roster.share {
+                hints::subscriptions_changed(db).await?;
+            }
         }
         let viewless = Vec::from_iter(heads.into_keys().filter(|id| !roster.ledgers_with_views.contains(id)));
         if !viewless.is_empty() {
-            subscriptions::ensure_views(&mut db, &viewless).await?;
+            subscriptions::ensure_views(db, &viewless).await?;
             self.relay.hints.subscriptions.notify_one();
         }
-        self.claim(&mut db, (roster.share - kept).min(roster.free + unserved.len())).await
+        self.claim(db, (roster.share - kept).min(roster.free + unserved.len())).await
     }
 
     /// Stops the couriers whose subscriptions are no longer ours and active, or are more than our share. Gives how

@@ -27,11 +27,15 @@ pub struct Roster {
     pub in_doubt: HashSet<Fence>,
 }
 
-/// Extends all of this relay's leases.
-pub async fn report_alive(db: &mut PgConnection, relay: Uuid, lease: Duration) -> sqlx::Result<Roster> {
-    let report = sqlx::query_file_scalar!("sql/report_alive.sql", relay, lease.as_secs_f64());
-    let others = report.fetch_all(&mut *db).await?;
-    let all = sqlx::query_file!("sql/roster.sql", relay, &others).fetch_one(db).await?;
+/// Extends all of this relay's leases, and gives the other relays that are alive, sorted.
+pub async fn report_alive(db: &mut PgConnection, relay: Uuid, lease: Duration) -> sqlx::Result<Vec<Uuid>> {
+    let mut others = sqlx::query_file_scalar!("sql/report_alive.sql", relay, lease.as_secs_f64()).fetch_all(db).await?;
+    others.sort();
+    Ok(others)
+}
+
+pub async fn roster(db: &mut PgConnection, relay: Uuid, others: &[Uuid]) -> sqlx::Result<Roster> {
+    let all = sqlx::query_file!("sql/roster.sql", relay, others).fetch_one(db).await?;
     Ok(Roster {
         share: (all.active as usize).div_ceil(others.len() + 1),
         free: all.free as usize,
