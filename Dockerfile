@@ -1,10 +1,13 @@
+# The version of the database server, as in compose.yaml.
+ARG POSTGRES_VERSION=18
+
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN cargo build --release --locked --bin refold
 
-# For backup and restore, which need PostgreSQL's programs of the server's own version. Keep it as in compose.yaml.
-FROM postgres:18 AS tools
+# For backup and restore, which need PostgreSQL's programs of the server's own version.
+FROM postgres:${POSTGRES_VERSION} AS tools
 COPY --from=build /source/target/release/refold /usr/local/bin/refold
 USER postgres
 WORKDIR /backups

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use crate::support::{self, *};
 
 /// A backup file in a folder of its own.
-struct Backup {
+pub struct Backup {
     path: String,
     _folder: TempDir,
 }
@@ -25,7 +25,7 @@ impl Backup {
         Self { path, _folder: folder }
     }
 
-    async fn of(db: &Database) -> Self {
+    pub async fn of(db: &Database) -> Self {
         Self::with(&["--database-url", &db.url]).await
     }
 
@@ -33,7 +33,7 @@ impl Backup {
         run(&mut refold(&[&["restore", &self.path], flags].concat()), b"").await
     }
 
-    async fn replace(&self, db: &Database) -> Output {
+    pub async fn replace(&self, db: &Database) -> Output {
         self.restore(&["--database-url", &db.url, "--replace"]).await
     }
 }
@@ -129,7 +129,7 @@ async fn a_cut_or_foreign_file_is_refused_and_changes_nothing() {
         backup.replace(&stack.db).await.failed(&[words]);
     }
 
-    let other = Database::new().await;
+    let other = Database::empty().await;
     other.execute("CREATE SCHEMA ledger; CREATE TABLE ledger.accounts ()").await;
     other.tool("pg_dump", &["--format=custom", "--file", &backup.path], b"").await;
     backup.replace(&stack.db).await.failed(&["it holds no ledger"]);
@@ -139,7 +139,7 @@ async fn a_cut_or_foreign_file_is_refused_and_changes_nothing() {
 #[tokio::test]
 async fn another_programs_schema_is_never_replaced() {
     let (_stack, backup) = example_and_its_backup().await;
-    let other = Database::new().await;
+    let other = Database::empty().await;
     other.execute("CREATE SCHEMA ledger; CREATE TABLE ledger.accounts ()").await;
     backup.replace(&other).await.failed(&["a schema ledger that is not Refold's"]);
     assert_eq!(other.count("ledger.accounts").await, 0);
@@ -149,14 +149,14 @@ async fn another_programs_schema_is_never_replaced() {
 async fn a_backup_of_a_newer_release_is_refused() {
     let (stack, _) = example_and_its_backup().await;
     stack.db.execute("UPDATE ledger.migrations SET version = 99 WHERE version = 1").await;
-    let empty = Database::new().await;
+    let empty = Database::empty().await;
     Backup::of(&stack.db).await.replace(&empty).await.failed(&["newer release", "nothing was restored"]);
     assert_eq!(empty.count("pg_namespace WHERE nspname = 'ledger'").await, 0);
 }
 
 #[tokio::test]
 async fn a_backup_of_an_older_release_is_migrated() {
-    let old = Database::new().await;
+    let old = Database::on(&support::database::SHARED).await;
     old.restore("ledger", include_str!("fixtures/format-1.sql")).await;
     let empty = Database::new().await;
     Backup::of(&old).await.replace(&empty).await.ok();
@@ -165,7 +165,7 @@ async fn a_backup_of_an_older_release_is_migrated() {
 
 #[tokio::test]
 async fn a_backup_that_cannot_be_migrated_changes_nothing() {
-    let old = Database::new().await;
+    let old = Database::on(&support::database::SHARED).await;
     old.restore("ledger", include_str!("fixtures/format-1.sql")).await;
     old.execute("CREATE TABLE ledger.losses ()").await;
     let (stack, _) = example_and_its_backup().await;
@@ -215,7 +215,7 @@ async fn an_empty_place_gets_the_backups_rights_for_the_roles_that_it_has() {
     source.execute("CREATE ROLE gone; GRANT SELECT ON view.alerts TO gone").await;
     let backup = Backup::of(&source).await;
     source.execute("DROP OWNED BY gone; DROP ROLE gone").await;
-    let empty = Database::new().await;
+    let empty = Database::empty().await;
     backup.restore(&["--database-url", &empty.url]).await.ok();
     assert_eq!(rights(&empty).await, expected);
 }
@@ -257,7 +257,7 @@ async fn the_data_of_up_moves_to_another_folder_and_major_version_whether_or_not
 
 #[tokio::test]
 async fn a_service_that_may_not_migrate_says_what_to_run() {
-    let db = Database::new().await;
+    let db = Database::empty().await;
     let mut ingest = refold(&["ingest", "--listen", "127.0.0.1:0", "--database-url", &db.url, "--no-migrate"]);
     run(&mut ingest, b"").await.failed(&["is at migration 0", "refold migrate"]);
 }
@@ -290,4 +290,21 @@ async fn the_manuals_role_without_ddl_rights_is_enough_after_migrate_and_after_a
 async fn with_require_token_a_database_without_tokens_does_not_open_the_service() {
     let ingest = Service::start("ingest", &Database::new().await.url, &["--require-token"]).await;
     ingest.get("~").await.refused(401, "unauthorized");
+}
+
+/// As when a ledger is deleted and another takes its name, after a backup from Citus has read the coordinator.
+#[tokio::test]
+async fn a_restore_gives_each_name_to_its_latest_head() {
+    let db = Database::on(&support::database::SHARED).await;
+    let stack = Stack::on(db.clone(), [&db.url; 3], [&[], &[]]).await;
+    stack.example().await;
+    stack.catch_up().await;
+    drop(stack);
+    db.execute(
+        "INSERT INTO ledger.ledgers (id, name, time_zone) VALUES (7, 'default', 'UTC'), (8, 'new', 'UTC');
+         INSERT INTO ledger.names VALUES (5, 'purged')",
+    )
+    .await;
+    Backup::of(&db).await.replace(&db).await.ok();
+    assert_eq!(db.rows("SELECT * FROM ledger.names ORDER BY id").await, ["1 null", "7 default", "8 new"]);
 }

@@ -21,11 +21,7 @@ async fn migrate(url: &str) -> Output {
 #[tokio::test]
 async fn a_service_follows_the_writable_one_of_several_hosts() {
     let servers = [support::database::cluster(), support::database::cluster()];
-    let [first, second] = servers.each_ref().map(|server| Database {
-        name: "postgres".into(),
-        url: server.url("postgres"),
-        socket: server.socket(),
-    });
+    let [first, second] = servers.each_ref().map(|server| Database::named(server, "postgres"));
     migrate(&first.url).await.ok();
     set_read_only(&first, true).await;
     let url = url_of(&[&first, &second], "target_session_attrs=read-write");

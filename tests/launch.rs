@@ -44,7 +44,7 @@ async fn up_keeps_its_data_through_ctrl_c_and_kill_and_explains_what_is_in_its_w
     let mut first = started(&mut up(port, &data)).await;
     let greeting = first.log();
     let database = greeting.split_whitespace().find(|word| word.starts_with("postgresql://")).unwrap();
-    let db = Database { name: String::new(), url: database.into(), socket: Default::default() };
+    let db = Database { name: String::new(), url: database.into(), socket: Default::default(), nodes: None };
     assert_eq!(db.rows("SHOW fsync").await, ["on"]);
     assert!(shell(greeting.lines().find(|line| line.contains("curl")).unwrap()).await.contains("applied"));
 

@@ -8,6 +8,7 @@ mod bursts;
 mod cases;
 mod catching_up;
 mod checkpoints;
+mod citus;
 mod client;
 mod conflict_counts;
 mod conflicts;

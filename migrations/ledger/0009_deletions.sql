@@ -4,6 +4,7 @@ ALTER TABLE ledger.ledgers ALTER name DROP NOT NULL;
 -- The last deletion under each name, which the relay passes on to the view.
 CREATE TABLE ledger.deletions (
     name         text COLLATE "C" PRIMARY KEY,
+    ledger_id    integer NOT NULL, -- the reply to the deletion's Idempotency-Key stays under it
     deleted_at   timestamptz NOT NULL,
     sender       text,
     next_epoch   bigint NOT NULL, -- above every epoch of the deleted ledger, and the least of a later one of its name

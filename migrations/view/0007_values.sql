@@ -15,7 +15,8 @@ SELECT
     f.valuation ->> 'currency' AS currency,
     (f.valuation ->> 'opening')::numeric AS opening,
     (f.valuation ->> 'opening_value')::numeric AS opening_value,
-    f.version
+    f.version,
+    f.ledger AS ledger_id
 FROM view.ledgers l
 JOIN view.facts f ON f.ledger = l.id AND f.pass = l.pass
 WHERE f.kind = 6; -- an item's state
@@ -41,7 +42,8 @@ SELECT
         SELECT i.valuation ->> 'status'
         FROM view.facts i
         WHERE i.ledger = f.ledger AND i.pass = f.pass AND i.kind = 6 AND i.item = f.item
-    ) AS status
+    ) AS status,
+    f.ledger AS ledger_id
 FROM view.ledgers l
 JOIN view.facts f ON f.ledger = l.id AND f.pass = l.pass
 WHERE f.kind = 5 AND f.location = '*' AND NOT f.withdrawn; -- a day's value
@@ -69,15 +71,15 @@ LANGUAGE sql STABLE AS $$
     LEFT JOIN LATERAL (
         SELECT v.quantity, v.value
         FROM view.item_values v
-        WHERE v.ledger = i.ledger AND v.item = i.item AND v.day = coalesce(
+        WHERE v.ledger_id = i.ledger_id AND v.item = i.item AND v.day = coalesce(
             -- Through a view, the index cannot give the last day alone. Most items are spared reading all theirs.
             (
                 SELECT max(recent.day) FROM view.item_values recent
-                WHERE recent.ledger = i.ledger AND recent.item = i.item AND recent.day BETWEEN $2 - 31 AND $2
+                WHERE recent.ledger_id = i.ledger_id AND recent.item = i.item AND recent.day BETWEEN $2 - 31 AND $2
             ),
             (
                 SELECT max(earlier.day) FROM view.item_values earlier
-                WHERE earlier.ledger = i.ledger AND earlier.item = i.item AND earlier.day <= $2
+                WHERE earlier.ledger_id = i.ledger_id AND earlier.item = i.item AND earlier.day <= $2
             )
         )
         LIMIT 1 -- keeps this a probe for each item
@@ -88,57 +90,38 @@ LANGUAGE sql STABLE AS $$
     WHERE i.ledger = $1
 $$;
 
--- The same for the service: one row, for the item whose stored state is given.
-CREATE FUNCTION view.worth_of(ledger integer, pass integer, item text, item_state jsonb, day date)
+-- The same for the service: one row, from an item's stored state and its last value up to the day, if it has one.
+-- This and the next read no table, because Citus lets no function do that within a worker's query.
+CREATE FUNCTION view.worth_of(item_state jsonb, last_value jsonb)
 RETURNS TABLE (quantity numeric, value numeric, unit_cost numeric)
-LANGUAGE sql STABLE AS $$
+LANGUAGE sql IMMUTABLE AS $$
     SELECT worth.quantity, worth.value, trim_scale(view.quotient(worth.value, worth.quantity, 9))
     FROM (
         SELECT
-            coalesce(latest.valuation ->> 0, $4 ->> 'opening')::numeric AS quantity,
-            coalesce(latest.valuation ->> 1, $4 ->> 'opening_value')::numeric AS value
-        FROM (SELECT) one_row
-        LEFT JOIN (
-            SELECT v.valuation
-            FROM view.facts v
-            WHERE v.ledger = $1 AND v.pass = $2
-                AND v.kind = 5 AND v.item = $3 AND v.location = '*'
-                AND v.day <= $5 AND NOT v.withdrawn
-            ORDER BY v.day DESC
-            LIMIT 1
-        ) latest ON true
+            coalesce(last_value ->> 0, item_state ->> 'opening')::numeric AS quantity,
+            coalesce(last_value ->> 1, item_state ->> 'opening_value')::numeric AS value
     ) worth
 $$;
 
 -- Shares an item's value among its keys, by their closes on a day. Each gets the rounded share of all the keys up to
 -- it, less that of those before it, so the shares add up. Where the closes add up to zero, the keys weigh the same.
-CREATE FUNCTION view.shares_of(ledger integer, pass integer, item text, item_value numeric, day date)
+CREATE FUNCTION view.shares_of(item_value numeric, locations text[], closes numeric[])
 RETURNS TABLE (location text, quantity numeric, value numeric)
-LANGUAGE sql STABLE AS $$
-    WITH stock AS (
-        SELECT k.location, coalesce(latest.close, (k.state -> 'settings' ->> 'opening')::numeric) AS close
-        FROM view.facts k
-        LEFT JOIN LATERAL (
-            SELECT b.close
-            FROM view.facts b
-            WHERE b.ledger = $1 AND b.pass = $2
-                AND b.kind = 0 AND b.item = $3 AND b.location = k.location
-                AND b.day <= $5 AND NOT b.withdrawn
-            ORDER BY b.day DESC
-            LIMIT 1
-        ) latest ON true
-        WHERE k.ledger = $1 AND k.pass = $2 AND k.kind = 4 AND k.item = $3
-    ), weighted AS (
+LANGUAGE sql IMMUTABLE AS $$
+    WITH weighted AS (
         SELECT location, close, CASE WHEN sum(close) OVER () = 0 THEN 1 ELSE close END AS weight
-        FROM stock
+        FROM unnest(locations, closes) AS stock (location, close)
     ), running AS (
-        SELECT location, close, weight, sum(weight) OVER (ORDER BY location) AS so_far, sum(weight) OVER () AS whole
+        SELECT location, close, weight,
+               sum(weight) OVER (ORDER BY location COLLATE "C") AS so_far,
+               sum(weight) OVER () AS whole
         FROM weighted
     )
     SELECT
         location,
         close,
-        view.quotient($4 * so_far, whole, scale($4)) - view.quotient($4 * (so_far - weight), whole, scale($4))
+        view.quotient(item_value * so_far, whole, scale(item_value))
+            - view.quotient(item_value * (so_far - weight), whole, scale(item_value))
     FROM running
 $$;
 

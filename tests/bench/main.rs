@@ -7,6 +7,7 @@ mod append;
 mod bounds;
 mod build;
 mod bulk;
+mod citus;
 mod corrections;
 mod cpu;
 mod guard;
@@ -51,11 +52,12 @@ enum Part {
     Bounds,
     Soak,
     Build,
+    Citus,
 }
 
 #[derive(Parser)]
 pub struct Options {
-    /// All of them unless given
+    /// All of them unless given, except `citus`, which needs that extension
     parts: Vec<Part>,
     /// Each figure is the median of this many rounds
     #[arg(long, default_value_t = 3)]
@@ -95,7 +97,8 @@ impl Options {
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let (options, mut table) = (Options::parse(), Table::default());
-    for part in Part::value_variants().iter().filter(|part| options.parts.is_empty() || options.parts.contains(part)) {
+    let is_chosen = |part: &&Part| options.parts.contains(part) || options.parts.is_empty() && **part != Part::Citus;
+    for part in Part::value_variants().iter().filter(is_chosen) {
         eprintln!("{part:?}…");
         match part {
             Part::Append => append::measure(&options, &mut table).await,
@@ -112,6 +115,7 @@ async fn main() {
             Part::Verify => bulk::measure_verify(&mut table).await,
             Part::Bounds => bounds::measure(&options, &mut table).await,
             Part::Soak => soak::measure(&options, &mut table).await,
+            Part::Citus => citus::measure(&options, &mut table).await,
             Part::Build => build::measure(&mut table),
         }
     }

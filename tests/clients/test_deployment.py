@@ -1,4 +1,4 @@
-"""compose.yaml's own commands and environment, against a PostgreSQL that wants a password."""
+"""The Compose files' own commands and environment, against a PostgreSQL that wants a password."""
 
 import contextlib
 import json
@@ -17,16 +17,18 @@ SECRETS = {
 }
 
 
-def compose_config(secrets):
-    command = ["docker-compose", "--env-file", os.devnull, "--profile", "tools", "config", "--format", "json"]
+def compose_config(secrets, file="compose.yaml"):
+    command = ["docker-compose", "--file", file, "--env-file", os.devnull, "--profile", "tools"]
+    command += ["config", "--format", "json"]
     return subprocess.run(
         command, cwd=ROOT, env={"PATH": os.environ["PATH"], **secrets}, capture_output=True, check=False
     )
 
 
+@pytest.mark.parametrize("file", ["compose.yaml", "compose.citus.yaml"])
 @pytest.mark.parametrize("missing", SECRETS)
-def test_compose_has_no_default_secret(missing):
-    result = compose_config({name: value for name, value in SECRETS.items() if name != missing})
+def test_compose_has_no_default_secret(missing, file):
+    result = compose_config({name: value for name, value in SECRETS.items() if name != missing}, file)
     assert result.returncode != 0 and missing.encode() in result.stderr
 
 
@@ -62,5 +64,22 @@ def test_each_service_runs_with_the_compose_files_command_and_environment(postgr
 
 def test_the_tools_image_has_the_servers_version_of_postgresql():
     services = json.loads(compose_config(SECRETS).stdout)["services"]
-    stage = f"FROM {services['postgres']['image']} AS {services['tools']['build']['target']}"
-    assert stage in (ROOT / "Dockerfile").read_text().splitlines()
+    dockerfile = (ROOT / "Dockerfile").read_text().splitlines()
+    assert f"ARG POSTGRES_VERSION={services['postgres']['image'].removeprefix('postgres:')}" in dockerfile
+    assert f"FROM postgres:${{POSTGRES_VERSION}} AS {services['tools']['build']['target']}" in dockerfile
+
+
+def test_the_citus_file_runs_the_same_services_once_its_nodes_are_added_and_distributed():
+    plain = json.loads(compose_config(SECRETS).stdout)["services"]
+    citus = json.loads(compose_config(SECRETS, "compose.citus.yaml").stdout)["services"]
+    for name in ["ingest", "relay", "consumer"]:
+        assert citus[name].pop("depends_on")["distribute"]["condition"] == "service_completed_successfully"
+        del plain[name]["depends_on"]
+        assert citus[name] == plain[name]
+    assert citus["distribute"]["depends_on"]["add-nodes"]["condition"] == "service_completed_successfully"
+
+    nodes = {name for name, service in citus.items() if service.get("command", [""])[0] == "postgres"}
+    assert nodes == {"postgres", "worker-1", "worker-2"} == set(citus["add-nodes"]["depends_on"])
+    for name in nodes:
+        assert citus[name]["image"].startswith("citusdata/citus:") and "ports" not in citus[name]
+        assert f"('{name}', 5432)" in " ".join(citus["add-nodes"]["command"])

@@ -1,13 +1,15 @@
-//! One PostgreSQL for the whole run, and a database in it for each test.
+//! One PostgreSQL for the whole run, and a database in it for each test. With `REFOLD_TEST_CITUS` set, that
+//! database is a distributed one.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use refold_platform::cluster::Cluster;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, Row};
 
-use super::{Output, run, until};
+use super::citus::{self, OnAllNodes};
+use super::{Output, refold, run, until};
 
 pub static SHARED: LazyLock<Cluster> = LazyLock::new(cluster);
 
@@ -21,19 +23,47 @@ pub struct Database {
     pub name: String,
     pub url: String,
     pub socket: PathBuf,
+    /// On Citus, this is the coordinator's part.
+    pub nodes: Option<Arc<OnAllNodes>>,
 }
 
 impl Database {
     pub async fn new() -> Self {
-        Self::on(&SHARED).await
+        match citus::is_chosen() {
+            true => citus::SHARED.distributed_database().await,
+            false => Self::on(&SHARED).await,
+        }
+    }
+
+    /// Without Refold's schemas, also on Citus.
+    pub async fn empty() -> Self {
+        match citus::is_chosen() {
+            true => citus::SHARED.empty_database().await,
+            false => Self::on(&SHARED).await,
+        }
     }
 
     pub async fn on(cluster: &Cluster) -> Self {
+        let name = Self::new_name();
+        Self::named(cluster, "postgres").execute(&format!("CREATE DATABASE {name}")).await;
+        Self::named(cluster, &name)
+    }
+
+    pub fn new_name() -> String {
         static COUNT: AtomicU32 = AtomicU32::new(0);
-        let name = format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed));
-        let database = Self { url: cluster.url("postgres"), socket: cluster.socket(), name };
-        database.execute(&format!("CREATE DATABASE {}", database.name)).await;
-        Self { url: cluster.url(&database.name), ..database }
+        format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed))
+    }
+
+    pub fn named(cluster: &Cluster, name: &str) -> Self {
+        Self { name: name.into(), url: cluster.url(name), socket: cluster.socket(), nodes: None }
+    }
+
+    pub fn is_on_citus(&self) -> bool {
+        self.nodes.is_some()
+    }
+
+    pub async fn distribute(&self) {
+        run(&mut refold(&["migrate", "--distribute", "--database-url", &self.url]), b"").await.ok();
     }
 
     pub async fn connect(&self) -> PgConnection {
@@ -46,7 +76,8 @@ impl Database {
 
     /// Changes a ledger's tables by hand, and makes ingest read them again.
     pub async fn tamper(&self, sql: &str) {
-        self.execute(&format!("{sql}; UPDATE ledger.ledgers SET stamp = DEFAULT")).await;
+        let stamp = self.rows("SELECT gen_random_uuid()").await.remove(0);
+        self.execute(&format!("{sql}; UPDATE ledger.ledgers SET stamp = '{stamp}'")).await;
     }
 
     /// Runs statements, and keeps the session, with whatever locks it has taken.
@@ -84,9 +115,16 @@ impl Database {
 
     /// Waits until a service is held up by a lock of the test's own. Services also wait for each other, briefly.
     pub async fn until_someone_waits_for_a_lock(&self) {
-        let held = "pg_blocking_pids(pid) && ARRAY(SELECT pid FROM pg_stat_activity
-                    WHERE application_name NOT LIKE 'refold%')";
-        until("a session waits for a lock", async || self.sessions(held).await > 0).await;
+        let own = "SELECT pid FROM pg_stat_activity WHERE application_name NOT LIKE 'refold%'";
+        let waits = async || match self.is_on_citus() {
+            // A global id ends in the coordinator's process id.
+            true => {
+                let own = format!("{own} AND datname = current_database()");
+                self.count(&format!("citus_lock_waits WHERE blocking_gpid % 10000000000 IN ({own})")).await
+            }
+            false => self.sessions(&format!("pg_blocking_pids(pid) && ARRAY({own})")).await,
+        };
+        until("a session waits for a lock", async || waits().await > 0).await;
     }
 
     /// Runs one of PostgreSQL's own programs on this database.
@@ -104,5 +142,8 @@ impl Database {
     pub async fn restore(&self, schema: &str, dump: &str) {
         let script = format!("DROP SCHEMA IF EXISTS {schema} CASCADE;\n{dump}");
         self.tool("psql", &["--quiet", "--no-psqlrc", "--set", "ON_ERROR_STOP=1"], script.as_bytes()).await;
+        if self.is_on_citus() {
+            self.distribute().await;
+        }
     }
 }

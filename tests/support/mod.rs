@@ -1,5 +1,6 @@
 //! What the tests and the benchmarks stand on.
 
+pub mod citus;
 pub mod database;
 pub mod floods;
 mod http;

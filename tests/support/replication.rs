@@ -35,8 +35,8 @@ impl Pair {
         let address = folder.path().join("address");
         symlink(primary.socket().parent().unwrap(), &address).unwrap();
         let url = format!("postgresql:///{}?host={}&port=5432&user=refold", db.name, address.display());
-        let on_standby = Database { url: standby.url(&db.name), socket: standby.socket(), name: db.name.clone() };
-        let db = Database { url, socket: address.join(db.socket.file_name().unwrap()), name: db.name };
+        let on_standby = Database::named(&standby, &db.name);
+        let db = Database { url, socket: address.join(db.socket.file_name().unwrap()), ..db };
         Self { db, on_standby, primary: Some(primary), standby, folder }
     }
 

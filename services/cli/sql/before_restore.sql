@@ -25,7 +25,9 @@ BEGIN
             holds_data := false;
             IF to_regclass('ledger.ledgers') IS NOT NULL THEN
                 LOCK ledger.ledgers, ledger.subscriptions, ledger.tokens;
-                holds_data := EXISTS (SELECT FROM ledger.ledgers l WHERE l.commit > 0 OR l.name <> 'default')
+                -- Apart, because Citus keeps the heads on its workers and the other two on its coordinator.
+                holds_data := EXISTS (SELECT l.id FROM ledger.ledgers l WHERE l.commit > 0 OR l.name <> 'default');
+                holds_data := holds_data
                     OR EXISTS (SELECT FROM ledger.subscriptions s WHERE s.name <> 'view')
                     OR EXISTS (SELECT FROM ledger.tokens);
                 SELECT coalesce(max(epoch), 0), nextval('ledger.fences') INTO last_epoch, last_fence
@@ -33,7 +35,8 @@ BEGIN
             END IF;
             -- The place may be another ledger's view, which has a database of its own.
             IF current_setting('refold.schemas')::jsonb ? 'view' AND to_regclass('view.tokens') IS NOT NULL THEN
-                holds_data := holds_data OR EXISTS (SELECT FROM view.facts) OR EXISTS (SELECT FROM view.tokens);
+                holds_data := holds_data OR EXISTS (SELECT f.ledger FROM view.facts f);
+                holds_data := holds_data OR EXISTS (SELECT FROM view.tokens);
             END IF;
             IF holds_data AND NOT current_setting('refold.replace')::boolean THEN
                 RAISE 'the database holds data; give --replace to throw that away';

@@ -82,6 +82,7 @@ fn ledger_row(ledger: &Ledger) -> Row {
     }
     notes.extend(ledger.closed_through.map(|day| format!("closed through {day}")));
     notes.extend(ledger.valuation.map(|terms| format!("valued in {} by {}", terms.currency, terms.method)));
+    notes.extend(ledger.worker.as_ref().map(|worker| format!("on the worker {worker}")));
 
     let part = format!("ledger {}", ledger.name);
     [part, state.into(), ledger.sequence.to_string(), String::new(), notes.join(", ")]

@@ -5,7 +5,7 @@ SELECT
         coalesce(sum(
             CASE
                 WHEN $7::text IS NULL THEN worth.value
-                ELSE (SELECT value FROM view.shares_of($1, $2, i.item, worth.value, $5) WHERE location = $7)
+                ELSE (SELECT value FROM view.shares_of(worth.value, stock.locations, stock.closes) WHERE location = $7)
             END
         ), 0),
         -- Any item shows the ledger's decimals, also where none matches.
@@ -30,6 +30,27 @@ SELECT
             )
     ) AS "unvalued_items!"
 FROM view.facts i
-CROSS JOIN LATERAL view.worth_of($1, $2, i.item, i.valuation, $5) worth
+LEFT JOIN LATERAL (
+    SELECT v.valuation FROM view.facts v
+    WHERE v.ledger = $1 AND v.pass = $2 AND v.kind = 5 AND v.item = i.item AND v.location = '*' -- a day's value
+        AND v.day <= $5 AND NOT v.withdrawn
+    ORDER BY v.day DESC
+    LIMIT 1
+) latest ON true
+CROSS JOIN LATERAL view.worth_of(i.valuation, latest.valuation) worth
+CROSS JOIN LATERAL (
+    SELECT array_agg(k.location) AS locations, array_agg(coalesce(
+        (
+            SELECT b.close FROM view.facts b
+            WHERE b.ledger = $1 AND b.pass = $2 AND b.kind = 0 AND b.item = i.item AND b.location = k.location -- a balance
+                AND b.day <= $5 AND NOT b.withdrawn
+            ORDER BY b.day DESC
+            LIMIT 1
+        ),
+        (k.state -> 'settings' ->> 'opening')::numeric
+    )) AS closes
+    FROM view.facts k
+    WHERE k.ledger = $1 AND k.pass = $2 AND k.kind = 4 AND k.item = i.item AND $7::text IS NOT NULL -- a key's state
+) stock
 WHERE i.ledger = $1 AND i.pass = $2 AND i.kind = $3
     AND ($6::text IS NULL OR i.item = $6)

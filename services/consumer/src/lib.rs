@@ -47,7 +47,7 @@ pub async fn start(
 
     let (routes, document) = routes::all();
     let pages = dashboard::pages().with_state(consumer.clone());
-    let gauges = gauges::of(service.pool.clone());
+    let gauges = gauges::of(service.clone());
     Ok(service.serve(listener, Api { routes: routes.with_state(consumer), document, pages, gauges }))
 }
 

@@ -13,6 +13,7 @@ use crate::store::runs;
 
 /// Gives the position of the highest epoch.
 pub async fn receive(consumer: &Consumer, mut batch: Batch) -> Result<Position, Problem> {
+    consumer.service.database.workers.require(batch.ledger.as_str(), true)?;
     let incoming = read_events(&mut batch)?;
     let mut transaction = consumer.writes.begin().await?;
     let mut ledger = match ledgers::lock_or_create(&mut transaction, &batch).await? {

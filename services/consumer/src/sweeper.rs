@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use sqlx::PgPool;
 use tokio::time::timeout;
 
 use crate::progress::PassId;
@@ -16,7 +15,7 @@ const RETRY: Duration = Duration::from_secs(5);
 
 pub async fn run(consumer: Arc<Consumer>) {
     loop {
-        let swept = sweep(&consumer.writes).await;
+        let swept = sweep(&consumer).await;
         if let Err(error) = &swept {
             tracing::debug!(%error, "old facts were not swept this time");
         }
@@ -24,13 +23,14 @@ pub async fn run(consumer: Arc<Consumer>) {
     }
 }
 
-async fn sweep(pool: &PgPool) -> sqlx::Result<()> {
-    let mut db = pool.acquire().await?;
+async fn sweep(consumer: &Consumer) -> sqlx::Result<()> {
+    let reachable = consumer.service.database.workers.reachable();
+    let mut db = consumer.writes.acquire().await?;
     for ledger in deletions::unswept(&mut db).await? {
         while facts::delete_some(&mut db, ledger, &(1..PassId::MAX)).await? {}
         deletions::forget_if_swept(&mut db, ledger).await?;
     }
-    for ledger in ledgers::resynced(&mut db).await? {
+    for ledger in ledgers::resynced(&mut db, reachable.as_deref()).await? {
         for passes in ledger.progress.retired_passes() {
             while facts::delete_some(&mut db, ledger.id, &passes).await? {}
         }

@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
+use refold_platform::Service;
 use refold_platform::telemetry::{Gauge, Gauges};
-use sqlx::PgPool;
 
 use crate::store::ledgers;
 
-pub fn of(pool: PgPool) -> Gauges {
-    Arc::new(move || Box::pin(read(pool.clone())))
+pub fn of(service: Service) -> Gauges {
+    Arc::new(move || Box::pin(read(service.clone())))
 }
 
-async fn read(pool: PgPool) -> sqlx::Result<Vec<Gauge>> {
+async fn read(service: Service) -> sqlx::Result<Vec<Gauge>> {
+    let reachable = service.database.workers.reachable();
+    let mut db = service.pool.acquire().await?;
     let mut gauges = Vec::new();
-    for ledger in ledgers::list(&mut *pool.acquire().await?, None, None, i64::MAX).await? {
+    for ledger in ledgers::list_among(&mut db, reachable.as_deref(), None, i64::MAX).await? {
         let mut add = |name, state: Option<&str>, value: i64| {
             let labels =
                 [("ledger", ledger.name.to_string())].into_iter().chain(state.map(|state| ("state", state.into())));

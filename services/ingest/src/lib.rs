@@ -63,6 +63,7 @@ pub async fn start(
     let service = Service::open(ServiceName::Ingest, LEDGER, &listener, database, serve).await?;
     let ingest = Arc::new(Ingest {
         pool: service.pool.clone(),
+        workers: service.database.workers.clone(),
         streams: Streams::new(&service),
         writer: Writer::start(&service, options.max_queue, options.max_facts),
         reruns_queued: Notify::new(),
@@ -79,7 +80,7 @@ pub async fn start(
 
     let (routes, document) = routes::all();
     let routes = routes.route_layer(from_fn_with_state(Arc::new(Reads::new(&service)), routes::take_turns));
-    let gauges = gauges::of(service.pool.clone());
+    let gauges = gauges::of(service.clone());
     Ok(service.serve(listener, Api { routes: routes.with_state(ingest), document, pages: Default::default(), gauges }))
 }
 

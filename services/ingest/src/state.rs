@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use refold_platform::Problem;
+use refold_platform::database::Workers;
 use refold_platform::http::Streams;
 use refold_protocol::{LedgerName, Zone};
 use sqlx::PgPool;
@@ -16,6 +17,7 @@ pub type Shared = axum::extract::State<Arc<Ingest>>;
 
 pub struct Ingest {
     pub pool: PgPool,
+    pub workers: Arc<Workers>,
     pub streams: Streams,
     pub writer: Arc<Writer>,
     /// Spares this process's workers the wait for their next poll.

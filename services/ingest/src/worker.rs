@@ -28,7 +28,9 @@ pub async fn run(ingest: Arc<Ingest>, service: Service, max_attempts: i32) {
 
 /// False when nothing is due.
 async fn take_one(ingest: &Ingest, term: Duration, max_attempts: i32) -> sqlx::Result<bool> {
-    let Some(job) = jobs::claim(&mut *ingest.writer.pool().acquire().await?, term).await? else { return Ok(false) };
+    let reachable = ingest.workers.reachable();
+    let claimed = jobs::claim(&mut *ingest.writer.pool().acquire().await?, reachable.as_deref(), term).await?;
+    let Some(job) = claimed else { return Ok(false) };
     let outcome = if job.attempts > max_attempts {
         Err("its last worker stopped without finishing".to_owned())
     } else {

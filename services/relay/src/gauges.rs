@@ -3,20 +3,21 @@
 use std::sync::Arc;
 
 use refold_api::relay::{Subscription, SubscriptionState};
+use refold_platform::Service;
 use refold_platform::telemetry::{Gauge, Gauges};
 use refold_protocol::Instant;
-use sqlx::PgPool;
 
 use crate::store::{ledgers, subscriptions};
 
-pub fn of(pool: PgPool) -> Gauges {
-    Arc::new(move || Box::pin(read(pool.clone())))
+pub fn of(service: Service) -> Gauges {
+    Arc::new(move || Box::pin(read(service.clone())))
 }
 
-async fn read(pool: PgPool) -> sqlx::Result<Vec<Gauge>> {
-    let mut db = pool.acquire().await?;
+async fn read(service: Service) -> sqlx::Result<Vec<Gauge>> {
+    let reachable = service.database.workers.reachable();
+    let mut db = service.pool.acquire().await?;
     let mut gauges = Vec::new();
-    for ledger in ledgers::ids(&mut db).await? {
+    for ledger in ledgers::ids(&mut db, reachable.as_deref()).await? {
         let subscriptions = subscriptions::list(&mut db, ledger, None, None, i64::MAX).await?;
         gauges.extend(subscriptions.iter().flat_map(of_subscription));
     }

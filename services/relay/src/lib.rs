@@ -74,7 +74,7 @@ pub async fn start(
     service.tasks.spawn(supervisor::run(relay.clone()));
 
     let (routes, document) = routes::all();
-    let gauges = gauges::of(service.pool.clone());
+    let gauges = gauges::of(service.clone());
     Ok(service.serve(listener, Api { routes: routes.with_state(relay), document, pages: Default::default(), gauges }))
 }
 

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use parking_lot::Mutex;
+use refold_platform::database::Workers;
 use refold_protocol::CommitMark;
 use sqlx::PgConnection;
 use uuid::Uuid;
@@ -34,8 +35,19 @@ impl Memory {
     ///
     /// `token` is what the last check left in the database. While that is still there, so is all that was sent before
     /// it, and only the ledgers with later batches are looked at.
-    pub async fn check(&self, db: &mut PgConnection, relay: Uuid, token: &mut Option<Uuid>) -> sqlx::Result<()> {
+    pub async fn check(
+        &self,
+        db: &mut PgConnection,
+        workers: &Workers,
+        relay: Uuid,
+        token: &mut Option<Uuid>,
+    ) -> sqlx::Result<()> {
+        // The token is on the coordinator. A worker that comes back may be a standby that has lost commits.
+        for (ledger, sent) in self.checked.lock().extract_if(|ledger, _| workers.is_unreachable(*ledger)) {
+            self.unchecked.lock().entry(ledger).or_default().extend(sent);
+        }
         let mut fresh = self.unchecked.lock().clone();
+        fresh.retain(|ledger, _| !workers.is_unreachable(*ledger));
         if fresh.is_empty() && self.checked.lock().is_empty() {
             return Ok(());
         }

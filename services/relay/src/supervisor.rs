@@ -14,7 +14,8 @@ use uuid::Uuid;
 use crate::courier::{Contact, Courier};
 use crate::hints::{self, POLL};
 use crate::state::Relay;
-use crate::store::leases::{self, Fence, Roster};
+use crate::store::held::Fence;
+use crate::store::leases::{self, Roster};
 use crate::store::{ledgers, server, subscriptions};
 
 /// Each new courier runs a statement, so they start in groups.
@@ -88,12 +89,14 @@ impl Supervisor {
     async fn survey(&mut self, db: &mut PgConnection) -> sqlx::Result<()> {
         self.couriers.retain(|_, (_, task)| !task.is_finished());
         let roster = leases::roster(db, self.relay.id, &self.others).await?;
-        let heads = ledgers::sequences(db).await?;
+        let workers = self.relay.service.database.workers.clone();
+        let heads = ledgers::sequences(db, workers.reachable().as_deref()).await?;
 
         let kept = self.shed(&roster);
         for (fence, (contact, _)) in &self.couriers {
             contact.set_in_doubt(roster.in_doubt.contains(fence));
-            if contact.rests_elsewhere(roster.cursors.get(fence), heads.get(&contact.ledger)) {
+            let rests_elsewhere = contact.rests_elsewhere(roster.cursors.get(fence), heads.get(&contact.ledger));
+            if rests_elsewhere && !workers.is_unreachable(contact.ledger) {
                 self.relay.hints.wake(&contact.ledger_name);
             }
         }

@@ -7,6 +7,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use refold_platform::database::Workers;
 use sqlx::{Connection, PgConnection};
 use uuid::Uuid;
 
@@ -24,6 +25,7 @@ const CHECK_ALL_EVERY: u32 = 3_600;
 struct Witness<'a> {
     relay: Uuid,
     memory: &'a Memory,
+    workers: &'a Workers,
     /// Left in the database by the last check of the memory.
     token: Option<Uuid>,
     /// How long a roll call waits.
@@ -34,7 +36,14 @@ struct Witness<'a> {
 
 pub async fn run(relay: Arc<Relay>) {
     let patience = relay.service.options.stall_timeout * 2;
-    let mut witness = Witness { relay: relay.id, memory: &relay.memory, token: None, patience, relays_started: None };
+    let mut witness = Witness {
+        relay: relay.id,
+        memory: &relay.memory,
+        workers: &relay.service.database.workers,
+        token: None,
+        patience,
+        relays_started: None,
+    };
     for looks in (0..CHECK_ALL_EVERY).cycle() {
         if looks == 0 {
             witness.token = None;
@@ -49,7 +58,7 @@ pub async fn run(relay: Arc<Relay>) {
 
 impl Witness<'_> {
     async fn look(&mut self, db: &mut PgConnection) -> sqlx::Result<()> {
-        self.memory.check(db, self.relay, &mut self.token).await?;
+        self.memory.check(db, self.workers, self.relay, &mut self.token).await?;
         let server = server::observe(db).await?;
         if server.roll_call_seconds.is_some() {
             return self.answer(db).await;

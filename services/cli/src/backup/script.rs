@@ -1,7 +1,7 @@
 //! What `psql` runs around a backup's own statements, all in one transaction.
 
 use itertools::Itertools;
-use refold_migrations::Schema;
+use refold_migrations::{DISTRIBUTE, Schema};
 use serde_json::{Map, Value, json};
 use sqlx::SqlSafeStr;
 use sqlx::migrate::{Migration, MigrationType};
@@ -9,6 +9,8 @@ use sqlx::migrate::{Migration, MigrationType};
 const KEEP_GRANTS: &str = include_str!("../../sql/keep_grants.sql");
 const BEFORE: &str = include_str!("../../sql/before_restore.sql");
 const REFUSE_NEWER: &str = include_str!("../../sql/refuse_newer.sql");
+const NOTE_DISTRIBUTED: &str = include_str!("../../sql/note_distributed.sql");
+const MEND_NAMES: &str = include_str!("../../sql/mend_names.sql");
 const AFTER: &str = include_str!("../../sql/after_restore.sql");
 
 /// `definitions` is the backup without its data, as SQL.
@@ -28,13 +30,26 @@ pub fn opening(schemas: &[Schema], definitions: &str, replace: bool) -> String {
          SET refold.replace = {replace};
          SET refold.schemas = {known};
          SET refold.grants = {grants};
-         {KEEP_GRANTS}{BEFORE}"
+         {NOTE_DISTRIBUTED}{KEEP_GRANTS}{BEFORE}"
     )
 }
 
 pub fn closing(schemas: &[Schema]) -> String {
     let migrations = schemas.iter().map(|schema| migrations(*schema)).join("");
-    format!("\n{REFUSE_NEWER}{migrations}{AFTER}COMMIT;\n")
+    let distributions = schemas.iter().map(distribution).join("");
+    format!("\n{REFUSE_NEWER}{migrations}{MEND_NAMES}{AFTER}{distributions}COMMIT;\n")
+}
+
+/// A schema that was distributed in this place is so again, wherever the backup came from.
+fn distribution(Schema { name, .. }: &Schema) -> String {
+    format!(
+        r"SELECT current_setting('refold.distributed')::jsonb ? '{name}' AS is_due \gset
+          \if :is_due
+          SET refold.schema = '{name}';
+{DISTRIBUTE}
+          \endif
+"
+    )
 }
 
 /// The backup's statements about rights, which `pg_restore` writes one to a line. They are run apart from the rest,

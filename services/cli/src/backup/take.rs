@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use indicatif::HumanBytes;
+use refold_platform::database::shard_placements;
 use tempfile::NamedTempFile;
 
 use super::programs::{Programs, succeeded};
@@ -33,7 +34,11 @@ impl Backup {
         let draft = NamedTempFile::new_in(folder).with_context(cannot_write)?;
         let mut dump = programs.connected("pg_dump");
         dump.args(["--format=custom", "--schema=ledger", "--schema=view", "--file"]).arg(draft.path());
+        let placements = shard_placements(&source.url).await?;
         succeeded(dump.output().await).context("pg_dump failed")?;
+        // Each worker is read in a snapshot of its own, which lacks a shard that arrived later.
+        let has_moved = shard_placements(&source.url).await? != placements;
+        ensure!(!has_moved, "a shard was moved during the backup, so none was written; take it again");
 
         let bytes = draft.persist(&self.file).with_context(cannot_write)?.metadata()?.len();
         directory.sync_all()?;

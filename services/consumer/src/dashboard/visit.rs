@@ -49,11 +49,11 @@ impl FromRequestParts<Arc<Consumer>> for Visit {
         let Chosen { ledger: chosen } = Query::of(&parts.uri)?;
         let name = chosen.or(caller.ledger().cloned()).unwrap_or_default();
         caller.require_ledger(Some(name.as_str()))?;
+        consumer.service.database.workers.require(name.as_str(), caller.ledger().is_none())?;
 
         let mut db = database::snapshot(&consumer.service.pool).await?;
         let ledger = ledgers::get(&mut db, &name).await?;
-        let visible = ledgers::list(&mut db, caller.ledger(), None, 1_000).await?;
-        let ledgers = visible.into_iter().map(|ledger| ledger.name).collect();
+        let ledgers = ledgers::names(&mut db, caller.ledger(), 1_000).await?;
         let ingest_url = consumer.service.base_url(ServiceName::Ingest, &parts.headers);
         Ok(Self { db, name, ledger, ledgers, signed_in: caller.name().is_some(), ingest_url })
     }

@@ -6,21 +6,28 @@ use axum::extract::State;
 use refold_platform::Problem;
 use refold_platform::http::{Reply, Submission};
 use refold_protocol::{Deletion, Delivery, ExpectedPositions, Invalid, MovedViews, Position};
+use utoipa::IntoParams;
 
 use crate::delete::delete;
 use crate::receive::receive;
 use crate::state::Shared;
 use crate::store::ledgers;
 
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header, rename_all = "kebab-case")]
+#[expect(dead_code, reason = "describes the headers that `Secret::verify` reads")]
+struct Signature {
+    webhook_id: String,
+    /// At most 5 minutes off
+    webhook_timestamp: String,
+    webhook_signature: String,
+}
+
 /// Receive a batch
 ///
 /// It needs no token, but a Standard Webhooks signature made with the view's secret.
 #[utoipa::path(post, path = "/v1/webhooks", tag = "webhooks", security(()),
-    params(
-        ("webhook-id" = String, Header),
-        ("webhook-timestamp" = String, Header, description = "At most 5 minutes off"),
-        ("webhook-signature" = String, Header),
-    ),
+    params(Signature),
     request_body = Delivery,
     responses((status = OK, description = "Applied, or ignored as old. The position of the highest epoch",
         body = Position)))]
@@ -40,11 +47,7 @@ pub async fn receive_batch(State(consumer): Shared, submission: Submission) -> R
 ///
 /// It is signed as a batch is. To delete a ledger, send `DELETE /v1/ledgers/{ledger}` to ingest.
 #[utoipa::path(post, path = "/v1/webhooks/deletions", tag = "webhooks", security(()),
-    params(
-        ("webhook-id" = String, Header),
-        ("webhook-timestamp" = String, Header, description = "At most 5 minutes off"),
-        ("webhook-signature" = String, Header),
-    ),
+    params(Signature),
     request_body = Deletion,
     responses((status = NO_CONTENT, description = "The view no longer has that ledger")))]
 pub async fn receive_deletion(State(consumer): Shared, submission: Submission) -> Result<Reply, Problem> {
@@ -58,11 +61,7 @@ pub async fn receive_deletion(State(consumer): Shared, submission: Submission) -
 /// The relay asks this once a minute about the ledgers that have nothing to deliver. It is signed as a batch is, and
 /// changes nothing.
 #[utoipa::path(post, path = "/v1/webhooks/positions", tag = "webhooks", security(()),
-    params(
-        ("webhook-id" = String, Header),
-        ("webhook-timestamp" = String, Header, description = "At most 5 minutes off"),
-        ("webhook-signature" = String, Header),
-    ),
+    params(Signature),
     request_body = ExpectedPositions,
     responses((status = OK, description = "Those that are not where they were expected", body = MovedViews)))]
 pub async fn check_positions(State(consumer): Shared, submission: Submission) -> Result<Reply, Problem> {

@@ -1,5 +1,7 @@
 //! What is kept of deleted ledgers: a tombstone for the name, and for a while the number that their facts have.
 
+use refold_migrations::VIEW;
+use refold_platform::database::commit_in_two_phases;
 use refold_protocol::{Deletion, LedgerName};
 use sqlx::{PgConnection, query, query_scalar};
 
@@ -30,6 +32,8 @@ pub async fn record(db: &mut PgConnection, deletion: &Deletion) -> sqlx::Result<
 
 /// Hides a ledger from every reader, and leaves its facts to the sweeper.
 pub async fn drop_ledger(db: &mut PgConnection, ledger: i32) -> sqlx::Result<()> {
+    commit_in_two_phases(db, VIEW).await?;
+    query!("DELETE FROM view.names WHERE id = $1", ledger).execute(&mut *db).await?;
     query!("DELETE FROM view.ledgers WHERE id = $1", ledger).execute(&mut *db).await?;
     query!("INSERT INTO view.unswept (ledger) VALUES ($1)", ledger).execute(db).await?;
     Ok(())
@@ -41,11 +45,9 @@ pub async fn unswept(db: &mut PgConnection) -> sqlx::Result<Vec<i32>> {
 
 /// It stays while any fact does: another replica may hold some that it then fails to delete.
 pub async fn forget_if_swept(db: &mut PgConnection, ledger: i32) -> sqlx::Result<()> {
-    query!(
-        "DELETE FROM view.unswept WHERE ledger = $1 AND NOT EXISTS (SELECT FROM view.facts WHERE ledger = $1)",
-        ledger,
-    )
-    .execute(db)
-    .await?;
+    let fact = query!("SELECT ledger FROM view.facts WHERE ledger = $1 LIMIT 1", ledger);
+    if fact.fetch_optional(&mut *db).await?.is_none() {
+        query!("DELETE FROM view.unswept WHERE ledger = $1", ledger).execute(db).await?;
+    }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! Each ledger's row: its progress, and the lock that orders its batches.
 
+use refold_migrations::VIEW;
+use refold_platform::database::commit_in_two_phases;
 use refold_protocol::{Batch, LedgerName, Zone};
 use sqlx::PgConnection;
 use sqlx::types::Json;
@@ -67,14 +69,20 @@ pub async fn lock(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Opti
 }
 
 async fn id_of(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Option<i32>> {
-    sqlx::query_scalar!("SELECT id FROM view.ledgers WHERE name = $1", name.as_str()).fetch_optional(db).await
+    sqlx::query_scalar!("SELECT id FROM view.names WHERE name = $1", name.as_str()).fetch_optional(db).await
 }
 
 /// Does nothing if another batch has made the ledger meanwhile.
 async fn create(db: &mut PgConnection, batch: &Batch) -> sqlx::Result<()> {
+    let name = batch.ledger.as_str();
+    let naming =
+        sqlx::query_scalar!("INSERT INTO view.names (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING id", name);
+    let Some(id) = naming.fetch_optional(&mut *db).await? else { return Ok(()) };
+    commit_in_two_phases(db, VIEW).await?;
     sqlx::query!(
-        "INSERT INTO view.ledgers (name, time_zone, progress) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-        batch.ledger.as_str(),
+        "INSERT INTO view.ledgers (id, name, time_zone, progress) VALUES ($1, $2, $3, $4)",
+        id,
+        name,
         batch.time_zone.name(),
         Json(ProgressV1::from(Progress::first(batch))) as _,
     )
@@ -96,9 +104,15 @@ pub async fn save(db: &mut PgConnection, ledger: &Ledger, zone: &Zone) -> sqlx::
 }
 
 pub async fn get(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Option<Ledger>> {
-    sqlx::query_as!(Ledger, "SELECT id, name, time_zone, progress FROM view.ledgers WHERE name = $1", name.as_str())
-        .fetch_optional(db)
-        .await
+    sqlx::query_as!(
+        Ledger,
+        r#"SELECT id AS "id!", name AS "name!: LedgerName", time_zone AS "time_zone!: Zone",
+                  progress AS "progress!: Json<ProgressV1>"
+           FROM view.head($1)"#,
+        name.as_str(),
+    )
+    .fetch_optional(db)
+    .await
 }
 
 pub async fn named(db: &mut PgConnection, names: &[&LedgerName]) -> sqlx::Result<Vec<Ledger>> {
@@ -107,11 +121,24 @@ pub async fn named(db: &mut PgConnection, names: &[&LedgerName]) -> sqlx::Result
         .await
 }
 
-/// Those that have had more than one epoch.
-pub async fn resynced(db: &mut PgConnection) -> sqlx::Result<Vec<Ledger>> {
+/// Those that have had more than one epoch. Without ids, among all.
+pub async fn resynced(db: &mut PgConnection, among: Option<&[i32]>) -> sqlx::Result<Vec<Ledger>> {
     sqlx::query_as!(
         Ledger,
-        "SELECT id, name, time_zone, progress FROM view.ledgers WHERE pass > 1 OR progress -> 'building' <> 'null'"
+        "SELECT id, name, time_zone, progress FROM view.ledgers
+         WHERE (pass > 1 OR progress -> 'building' <> 'null') AND ($1::integer[] IS NULL OR id = ANY ($1))",
+        among,
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// The first so many, in order. It reads no worker.
+pub async fn names(db: &mut PgConnection, only: Option<&LedgerName>, limit: i64) -> sqlx::Result<Vec<LedgerName>> {
+    sqlx::query_scalar!(
+        r#"SELECT name AS "name: LedgerName" FROM view.names WHERE $1::text IS NULL OR name = $1 ORDER BY name LIMIT $2"#,
+        only.map(LedgerName::as_str),
+        limit,
     )
     .fetch_all(db)
     .await
@@ -123,12 +150,26 @@ pub async fn list(
     after: Option<&LedgerName>,
     limit: i64,
 ) -> sqlx::Result<Vec<Ledger>> {
+    let ids = match only {
+        Some(name) => Some(Vec::from_iter(id_of(db, name).await?)),
+        None => None,
+    };
+    list_among(db, ids.as_deref(), after, limit).await
+}
+
+/// Without ids, among all.
+pub async fn list_among(
+    db: &mut PgConnection,
+    ids: Option<&[i32]>,
+    after: Option<&LedgerName>,
+    limit: i64,
+) -> sqlx::Result<Vec<Ledger>> {
     sqlx::query_as!(
         Ledger,
         "SELECT id, name, time_zone, progress FROM view.ledgers
-         WHERE ($1::text IS NULL OR name = $1) AND name > $2
+         WHERE ($1::integer[] IS NULL OR id = ANY ($1)) AND name > $2
          ORDER BY name LIMIT $3",
-        only.map(LedgerName::as_str),
+        ids,
         after.map_or("", LedgerName::as_str),
         limit,
     )

@@ -63,10 +63,6 @@ WITH commits AS (
     DELETE FROM ledger.losses
     WHERE ledger = $1 AND ctid = ANY (ARRAY(SELECT ctid FROM ledger.losses WHERE ledger = $1 LIMIT $2))
     RETURNING ledger
-), subscriptions AS (
-    DELETE FROM ledger.subscriptions
-    WHERE ledger = $1 AND ctid = ANY (ARRAY(SELECT ctid FROM ledger.subscriptions WHERE ledger = $1 LIMIT $2))
-    RETURNING ledger
 )
 SELECT
     EXISTS (SELECT FROM commits)
@@ -84,5 +80,4 @@ SELECT
     OR EXISTS (SELECT FROM period_locks)
     OR EXISTS (SELECT FROM reruns)
     OR EXISTS (SELECT FROM quarantine)
-    OR EXISTS (SELECT FROM losses)
-    OR EXISTS (SELECT FROM subscriptions) AS "found_any!"
+    OR EXISTS (SELECT FROM losses) AS "found_any!"

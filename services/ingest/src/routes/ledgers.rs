@@ -35,8 +35,13 @@ pub async fn list_ledgers(
 /// Read a ledger's position
 #[utoipa::path(get, path = "/v1/ledgers/{ledger}", tag = "ledgers",
     responses((status = OK, description = "The ledger", body = Ledger)))]
-pub async fn get_ledger(State(ingest): Shared, Path(ledger): Path<LedgerName>) -> Result<Reply, Problem> {
-    Ok(Reply::ok(&ledgers::get(&mut *ingest.pool.acquire().await?, &ledger).await?))
+pub async fn get_ledger(State(ingest): Shared, Path(name): Path<LedgerName>, caller: Caller) -> Result<Reply, Problem> {
+    let mut db = ingest.pool.acquire().await?;
+    let mut ledger = ledgers::get(&mut db, &name).await?;
+    if caller.ledger().is_none() {
+        ledger.worker = ingest.workers.worker_of(&mut db, name.as_str()).await?;
+    }
+    Ok(Reply::ok(&ledger))
 }
 
 /// Find a commit by its number or by a time

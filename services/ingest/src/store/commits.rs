@@ -1,4 +1,4 @@
-//! Storing a commit, and finding one again. The SQL that stores it is in `migrations/ledger/0013_commits.sql`.
+//! Storing a commit, and finding one again. The SQL that stores it is in `migrations/ledger/0014_commits.sql`.
 
 use refold_api::ingest::Standing;
 use refold_engine::{Piece, Prepared, Rows};
@@ -51,7 +51,6 @@ impl StoredCommit {
 
 #[derive(sqlx::Encode)]
 struct ReplyArgument<'a> {
-    ledger: &'a str,
     sender: &'a str,
     key: &'a str,
     fingerprint: &'a [u8],
@@ -61,8 +60,8 @@ struct ReplyArgument<'a> {
 composite!(ReplyArgument<'_>, "ledger.new_reply");
 
 impl<'a> ReplyArgument<'a> {
-    fn new((Claim { ledger, sender, key, fingerprint }, reply): &'a (&'a Claim, Reply)) -> Self {
-        Self { ledger, sender, key, fingerprint, status: reply.status.as_u16() as i16, body: &reply.body }
+    fn new((Claim { sender, key, fingerprint, .. }, reply): &'a (&'a Claim, Reply)) -> Self {
+        Self { sender, key, fingerprint, status: reply.status.as_u16() as i16, body: &reply.body }
     }
 }
 
@@ -119,7 +118,12 @@ pub async fn store(db: &mut PgConnection, new: &NewCommit<'_>) -> sqlx::Result<O
         ItemRowsArgument::new(&prepared.rows, origins) as _,
     );
     match store.fetch_one(db).await {
-        Err(sqlx::Error::Database(error)) if error.constraint() == Some("replies_pkey") => Ok(None),
+        // A worker's error names its shard's index, and only in the message.
+        Err(sqlx::Error::Database(error))
+            if error.is_unique_violation() && error.message().contains("replies_pkey") =>
+        {
+            Ok(None)
+        }
         stored => stored,
     }
 }
@@ -157,9 +161,10 @@ async fn store_keeping_changes(
         return Ok(());
     }
     let Arguments { settings, keys, .. } = Arguments::new(rows, origins);
-    query_file!("sql/keys/keep_threshold_changes.sql", head.id, head.commit + 1, settings as _, keys as _)
-        .execute(db)
+    query_file!("sql/settings/keep_threshold_changes.sql", head.id, head.commit + 1, settings as _)
+        .execute(&mut *db)
         .await?;
+    query_file!("sql/keys/keep_threshold_changes.sql", head.id, keys as _).execute(db).await?;
     Ok(())
 }
 
@@ -170,8 +175,9 @@ async fn store_events(db: &mut PgConnection, head: &Head, rows: &[outbox::Row]) 
     let rows: Vec<_> = rows.iter().map(OutboxArgument::new).collect();
     query!(
         "INSERT INTO ledger.outbox (ledger, commit, after, through, first_item, last_item, events)
-         SELECT $1, $2, o.after, o.through, o.first_item, o.last_item, o.events
-         FROM unnest($3::ledger.new_outbox_row[]) o",
+         SELECT head.id, $2, o.after, o.through, o.first_item, o.last_item, o.events
+         FROM ledger.ledgers head, unnest($3::ledger.new_outbox_row[]) o
+         WHERE head.id = $1",
         head.id,
         head.commit + 1,
         rows as _,

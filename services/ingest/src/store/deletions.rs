@@ -1,6 +1,7 @@
 //! Deleting a ledger: its name goes at once, and its rows a few at a time.
 
 use refold_migrations::LEDGER;
+use refold_platform::database::commit_in_two_phases;
 use refold_platform::{Problem, idempotency, tokens};
 use refold_protocol::{LedgerName, Zone};
 use sqlx::{Connection, PgConnection, query, query_file_scalar, query_scalar};
@@ -18,11 +19,13 @@ pub async fn delete(db: &mut PgConnection, name: &LedgerName, sender: Option<&Le
     query!("UPDATE ledger.ledgers SET name = NULL, stamp = $2 WHERE id = $1", head.id, Uuid::new_v4())
         .execute(&mut *db)
         .await?;
+    commit_in_two_phases(db, LEDGER).await?;
+    query!("UPDATE ledger.names SET name = NULL WHERE id = $1", head.id).execute(&mut *db).await?;
     let sender = sender.map(LedgerName::as_str);
     let record = query_file_scalar!("sql/deletions/record.sql", head.id, name.as_str(), sender);
     let deleted_at = record.fetch_one(&mut *db).await?;
     tokens::revoke_confined(&mut *db, LEDGER, name, deleted_at).await?;
-    idempotency::forget_all(db, name).await?;
+    idempotency::forget_all(db, head.id).await?;
     // Programs may rely on `default` being there.
     if *name == LedgerName::default() {
         ledgers::create(db, name, &Zone::UTC).await?;
@@ -39,21 +42,26 @@ pub async fn is_undelivered(db: &mut PgConnection, name: &LedgerName) -> sqlx::R
 /// Removes some rows of the deleted ledger that has the fewest records, or its head if none are left. False when no
 /// such ledger is left. Replicas take turns, by the head's lock.
 pub async fn purge_some(db: &mut PgConnection) -> sqlx::Result<bool> {
-    let smallest = query_scalar!("SELECT id FROM ledger.ledgers WHERE name IS NULL ORDER BY records LIMIT 1");
+    let deleted = query_scalar!("SELECT id FROM ledger.names WHERE name IS NULL").fetch_all(&mut *db).await?;
+    if deleted.is_empty() {
+        return Ok(false);
+    }
+    let smallest =
+        query_scalar!("SELECT id FROM ledger.ledgers WHERE id = ANY ($1) ORDER BY records LIMIT 1", &deleted);
     let Some(ledger) = smallest.fetch_optional(&mut *db).await? else { return Ok(false) };
 
     let mut transaction = db.begin().await?;
-    let lock = query!("SELECT id FROM ledger.ledgers WHERE id = $1 AND name IS NULL FOR UPDATE", ledger);
+    let lock = query!("UPDATE ledger.ledgers SET stamp = stamp WHERE id = $1 AND name IS NULL RETURNING id", ledger);
     if lock.fetch_optional(&mut *transaction).await?.is_some() {
         // Any other plan would read again, each time, all that has been purged so far.
-        query!(
-            "SELECT FROM set_config('enable_seqscan', 'off', true) s, set_config('enable_bitmapscan', 'off', true) b"
-        )
-        .execute(&mut *transaction)
-        .await?;
+        for setting in ["SET LOCAL enable_seqscan = off", "SET LOCAL enable_bitmapscan = off"] {
+            sqlx::raw_sql(setting).execute(&mut *transaction).await?;
+        }
         let purge = query_file_scalar!("sql/deletions/purge.sql", ledger, PURGED_AT_ONCE);
         if !purge.fetch_one(&mut *transaction).await? {
+            commit_in_two_phases(&mut transaction, LEDGER).await?;
             query!("DELETE FROM ledger.ledgers WHERE id = $1", ledger).execute(&mut *transaction).await?;
+            query!("DELETE FROM ledger.names WHERE id = $1", ledger).execute(&mut *transaction).await?;
         }
     }
     transaction.commit().await?;

@@ -38,12 +38,13 @@ pub struct Done {
 
 /// Takes one of the reruns that have been due longest: a pending one, or a running one whose lease has ended.
 /// It looks without a lock and then claims within one ledger, so that no lock spans ledgers.
-pub async fn claim(db: &mut PgConnection, term: Duration) -> sqlx::Result<Option<Job>> {
+pub async fn claim(db: &mut PgConnection, among: Option<&[LedgerId]>, term: Duration) -> sqlx::Result<Option<Job>> {
     let due = query!(
         "SELECT ledger, id FROM ledger.reruns
-         WHERE state IN ('pending', 'running') AND due_at <= now()
+         WHERE state IN ('pending', 'running') AND due_at <= now() AND ($1::integer[] IS NULL OR ledger = ANY ($1))
          ORDER BY due_at, id
-         LIMIT 16"
+         LIMIT 16",
+        among,
     );
     for due in due.fetch_all(&mut *db).await? {
         let claiming = query_file!("sql/reruns/claim.sql", due.ledger, due.id, term.as_secs_f64());

@@ -2,10 +2,12 @@
 
 use refold_api::ingest::Ledger;
 use refold_engine::Prepared;
+use refold_migrations::LEDGER;
 use refold_platform::Problem;
+use refold_platform::database::commit_in_two_phases;
 use refold_protocol::{Commit, Day, LedgerName, Policy, Sequence, Valuation, Zone};
 use sqlx::types::Json;
-use sqlx::{PgConnection, query, query_as, query_file};
+use sqlx::{PgConnection, query, query_as, query_file, query_scalar};
 use uuid::Uuid;
 
 use super::LedgerId;
@@ -64,11 +66,11 @@ pub async fn head(db: &mut PgConnection, name: &LedgerName) -> Result<Head, Prob
 pub async fn find(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Option<Head>> {
     query_as!(
         Head,
-        r#"SELECT id, time_zone AS "time_zone: Zone", closed_through, commit, sequence, records, settings,
-                  blocked_keys, stamp, policy AS "policy: Json<StoredPolicy>",
+        r#"SELECT id AS "id!", time_zone AS "time_zone!: Zone", closed_through, commit AS "commit!",
+                  sequence AS "sequence!", records AS "records!", settings AS "settings!",
+                  blocked_keys AS "blocked_keys!", stamp AS "stamp!", policy AS "policy!: Json<StoredPolicy>",
                   valuation AS "valuation: Json<StoredValuation>"
-           FROM ledger.ledgers
-           WHERE name = $1"#,
+           FROM ledger.head($1)"#,
         name.as_str(),
     )
     .fetch_optional(db)
@@ -82,10 +84,14 @@ pub async fn lock(db: &mut PgConnection, name: &LedgerName, likely_id: Option<Le
     {
         return Ok(Some(head));
     }
-    match find(db, name).await? {
-        Some(head) => lock_by_id(db, name, head.id).await,
+    match id_of(db, name).await? {
+        Some(id) => lock_by_id(db, name, id).await,
         None => Ok(None),
     }
+}
+
+async fn id_of(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Option<LedgerId>> {
+    query_scalar!("SELECT id FROM ledger.names WHERE name = $1", name.as_str()).fetch_optional(db).await
 }
 
 /// The lock is an update that changes nothing. Unlike `FOR UPDATE`, that also holds off the move of a shard.
@@ -126,9 +132,22 @@ pub async fn list(
     after: Option<&LedgerName>,
     limit: i64,
 ) -> sqlx::Result<Vec<Ledger>> {
-    let only = only.map(LedgerName::as_str);
+    let ids = match only {
+        Some(name) => Some(Vec::from_iter(id_of(db, name).await?)),
+        None => None,
+    };
+    list_among(db, ids.as_deref(), after, limit).await
+}
+
+/// Without ids, among all.
+pub async fn list_among(
+    db: &mut PgConnection,
+    ids: Option<&[LedgerId]>,
+    after: Option<&LedgerName>,
+    limit: i64,
+) -> sqlx::Result<Vec<Ledger>> {
     let after = after.map_or("", LedgerName::as_str);
-    query_file!("sql/ledgers/list.sql", only, after, limit)
+    query_file!("sql/ledgers/list.sql", ids, after, limit)
         .map(|row| Ledger {
             name: row.name,
             time_zone: row.time_zone,
@@ -145,6 +164,7 @@ pub async fn list(
             pending_reruns: row.pending_reruns,
             running_reruns: row.running_reruns,
             dead_reruns: row.dead_reruns,
+            worker: None,
         })
         .fetch_all(db)
         .await
@@ -157,15 +177,17 @@ pub async fn get(db: &mut PgConnection, name: &LedgerName) -> Result<Ledger, Pro
 /// False if it exists already.
 pub async fn create(db: &mut PgConnection, name: &LedgerName, zone: &Zone) -> sqlx::Result<bool> {
     // Looking first keeps a repeated request from using up ids.
-    if find(db, name).await?.is_some() {
+    if id_of(db, name).await?.is_some() {
         return Ok(false);
     }
-    let insert = query!(
-        "INSERT INTO ledger.ledgers (name, time_zone) VALUES ($1, $2) ON CONFLICT DO NOTHING",
-        name.as_str(),
-        zone.name(),
-    );
-    Ok(insert.execute(db).await?.rows_affected() > 0)
+    let name = name.as_str();
+    let naming = query_scalar!("INSERT INTO ledger.names (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING id", name);
+    let Some(id) = naming.fetch_optional(&mut *db).await? else { return Ok(false) };
+    commit_in_two_phases(db, LEDGER).await?;
+    query!("INSERT INTO ledger.ledgers (id, name, time_zone) VALUES ($1, $2, $3)", id, name, zone.name())
+        .execute(db)
+        .await?;
+    Ok(true)
 }
 
 pub async fn set_zone(db: &mut PgConnection, ledger: LedgerId, zone: &Zone) -> sqlx::Result<()> {

@@ -2,7 +2,8 @@
 //!
 //! The writer's statements take arrays and join them `LATERAL`ly: one round trip, and one index probe for each row,
 //! whatever the planner believes about the tables' sizes. Each table that a statement reads is filtered by `ledger`,
-//! so that a distributed database can send the statement to one node. Long statements are in the crate's `sql/`.
+//! so that Citus can send the statement to one worker. An `INSERT … SELECT` takes its `ledger` from the head for the
+//! same reason: with a parameter there, Citus would commit in two phases. Long statements are in the crate's `sql/`.
 
 pub mod accounts;
 pub mod changes;
@@ -38,4 +39,16 @@ pub type LedgerId = i32;
 /// One column of some rows, to bind as an array.
 fn column<'a, R, T>(rows: &'a [R], field: impl FnMut(&'a R) -> T) -> Vec<T> {
     rows.iter().map(field).collect()
+}
+
+/// Ids for new rows of a table. Citus sends no statement to a worker that draws them itself.
+async fn next_ids(db: &mut sqlx::PgConnection, table: &str, count: usize) -> sqlx::Result<Vec<i64>> {
+    sqlx::query_scalar!(
+        r#"SELECT nextval(sequence) AS "id!"
+           FROM pg_get_serial_sequence($1, 'id') AS sequence, generate_series(1, $2::bigint)"#,
+        table,
+        count as i64,
+    )
+    .fetch_all(db)
+    .await
 }

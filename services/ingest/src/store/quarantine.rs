@@ -11,7 +11,7 @@ use sqlx::{Connection, PgConnection, query, query_scalar};
 
 use super::json::Complaint;
 use super::rows::Origin;
-use super::{LedgerId, column};
+use super::{LedgerId, column, next_ids};
 
 /// Bounds one statement, unless a single text is longer.
 const STATEMENT_BYTES: usize = 1 << 20;
@@ -81,16 +81,19 @@ async fn insert_batch(
     records: &[(&SetAside, &Origin)],
 ) -> sqlx::Result<()> {
     let complaints = |record: &SetAside| Json(record.errors.iter().map(Complaint::from).collect::<Vec<_>>());
+    let ids = next_ids(db, "ledger.quarantine", records.len()).await?;
     query!(
-        "INSERT INTO ledger.quarantine (ledger, commit, raw, errors, sender)
-         SELECT $1, $2, new.raw, new.errors, new.sender
-         FROM unnest($3::bytea[], $4::jsonb[], $5::text[]) AS new (raw, errors, sender)
+        "INSERT INTO ledger.quarantine (ledger, id, commit, raw, errors, sender) OVERRIDING SYSTEM VALUE
+         SELECT head.id, new.id, $2, new.raw, new.errors, new.sender
+         FROM ledger.ledgers head, unnest($3::bytea[], $4::jsonb[], $5::text[], $6::bigint[]) AS new (raw, errors, sender, id)
+         WHERE head.id = $1
          ON CONFLICT DO NOTHING",
         ledger,
         commit,
         column(records, |(record, _)| record.raw.as_bytes()) as _,
         column(records, |(record, _)| complaints(record)) as _,
         column(records, |(_, origin)| origin.sender.as_ref()) as _,
+        &ids,
     )
     .execute(db)
     .await?;

@@ -9,7 +9,7 @@ use sqlx::{PgConnection, query, query_file_as, query_file_scalar};
 use super::json::MergedRequest;
 use super::keys::{self, KeyRange};
 use super::ledgers::Head;
-use super::{LedgerId, column, items};
+use super::{LedgerId, column, items, next_ids};
 
 /// A reply lists no more.
 const MAX_LISTED: usize = 10_000;
@@ -113,6 +113,7 @@ pub async fn enqueue(
         sender: new.sender.map(LedgerName::to_string),
         requested_at: Instant::now(),
     };
+    let ids = next_ids(db, "ledger.reruns", keys.len()).await?;
     query_file_scalar!(
         "sql/reruns/enqueue.sql",
         ledger,
@@ -124,6 +125,7 @@ pub async fn enqueue(
         new.reason,
         new.sender.map(LedgerName::as_str),
         Json([request]) as _,
+        &ids,
     )
     .fetch_all(db)
     .await

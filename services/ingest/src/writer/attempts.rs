@@ -35,6 +35,10 @@ pub struct Committer {
 impl Committer {
     /// An answer for each write, in order.
     pub async fn run(&self, ledger: &LedgerName, group: &[Write]) -> Vec<Answer> {
+        // Its worker may have gone down while the group was waiting.
+        if let Err(problem) = self.resources.connections.database.workers.require(ledger.as_str(), false) {
+            return vec![Err(problem); group.len()];
+        }
         let failure = match self.with_retries(ledger, group).await {
             Ok(answers) => return answers,
             Err(failure) => failure,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use refold_platform::Service;
-use refold_platform::database::Workload;
+use refold_platform::database::{Database, Workload};
 use sqlx::pool::PoolConnection;
 use sqlx::{PgConnection, PgPool, Postgres};
 use tokio::runtime::Runtime;
@@ -19,6 +19,7 @@ pub static THREADS: LazyLock<Runtime> = LazyLock::new(|| {
 
 /// For use on [`THREADS`].
 pub struct Connections {
+    pub database: Database,
     pub pool: PgPool,
     /// Kept out of the pool, which would spend a round trip on it after every group.
     spare: Mutex<Option<PoolConnection<Postgres>>>,
@@ -31,7 +32,13 @@ impl Connections {
     pub fn new(service: &Service) -> Self {
         let _threads = THREADS.enter();
         let pool = || service.database.pool(service.options.connections, Workload::Keyed);
-        Self { pool: pool(), spare: Mutex::default(), readers: pool(), stall_timeout: service.options.stall_timeout }
+        Self {
+            database: service.database.clone(),
+            pool: pool(),
+            spare: Mutex::default(),
+            readers: pool(),
+            stall_timeout: service.options.stall_timeout,
+        }
     }
 
     pub async fn writer(&self) -> sqlx::Result<Held> {

@@ -15,7 +15,8 @@ pub async fn screen(session: &mut Session<'_>, group: &[Write]) -> sqlx::Result<
         return Ok(answers);
     }
     let claims: Vec<&Claim> = group.iter().flat_map(|write| &write.claim).collect();
-    let recalled = idempotency::recall(session.reader().0, &claims).await?;
+    let (db, head) = session.reader();
+    let recalled = idempotency::recall_in(db, head.id, &claims).await?;
     let of_claims = group.iter().zip(&mut answers).filter(|(write, _)| write.claim.is_some());
     for ((_, answer), first_answer) in of_claims.zip(recalled) {
         *answer = first_answer.or(answer.take());

@@ -9,7 +9,6 @@
 use refold_engine::{Context, ItemTail, Piece, Tail};
 use refold_platform::idempotency;
 use refold_protocol::{Key, LedgerName, Name};
-use sqlx::postgres::{PgDatabaseError, PgSeverity};
 use sqlx::{Executor, PgConnection};
 use tokio::time::timeout;
 
@@ -17,7 +16,7 @@ use super::cache::{Cache, Streak};
 use super::connections::{Connections, Held};
 use super::failure::{Failure, timed_out};
 use super::pieces::Pieces;
-use super::recover::recover;
+use super::recover::{proves_rollback, recover};
 use super::write::{Answer, Write};
 use crate::store::commits::{self, NewCommit, StoredCommit};
 use crate::store::ledgers::{self, Head};
@@ -82,7 +81,7 @@ impl<'a> Session<'a> {
             blocked_keys: self.head.blocked_keys,
             valuation: self.head.valuation(),
             max_facts: self.resources.max_facts,
-            may_assume_new_ids: !self.in_transaction,
+            may_assume_new_ids: self.is_optimistic(),
         }
     }
 
@@ -130,7 +129,7 @@ impl<'a> Session<'a> {
         let patience = self.resources.connections.stall_timeout * 4;
         match timeout(patience, storing).await.unwrap_or(Err(timed_out())) {
             Ok(stored) => Ok(stored),
-            Err(error) if was_rolled_back(&error) => Err(error.into()),
+            Err(error) if proves_rollback(&error, self.resources.connections.database.has_citus()) => Err(error.into()),
             Err(lost) => self.recover(new.after, lost).await.map(Some),
         }
     }
@@ -149,7 +148,7 @@ impl<'a> Session<'a> {
         self.end_pieces().await?;
         let keyed = writes.iter().zip(answers);
         let keyed = keyed.filter_map(|(write, answer)| write.claim.as_ref().zip(answer.as_ref().ok()));
-        if !idempotency::remember(self.held.db(), &keyed.collect::<Vec<_>>()).await? {
+        if !idempotency::remember_in(self.held.db(), head.id, &keyed.collect::<Vec<_>>()).await? {
             return Ok(false);
         }
 
@@ -177,11 +176,4 @@ impl<'a> Session<'a> {
         self.resources.connections.give_back(self.held);
         Ok(())
     }
-}
-
-/// The server refused the statement and carried on. One that ends the session may have committed first, and so may one
-/// that reports a lost connection to another node.
-fn was_rolled_back(error: &sqlx::Error) -> bool {
-    let refusal = error.as_database_error().and_then(|error| error.try_downcast_ref::<PgDatabaseError>());
-    refusal.is_some_and(|refusal| refusal.severity() == PgSeverity::Error && !refusal.code().starts_with("08"))
 }

@@ -22,6 +22,7 @@ SELECT current_setting('transaction_read_only') = 'off' AS "is_writable!",
        (SELECT c.oid::bigint
         FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
         WHERE n.nspname = $1::text::name AND c.relname = 'migrations') AS schema_oid,
+       to_regclass('pg_dist_partition') IS NOT NULL AS "has_citus!",
        ARRAY(SELECT pid FROM own WHERE seconds IS NOT NULL ORDER BY pid) AS "working_pids!",
        ARRAY(SELECT seconds FROM own WHERE seconds IS NOT NULL ORDER BY pid) AS "working_seconds!",
        max(statement_seconds) FILTER (WHERE wait_event = 'SyncRep') AS longest_standby_wait

@@ -124,6 +124,8 @@ impl Service {
         };
         let access = service.access.clone();
         service.background(async move { access.keep_fresh().await });
+        let checking_pool = service.database.pool(1, Workload::Polling);
+        service.background(service.database.workers.clone().keep_checking(checking_pool));
         service.background(crate::telemetry::keep_tidy(name));
         Ok(service)
     }

@@ -23,6 +23,10 @@ pub enum StartError {
     OlderSchema { schema: &'static str, found: i64, known: usize },
     #[error("cannot migrate the {0} schema: {1}")]
     Migration(&'static str, sqlx::migrate::MigrateError),
+    #[error("the database lacks the extension citus; run CREATE EXTENSION citus in it, on every node")]
+    NoCitus,
+    #[error("Citus needs to know its nodes; call citus_set_coordinator_host, and citus_add_node for each worker")]
+    NoWorkers,
     #[error("refusing to listen on {0} with no tokens set up; run `refold token create` or give --admin-token")]
     OpenBeyondLoopback(SocketAddr),
     #[error("{0}")]

@@ -98,6 +98,10 @@ impl Courier {
             if self.contact.stop.is_cancelled() {
                 return Ok(());
             }
+            if self.relay.service.database.workers.is_unreachable(self.held.ledger) {
+                self.held.wait = Some(POLL);
+                continue;
+            }
             // Boxed, so that thousands of resting couriers don't each keep the room for a step.
             if let Next::Rest = Box::pin(self.step()).await? {
                 self.rest().await;

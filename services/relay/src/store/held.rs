@@ -14,13 +14,16 @@ use super::ledgers::{Head, LedgerId};
 use crate::sender::Destination;
 use crate::stored::AttemptV1;
 
+/// A subscription gets a new one whenever it changes hands or terms.
+pub type Fence = i64;
+
 /// A subscription on which this relay has the lease. Its terms and its epoch change only with its fence.
 #[derive(Debug)]
 pub struct Held {
     pub ledger: LedgerId,
     pub ledger_name: LedgerName,
     pub name: LedgerName,
-    pub fence: i64,
+    pub fence: Fence,
     pub format: Format,
     pub max_events: i32,
     pub filter: Filter,

@@ -7,11 +7,8 @@ use refold_protocol::Sequence;
 use sqlx::PgConnection;
 use uuid::Uuid;
 
-use super::held::{Held, Pending};
+use super::held::{Fence, Held, Pending};
 use super::ledgers::{self, LedgerId};
-
-/// A subscription gets a new one whenever it changes hands or terms.
-pub type Fence = i64;
 
 /// The subscriptions, as one relay sees them.
 pub struct Roster {

@@ -23,8 +23,9 @@ pub struct Head {
 pub async fn head(db: &mut PgConnection, name: &LedgerName) -> Result<Head, Problem> {
     sqlx::query_as!(
         Head,
-        r#"SELECT id, name AS "name!", time_zone, sequence, (valuation ->> 'sequence')::bigint AS valued_after
-           FROM ledger.ledgers WHERE name = $1"#,
+        r#"SELECT id AS "id!", name AS "name!: LedgerName", time_zone AS "time_zone!: Zone", sequence AS "sequence!",
+                  (valuation ->> 'sequence')::bigint AS valued_after
+           FROM ledger.head($1)"#,
         name.as_str()
     )
     .fetch_optional(db)
@@ -32,14 +33,21 @@ pub async fn head(db: &mut PgConnection, name: &LedgerName) -> Result<Head, Prob
     .ok_or_else(|| Problem::no_ledger(name))
 }
 
-pub async fn ids(db: &mut PgConnection) -> sqlx::Result<Vec<LedgerId>> {
-    sqlx::query_scalar!("SELECT id FROM ledger.ledgers WHERE name IS NOT NULL ORDER BY id").fetch_all(db).await
+pub async fn ids(db: &mut PgConnection, among: Option<&[LedgerId]>) -> sqlx::Result<Vec<LedgerId>> {
+    sqlx::query_scalar!(
+        "SELECT id FROM ledger.names WHERE name IS NOT NULL AND ($1::integer[] IS NULL OR id = ANY ($1)) ORDER BY id",
+        among,
+    )
+    .fetch_all(db)
+    .await
 }
 
-/// Every ledger's last sequence.
-pub async fn sequences(db: &mut PgConnection) -> sqlx::Result<HashMap<LedgerId, Sequence>> {
+/// Each ledger's last sequence. Without ids, among all.
+pub async fn sequences(db: &mut PgConnection, among: Option<&[LedgerId]>) -> sqlx::Result<HashMap<LedgerId, Sequence>> {
     let all = sqlx::query!(
-        "SELECT array_agg(id) AS ids, array_agg(sequence) AS sequences FROM ledger.ledgers WHERE name IS NOT NULL"
+        "SELECT array_agg(id) AS ids, array_agg(sequence) AS sequences FROM ledger.ledgers
+         WHERE name IS NOT NULL AND ($1::integer[] IS NULL OR id = ANY ($1))",
+        among,
     );
     let all = all.fetch_one(db).await?;
     Ok(all.ids.unwrap_or_default().into_iter().zip(all.sequences.unwrap_or_default()).collect())
@@ -48,7 +56,7 @@ pub async fn sequences(db: &mut PgConnection) -> sqlx::Result<HashMap<LedgerId, 
 /// A deleted ledger has none.
 pub async fn names(db: &mut PgConnection, ledgers: &[LedgerId]) -> sqlx::Result<HashMap<LedgerId, LedgerName>> {
     let named = sqlx::query!(
-        r#"SELECT id, name AS "name!" FROM ledger.ledgers WHERE id = ANY ($1) AND name IS NOT NULL"#,
+        r#"SELECT id, name AS "name!: LedgerName" FROM ledger.names WHERE id = ANY ($1) AND name IS NOT NULL"#,
         ledgers
     );
     Ok(named.fetch_all(db).await?.into_iter().map(|row| (row.id, row.name)).collect())

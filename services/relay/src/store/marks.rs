@@ -1,7 +1,9 @@
 //! Marks the subscriptions that need a resync.
 
+use std::collections::HashMap;
+
 use refold_protocol::{Commit, LedgerName};
-use sqlx::{PgConnection, query, query_file, query_file_as};
+use sqlx::{PgConnection, query, query_file, query_file_scalar};
 use uuid::Uuid;
 
 use super::held::Held;
@@ -25,12 +27,18 @@ pub struct Judgement {
 
 /// One judgement for each, in order.
 pub async fn judge(db: &mut PgConnection, ledger: LedgerId, sent: &[SentCommit]) -> sqlx::Result<Vec<Judgement>> {
-    let names: Vec<_> = sent.iter().map(|sent| sent.subscription.as_str()).collect();
+    let epochs = query!("SELECT name, epoch FROM ledger.subscriptions WHERE ledger = $1", ledger);
+    let epochs: HashMap<_, _> =
+        epochs.map(|row| (row.name, row.epoch)).fetch_all(&mut *db).await?.into_iter().collect();
     let commits: Vec<_> = sent.iter().map(|sent| sent.commit).collect();
     let commit_ids: Vec<_> = sent.iter().map(|sent| sent.commit_id).collect();
-    query_file_as!(Judgement, "sql/rollbacks/judge_sent.sql", ledger, names as _, &commits, &commit_ids)
-        .fetch_all(db)
-        .await
+    let disowned = query_file_scalar!("sql/rollbacks/judge_sent.sql", ledger, &commits, &commit_ids);
+    let disowned = disowned.fetch_all(db).await?;
+    let judgement = |(sent, is_disowned): (&SentCommit, bool)| Judgement {
+        epoch: epochs.get(&sent.subscription).copied(),
+        is_disowned,
+    };
+    Ok(sent.iter().zip(disowned).map(judgement).collect())
 }
 
 /// False if it has a mark already, or has been resynced since.

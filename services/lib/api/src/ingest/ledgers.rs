@@ -110,6 +110,11 @@ pub struct Ledger {
     pub pending_reruns: i64,
     pub running_reruns: i64,
     pub dead_reruns: i64,
+    /// On Citus, the `host:port` of the worker that holds the ledger. Only reading one ledger gives it, and only with a
+    /// token for all ledgers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub worker: Option<String>,
 }
 
 /// Where a ledger stood after a commit. Before the first, everything is 0 or null.

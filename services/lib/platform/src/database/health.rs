@@ -24,6 +24,7 @@ pub(super) struct Health {
     pub asked: Notify,
     probe: watch::Sender<Option<Probe>>,
     outdated_at: Mutex<Instant>,
+    worker_lost_at: Mutex<Option<Instant>>,
     abandoned: Mutex<Vec<Abandoned>>,
 }
 
@@ -34,6 +35,7 @@ pub(super) struct Probe {
     pub is_writable: bool,
     /// A restore changes it.
     pub schema_oid: Option<i64>,
+    pub has_citus: bool,
     /// By process id, for how long this service's sessions have been working, or waiting for a lock.
     pub work: HashMap<i32, Duration>,
     pub is_behind_pooler: bool,
@@ -57,6 +59,7 @@ impl Health {
             asked: Notify::new(),
             probe: watch::Sender::new(None),
             outdated_at: Mutex::new(Instant::now()),
+            worker_lost_at: Mutex::default(),
             abandoned: Mutex::default(),
         }
     }
@@ -76,10 +79,10 @@ impl Health {
     }
 
     /// Connections from before a restore have prepared their statements against the old schema, and those from a
-    /// read-only spell may stay read-only.
+    /// read-only spell may stay read-only. Citus needs other settings.
     pub fn record(&self, probe: Probe) {
-        let state = |probe: &Probe| (probe.is_writable, probe.schema_oid);
-        if self.probe.borrow().as_ref().is_some_and(|last| state(last) != state(&probe)) {
+        let state = |probe: &Probe| (probe.is_writable, probe.schema_oid, probe.has_citus);
+        if self.probe.borrow().as_ref().map_or(probe.has_citus, |last| state(last) != state(&probe)) {
             *self.outdated_at.lock() = Instant::now();
         }
         self.probe.send_replace(Some(probe));
@@ -98,6 +101,15 @@ impl Health {
         connection_age > self.outdated_at.lock().elapsed()
     }
 
+    pub fn has_citus(&self) -> bool {
+        self.probe.borrow().as_ref().is_some_and(|probe| probe.has_citus)
+    }
+
+    /// The coordinator shows a session that waits for that worker as at work, so no wait from before now is trusted.
+    pub fn note_lost_worker(&self) {
+        *self.worker_lost_at.lock() = Some(Instant::now());
+    }
+
     fn fresh_probe(&self) -> Option<Probe> {
         self.probe.borrow().clone().filter(|probe| probe.sent_at.elapsed() < self.patience)
     }
@@ -105,6 +117,9 @@ impl Health {
     /// Whether a session is known to have been at work for as long as its connection has been silent. A pooler hides
     /// which session is whose, so behind one any will do.
     pub fn explains(&self, pid: i32, silence: Duration) -> bool {
+        if self.worker_lost_at.lock().is_some_and(|lost_at| lost_at.elapsed() < silence) {
+            return false;
+        }
         let Some(probe) = self.fresh_probe() else { return false };
         let work = if probe.is_behind_pooler { probe.work.values().max() } else { probe.work.get(&pid) };
         work.is_some_and(|work| *work + probe.sent_at.elapsed() + SLACK >= silence)

@@ -1,8 +1,10 @@
 //! Connection pools that outlast a failover.
 //!
 //! `target` reads the URL, and `search` finds the server among its hosts. A `monitor` then keeps the `health` of that
-//! server up to date. Each pool connects through a `link`, where a `conversation` keeps the deadlines.
+//! server up to date. Each pool connects through a `link`, where a `conversation` keeps the deadlines. On
+//! `citus`, that server is the coordinator, and `workers` knows of the others.
 
+mod citus;
 mod conversation;
 mod encryption;
 mod health;
@@ -18,6 +20,7 @@ mod target;
 mod transient;
 mod url;
 mod wire;
+mod workers;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,6 +32,7 @@ use sqlx::{ConnectOptions, Connection, PgConnection, PgPool, Postgres, Transacti
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::citus::commit_in_two_phases;
 use self::health::Health;
 use self::link::{Deadlines, Link};
 use self::monitor::Monitor;
@@ -39,6 +43,7 @@ pub use self::transient::is_transient;
 /// The name under which [`is_transient`] was released.
 pub use self::transient::is_transient as is_passing;
 pub use self::url::DatabaseUrl;
+pub use self::workers::Workers;
 use crate::StartError;
 
 /// Where ingest hints that a ledger has moved. The payload is its name.
@@ -51,6 +56,7 @@ const FIRST_CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// How to reach a database whose schema is up to date.
 #[derive(Clone)]
 pub struct Database {
+    pub workers: Arc<Workers>,
     target: Arc<Target>,
     health: Arc<Health>,
     stall_timeout: Duration,
@@ -80,6 +86,12 @@ impl Database {
         Self::start(url, schema, client, stall_timeout, migrations::Step::RequireCurrent).await
     }
 
+    /// Migrates, and distributes the schema over the workers of a Citus cluster.
+    pub async fn distribute(url: &DatabaseUrl, schema: Schema) -> Result<(), StartError> {
+        Self::start(url, schema, "migrate", Duration::from_secs(60), migrations::Step::Distribute).await?;
+        Ok(())
+    }
+
     async fn start(
         url: &DatabaseUrl,
         schema: Schema,
@@ -100,7 +112,8 @@ impl Database {
         let search = Search { target: target.clone(), patience, connect_timeout };
         let monitor = Monitor { search, health: health.clone(), schema };
         let monitoring = Arc::new(AbortOnDropHandle::new(tokio::spawn(monitor.run(contact))));
-        let database = Self { target, health, stall_timeout, is_behind_pooler, _monitoring: monitoring };
+        let workers = Arc::new(Workers::new(schema, health.clone()));
+        let database = Self { workers, target, health, stall_timeout, is_behind_pooler, _monitoring: monitoring };
 
         // A migration may take as long as the server is seen to work on it.
         let link = database.link(Duration::MAX).map_err(sqlx::Error::Io)?;
@@ -121,6 +134,7 @@ impl Database {
         let link = self.link(workload.longest_wait()).expect("a process can open a socket");
         let options = link.options.clone();
         let Self { stall_timeout, is_behind_pooler, .. } = *self;
+        let health = self.health.clone();
         // The pool keeps its link and the monitor alive.
         let kept = (self.clone(), link);
         PgPoolOptions::new()
@@ -135,10 +149,16 @@ impl Database {
                 Box::pin(async move { Ok(!is_outdated && is_alive(connection, meta).await) })
             })
             .after_connect(move |connection, _| {
-                Box::pin(pooler::first_statement(session::configure(connection, stall_timeout, workload)))
+                let configuring = session::configure(connection, stall_timeout, workload, health.has_citus());
+                Box::pin(pooler::first_statement(configuring))
             })
             .after_release(move |_, _| Box::pin(async move { Ok(!(is_behind_pooler && pooler::is_anyone_queued())) }))
             .connect_lazy_with(options)
+    }
+
+    /// Whether the server is a Citus coordinator, which may pass on the error of another node.
+    pub fn has_citus(&self) -> bool {
+        self.health.has_citus()
     }
 
     /// Why a commit would fail now, if it would.
@@ -164,6 +184,14 @@ pub async fn server_major(url: &DatabaseUrl) -> Result<u32, StartError> {
     let version = contact.db.server_version_num().unwrap_or_default();
     contact.db.close().await?;
     Ok(version / 10_000)
+}
+
+/// A digest of where a Citus cluster's shards are. `None` on plain PostgreSQL.
+pub async fn shard_placements(url: &DatabaseUrl) -> Result<Option<String>, StartError> {
+    let mut contact = first_contact(&Arc::new(Target::of(url, "backup")?), LEAST_PATIENCE).await?;
+    let placements = citus::placements(&mut contact.db).await?;
+    contact.db.close().await?;
+    Ok(placements)
 }
 
 /// Begins a read that sees the database as of one moment.

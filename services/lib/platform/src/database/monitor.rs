@@ -61,6 +61,7 @@ impl Monitor {
             sent_at,
             is_writable: seen.is_writable,
             schema_oid: seen.schema_oid,
+            has_citus: seen.has_citus,
             work: seen.working_pids.into_iter().zip(seen.working_seconds.into_iter().map(duration)).collect(),
             is_behind_pooler: contact.is_behind_pooler,
             longest_standby_wait: seen.longest_standby_wait.map(duration).unwrap_or_default(),

@@ -16,6 +16,9 @@ pub enum Workload {
     Polling,
 }
 
+/// A busy worker may take that long to accept a connection.
+const LEAST_WORKER_PATIENCE: Duration = Duration::from_secs(3);
+
 /// A run-time setting of PostgreSQL, and its value.
 type Setting = (&'static str, &'static str);
 
@@ -50,6 +53,7 @@ pub(super) async fn configure(
     connection: &mut PgConnection,
     stall_timeout: Duration,
     workload: Workload,
+    has_citus: bool,
 ) -> sqlx::Result<()> {
     let idle_ms = stall_timeout.as_millis().to_string();
     let lock_ms = (stall_timeout.as_millis() * 3).to_string();
@@ -62,7 +66,15 @@ pub(super) async fn configure(
         ("client_min_messages", "warning"),
         ("default_transaction_isolation", "read committed"),
     ];
-    settings.extend_from_slice(workload.planner_settings());
+    let connect_ms = stall_timeout.max(LEAST_WORKER_PATIENCE).as_millis().to_string();
+    if has_citus {
+        // Citus picks the worker as it plans, so it must know the ledger by then.
+        settings.extend_from_slice(Workload::Mixed.planner_settings());
+        settings.push(("citus.propagate_set_commands", "local"));
+        settings.push(("citus.node_connection_timeout", &connect_ms));
+    } else {
+        settings.extend_from_slice(workload.planner_settings());
+    }
     let (names, values): (Vec<&str>, Vec<&str>) = settings.into_iter().unzip();
     sqlx::query_file!("sql/configure_session.sql", names as _, values as _).fetch_all(connection).await?;
     Ok(())

@@ -17,6 +17,7 @@ use serde_json::Value;
 
 use super::seats::Seats;
 use crate::access::Access;
+use crate::database::Workers;
 use crate::tokens::{Role, Token};
 use crate::{Problem, PublicUrl};
 
@@ -30,6 +31,7 @@ pub(super) struct Guard {
     access: Arc<Access>,
     paths: HashMap<String, Vec<Operation>>,
     seats: Seats,
+    workers: Arc<Workers>,
 }
 
 impl Operation {
@@ -48,7 +50,7 @@ impl Operation {
 }
 
 impl Guard {
-    pub fn new(document: &Value, access: Arc<Access>, seats: Seats) -> Self {
+    pub fn new(document: &Value, access: Arc<Access>, seats: Seats, workers: Arc<Workers>) -> Self {
         let mut paths = HashMap::<String, Vec<Operation>>::new();
         for (path, methods) in document["paths"].as_object().into_iter().flatten() {
             for (method, description) in methods.as_object().into_iter().flatten() {
@@ -56,7 +58,7 @@ impl Guard {
                 paths.entry(path.clone()).or_default().push(operation);
             }
         }
-        Self { access, paths, seats }
+        Self { access, paths, seats, workers }
     }
 
     fn operation(&self, request: &Request) -> Option<&Operation> {
@@ -82,6 +84,9 @@ pub(super) async fn admit(
             caller.require_ledger(Some(ledger))?;
         }
         caller.require(role)?;
+        if let Some(ledger) = ledger_in(request.uri().path()) {
+            guard.workers.require(ledger, caller.ledger().is_none())?;
+        }
         request.extensions_mut().insert(caller);
     }
     if let Some(operation) = operation

@@ -55,7 +55,7 @@ impl Stack {
             .with_state(Arc::new(service.clone()));
 
         let seats = Seats::new(service.options.max_requests);
-        let guard = Arc::new(Guard::new(&document, service.access.clone(), seats));
+        let guard = Arc::new(Guard::new(&document, service.access.clone(), seats, service.database.workers.clone()));
         let router = routes
             .route("/metrics", get(metrics))
             .route_layer(from_fn_with_state(guard, guard::admit))

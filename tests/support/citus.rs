@@ -1,0 +1,165 @@
+//! A Citus coordinator and its workers, from a PostgreSQL installation that has the extension.
+
+use std::process::{Command, Stdio};
+use std::sync::{Arc, LazyLock};
+
+use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{Id, WaitPidFlag, waitid};
+use nix::unistd::Pid;
+use refold_platform::cluster::Cluster;
+use tokio::sync::OnceCell;
+
+use super::Database;
+use super::database::cluster;
+
+pub static SHARED: LazyLock<Citus> = LazyLock::new(Citus::start);
+
+/// Few shards make a database quick to set up.
+pub const SHARDS: usize = 6;
+
+/// Whether the whole suite is to run on Citus.
+pub fn is_chosen() -> bool {
+    std::env::var_os("REFOLD_TEST_CITUS").is_some()
+}
+
+pub struct Citus {
+    pub coordinator: Cluster,
+    pub workers: Vec<Cluster>,
+    /// Databases to copy: one that knows the nodes, and one that is distributed too.
+    templates: [OnceCell<String>; 2],
+}
+
+/// Drops a database from every node, since each costs them a background process.
+pub struct OnAllNodes(Vec<Command>);
+
+impl Drop for OnAllNodes {
+    fn drop(&mut self) {
+        for mut dropping in self.0.drain(..) {
+            std::thread::spawn(move || dropping.stdout(Stdio::null()).stderr(Stdio::null()).status());
+        }
+    }
+}
+
+impl Citus {
+    pub fn start() -> Self {
+        Self { coordinator: node(), workers: vec![node(), node()], templates: Default::default() }
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Cluster> {
+        std::iter::once(&self.coordinator).chain(&self.workers)
+    }
+
+    pub async fn empty_database(&self) -> Database {
+        let template = self.templates[0].get_or_init(async || {
+            let name = Database::new_name();
+            for node in self.nodes() {
+                create_with_extension(node, &name).await;
+            }
+            let db = Database::named(&self.coordinator, &name);
+            db.execute(&format!("SELECT citus_set_coordinator_host('{}', 5432)", host(&self.coordinator))).await;
+            for worker in &self.workers {
+                db.execute(&format!("SELECT citus_add_node('{}', 5432)", host(worker))).await;
+            }
+            self.seal(name).await
+        });
+        self.copy(template.await).await
+    }
+
+    pub async fn distributed_database(&self) -> Database {
+        let template = self.templates[1].get_or_init(async || {
+            let db = self.empty_database().await;
+            db.distribute().await;
+            std::mem::forget(db.nodes);
+            self.seal(db.name).await
+        });
+        let db = self.copy(template.await).await;
+        // A copy lacks the role's settings.
+        db.distribute().await;
+        db
+    }
+
+    /// Nobody may be connected to a database that is copied, not even Citus's own background process.
+    async fn seal(&self, name: String) -> String {
+        for node in self.nodes() {
+            let postgres = Database::named(node, "postgres");
+            postgres.execute(&format!("ALTER DATABASE {name} ALLOW_CONNECTIONS false")).await;
+            let sessions = format!("pg_stat_activity WHERE datname = '{name}'");
+            postgres.execute(&format!("SELECT pg_terminate_backend(pid, 10000) FROM {sessions}")).await;
+        }
+        name
+    }
+
+    async fn copy(&self, template: &str) -> Database {
+        let name = Database::new_name();
+        let mut droppings = Vec::new();
+        for node in self.nodes() {
+            Database::named(node, "postgres").execute(&format!("CREATE DATABASE {name} TEMPLATE {template}")).await;
+            let mut dropping = Command::new(node.binaries().join("psql"));
+            dropping.args([&node.url("postgres"), "--command", &format!("DROP DATABASE {name} WITH (FORCE)")]);
+            droppings.push(dropping);
+        }
+        Database { nodes: Some(Arc::new(OnAllNodes(droppings))), ..Database::named(&self.coordinator, &name) }
+    }
+
+    /// It gets no shards until they are rebalanced.
+    pub async fn add_worker(&mut self, db: &Database) {
+        let worker = tokio::task::spawn_blocking(node).await.unwrap();
+        create_with_extension(&worker, &db.name).await;
+        db.execute(&format!("SELECT citus_add_node('{}', 5432)", host(&worker))).await;
+        self.workers.push(worker);
+    }
+}
+
+async fn create_with_extension(node: &Cluster, name: &str) {
+    Database::named(node, "postgres").execute(&format!("CREATE DATABASE {name}")).await;
+    Database::named(node, name).execute("CREATE EXTENSION citus").await;
+}
+
+/// The name under which the other nodes reach it: the folder of its socket.
+pub fn host(node: &Cluster) -> String {
+    node.socket().parent().unwrap().display().to_string()
+}
+
+fn node() -> Cluster {
+    let mut node = cluster();
+    let settings = format!(
+        "shared_preload_libraries = 'citus, pg_stat_statements'
+         wal_level = logical
+         max_worker_processes = 64
+         citus.shard_count = {SHARDS}
+         citus.local_hostname = '{}'
+         citus.recover_2pc_interval = '2s'
+        ",
+        host(&node),
+    );
+    std::fs::write(node.data().join("postgresql.auto.conf"), settings).unwrap();
+    kill(pid_of(&node), Signal::SIGINT).unwrap();
+    until_exited(&node);
+    node.revive().expect("PostgreSQL starts with Citus; REFOLD_POSTGRES_BIN names an installation that has it");
+    node
+}
+
+fn pid_of(node: &Cluster) -> Pid {
+    Pid::from_raw(node.pid().unwrap() as i32)
+}
+
+/// The server is stopped first, so that it starts no further process meanwhile.
+pub fn signal_all_processes(node: &Cluster, signal: Signal) {
+    let server = pid_of(node);
+    kill(server, Signal::SIGSTOP).unwrap();
+    let children = std::fs::read_to_string(format!("/proc/{server}/task/{server}/children")).unwrap();
+    for child in children.split_whitespace() {
+        let _ = kill(Pid::from_raw(child.parse().unwrap()), signal);
+    }
+    kill(server, signal).unwrap();
+}
+
+pub fn crash(node: &Cluster) {
+    signal_all_processes(node, Signal::SIGKILL);
+    until_exited(node);
+}
+
+/// Leaves it to its `Cluster` to collect the exit.
+fn until_exited(node: &Cluster) {
+    waitid(Id::Pid(pid_of(node)), WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT).unwrap();
+}
