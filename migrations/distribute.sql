@@ -35,6 +35,19 @@ BEGIN
         PERFORM truncate_local_data_after_distributing_table(each_table);
     END LOOP;
 
+    -- Citus has copied only those functions to the workers that were made after it was installed. The ones that call
+    -- others go last.
+    FOR each_function IN
+        SELECT oid::regprocedure AS signature
+        FROM pg_proc
+        WHERE pronamespace = schema_name::regnamespace
+          AND proargnames[1] IS DISTINCT FROM 'ledger'
+          AND oid NOT IN (SELECT objid FROM pg_dist_object WHERE classid = 'pg_proc'::regclass)
+        ORDER BY strpos(prosrc, schema_name || '.') > 0
+    LOOP
+        PERFORM create_distributed_function(each_function.signature);
+    END LOOP;
+
     -- A call of one of these goes whole to the ledger's worker, also from within a transaction.
     FOR each_function IN
         SELECT oid::regprocedure AS signature

@@ -307,4 +307,8 @@ async fn a_restore_gives_each_name_to_its_latest_head() {
     .await;
     Backup::of(&db).await.replace(&db).await.ok();
     assert_eq!(db.rows("SELECT * FROM ledger.names ORDER BY id").await, ["1 null", "7 default", "8 new"]);
+    assert_eq!(
+        db.rows("SELECT name FROM ledger.deletions WHERE NOT is_delivered ORDER BY 1").await,
+        ["default", "purged"]
+    );
 }

@@ -68,13 +68,20 @@ async fn halfway() -> Stack {
     write_and_correct(&stack).await;
 
     // The last batch has the withdrawal, so it waits here, and then fails.
-    db.execute("CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS
-                $$ BEGIN PERFORM pg_advisory_xact_lock(7); RAISE 'held'; END $$;
-                CREATE TRIGGER hold BEFORE INSERT ON view.facts FOR EACH ROW WHEN (new.withdrawn) EXECUTE FUNCTION hold()")
-        .await;
-    let lock = db.hold("SELECT pg_advisory_lock(7)").await;
+    db.execute(
+        "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS
+                $$ BEGIN PERFORM pg_advisory_xact_lock(7); RAISE 'held'; END $$",
+    )
+    .await;
+    db.execute(
+        "CREATE TRIGGER hold BEFORE INSERT ON view.facts FOR EACH ROW WHEN (new.withdrawn) EXECUTE FUNCTION hold()",
+    )
+    .await;
+    let holder = db.holder("view").await;
+    let lock = holder.hold("SELECT pg_advisory_lock(7)").await;
     steer(&stack, "resume").await;
-    db.until_someone_waits_for_a_lock().await;
+    let waiting = "pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
+    until("the batch waits", async || holder.count(waiting).await > 0).await;
     stack.relay.kill().await;
     drop(lock);
     db.execute("DROP TRIGGER hold ON view.facts").await;

@@ -59,7 +59,7 @@ async fn the_past_is_the_same_with_all_some_or_none_of_the_checkpoints() {
     let first = "commit = (SELECT min(commit) FROM ledger.checkpoints)";
     for damage in [
         format!(r"UPDATE ledger.checkpoints SET shifts = '\x01ff' WHERE NOT {first}"),
-        format!("UPDATE ledger.checkpoints SET facts = facts[:1] WHERE {first}"),
+        format!("UPDATE ledger.checkpoints SET facts = trim_array(facts, cardinality(facts) - 1) WHERE {first}"),
         format!("DELETE FROM ledger.checkpoints WHERE {first}"),
         "DELETE FROM ledger.checkpoints".into(),
     ] {

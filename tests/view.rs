@@ -175,9 +175,8 @@ async fn a_batch_is_refused_if_its_update_misses_a_row() {
     let (view, db) = consumer().await;
     deliver(&view, &batch(1, 0, 2, &["alert.raised 50"])).await.ok();
     // The update then changes nothing and reports no error, as it does if the row has moved.
-    let skip_updates = "CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
-                        CREATE TRIGGER skip BEFORE UPDATE ON view.facts FOR EACH ROW EXECUTE FUNCTION skip()";
-    db.execute(skip_updates).await;
+    db.execute("CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'").await;
+    db.execute("CREATE TRIGGER skip BEFORE UPDATE ON view.facts FOR EACH ROW EXECUTE FUNCTION skip()").await;
     deliver(&view, &batch(1, 1, 2, &["alert.withdrawn 0"])).await.refused(503, "database_unavailable");
     assert_eq!(position(&view).await, "1 1 true");
 }

@@ -24,11 +24,11 @@ ALTER TABLE ledger.subscriptions
 
 -- Always empty. A transaction that writes on the coordinator and on a worker deletes from it, because Citus commits the
 -- two together only if the coordinator's part touches a table that is in its metadata.
-CREATE TABLE ledger.two_phase_commit ();
+CREATE TABLE ledger.two_phase_commit (id integer PRIMARY KEY);
 
 -- Makes a move of the ledger's shards wait for the caller's transaction. Citus lets only their owner do that.
 CREATE FUNCTION ledger.hold_shards(ledger_id integer) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = '' AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     share_mode CONSTANT integer := 5;
 BEGIN

@@ -302,6 +302,11 @@ DECLARE
     decided_after bigint := head.after;
     stored_at timestamptz;
 BEGIN
+    -- A reply promises that its commit is durable, and the caller's own setting does not reach a Citus worker.
+    IF current_setting('synchronous_commit') = 'off' THEN
+        SET LOCAL synchronous_commit = on;
+    END IF;
+
     -- At most twice, since a rebased commit may not be rebased again.
     LOOP
         stored_at := clock_timestamp();

@@ -15,7 +15,7 @@ const COMMITS_EACH: usize = 250;
 pub async fn measure(options: &Options, table: &mut Table) {
     let citus = Citus::start();
     let plain = Database::on(&database::SHARED).await;
-    let distributed = citus.distributed_database().await;
+    let distributed = citus.only_database().await;
     // The tests gather these statistics, and they would count here.
     distributed.execute("SELECT run_command_on_all_nodes('ALTER SYSTEM SET pg_stat_statements.track = none')").await;
     distributed.execute("SELECT run_command_on_all_nodes('SELECT pg_reload_conf()')").await;

@@ -52,15 +52,21 @@ async fn a_format_1_dump_is_restored_distributed_and_verified() {
 
 #[tokio::test]
 #[ignore = "needs Citus"]
-async fn running_services_go_on_when_their_database_is_distributed() {
-    let stack = stack_on(&citus::SHARED.empty_database().await).await;
+async fn running_services_go_on_when_their_plain_database_gets_citus_and_is_distributed() {
+    let stack = stack_on(&Database::on(&citus::SHARED.coordinator).await).await;
+    crate::valuation::fixtures::turn_on(&stack.ingest).await;
     stack.example().await;
     stack.catch_up().await;
     assert_eq!(stack.ingest.get("~").await.ok()["worker"], Value::Null);
 
+    citus::SHARED.take_in(&stack.db).await;
     stack.db.distribute().await;
+    until("ingest knows", async || stack.ingest.get("~").await.json["worker"].is_string()).await;
     stack.correct().await;
-    assert_eq!(stack.viewed("~/balances", "close").await, ["70", "50", "100"]);
+    stack.write(&["R3 1 receipt BOLT 2026-01-03 50"]).await;
+    assert_eq!(stack.stock().await, ["BOLT 100"]);
+    assert_eq!(stack.view.list("~/valuation?group_by=location", "quantity").await, ["100"]);
+    assert_eq!(stack.db.rows("SELECT close FROM view.stock_on('default', '2026-01-02')").await, ["50"]);
     stack.passes().await;
     assert!(stack.cli(&["status"]).await.ok().contains("on the worker /tmp/refold-"));
 }

@@ -5,21 +5,11 @@ mod outages;
 mod rebalancing;
 mod routing;
 
-use crate::support::citus::{Citus, host};
+use crate::support::citus::Citus;
 use crate::support::*;
 
 async fn stack_on(db: &Database) -> Stack {
     Stack::on(db.clone(), [&db.url; 3], [&[], &[]]).await
-}
-
-/// The place among the workers of the one that holds a ledger's rows in a schema.
-async fn worker_of(citus: &Citus, db: &Database, schema: &str, ledger: &str) -> usize {
-    let sql = format!(
-        "SELECT nodename FROM pg_dist_shard_placement, {schema}.names
-         WHERE name = '{ledger}' AND shardid = get_shard_id_for_distribution_column('{schema}.ledgers', id)"
-    );
-    let name = db.rows(&sql).await.remove(0);
-    citus.workers.iter().position(|worker| host(worker) == name).unwrap()
 }
 
 /// Makes a ledger with one movement, and waits until the view has it.
@@ -41,8 +31,8 @@ async fn a_ledger_on_each_worker(citus: &Citus, stack: &Stack) -> [String; 2] {
     for number in 0.. {
         let name = format!("shop-{number}");
         add_ledger(stack, &name).await;
-        let worker = worker_of(citus, &stack.db, "ledger", &name).await;
-        if worker == worker_of(citus, &stack.db, "view", &name).await {
+        let worker = citus.worker_of(&stack.db, "ledger", &name).await;
+        if worker == citus.worker_of(&stack.db, "view", &name).await {
             found[worker] = Some(name);
         }
         if found.iter().all(Option::is_some) {

@@ -39,7 +39,7 @@ async fn until_back(stack: &Stack, ledger: &str) {
 #[ignore = "needs Citus"]
 async fn a_dead_workers_ledgers_are_refused_while_the_others_go_on() {
     let mut citus = Citus::start();
-    let mut stack = stack_on(&citus.distributed_database().await).await;
+    let mut stack = stack_on(&citus.only_database().await).await;
     let [lost, spared] = a_ledger_on_each_worker(&citus, &stack).await;
 
     crash(&citus.workers[0]);
@@ -61,7 +61,7 @@ async fn a_dead_workers_ledgers_are_refused_while_the_others_go_on() {
 #[ignore = "needs Citus"]
 async fn a_frozen_worker_keeps_no_connection_from_the_other_ledgers() {
     let citus = Citus::start();
-    let db = citus.distributed_database().await;
+    let db = citus.only_database().await;
     let stack = Stack::on(db.clone(), [&db.url; 3], [&["--connections", "2"], &[]]).await;
     let [frozen, spared] = a_ledger_on_each_worker(&citus, &stack).await;
 
@@ -79,14 +79,10 @@ async fn a_frozen_worker_keeps_no_connection_from_the_other_ledgers() {
     assert_works(&stack, &frozen, "after").await;
 }
 
-/// Has each worker run `action` once, at the very end of the next commit.
+/// Has the ledger's worker run `action` once, at the very end of the next commit.
 async fn at_the_next_commit(db: &Database, action: &str) {
-    let shards = "SELECT nodename, shard_name(logicalrelid, shardid)
-                  FROM pg_dist_shard JOIN pg_dist_shard_placement USING (shardid)
-                  WHERE shardid = get_shard_id_for_distribution_column('ledger.commits', 1)";
-    let shard = db.rows(shards).await.remove(0);
-    let (name, shard) = shard.split_once(' ').unwrap();
-    let worker = SHARED.workers.iter().find(|worker| host(worker) == name).unwrap();
+    let shard = "SELECT shard_name('ledger.commits', get_shard_id_for_distribution_column('ledger.commits', 1))";
+    let shard = db.rows(shard).await.remove(0);
     let trigger = format!(
         "SET citus.enable_ddl_propagation = off;
          SET citus.enable_manual_changes_to_shards = on;
@@ -96,7 +92,7 @@ async fn at_the_next_commit(db: &Database, action: &str) {
          CREATE CONSTRAINT TRIGGER fault AFTER INSERT ON {shard}
          INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION public.fault()"
     );
-    Database::named(worker, &db.name).execute(&trigger).await;
+    db.holder("ledger").await.execute(&trigger).await;
 }
 
 /// Citus passes a worker's failure at `COMMIT` on as a warning.
@@ -120,10 +116,10 @@ async fn a_commit_that_fails_on_its_worker_is_made_again() {
 #[ignore = "needs Citus"]
 async fn an_error_after_the_worker_has_committed_is_answered_as_the_commit() {
     let citus = Citus::start();
-    let stack = stack_on(&citus.distributed_database().await).await;
+    let stack = stack_on(&citus.only_database().await).await;
     stack.example().await;
     stack.catch_up().await;
-    let worker = &citus.workers[super::worker_of(&citus, &stack.db, "ledger", "default").await];
+    let worker = &citus.workers[citus.worker_of(&stack.db, "ledger", "default").await];
     let worker = Database::named(worker, &stack.db.name);
     let set_standby = async |name: &str| {
         worker.execute(&format!("ALTER SYSTEM SET synchronous_standby_names = '{name}'")).await;

@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use refold_platform::cluster::Cluster;
 
-use super::{passes, stack_on, worker_of};
+use super::{passes, stack_on};
 use crate::support::citus::{Citus, SHARED, crash, host};
 use crate::support::*;
 
@@ -39,7 +39,7 @@ async fn revived(mut node: Cluster) -> Cluster {
 #[ignore = "needs Citus"]
 async fn nothing_acknowledged_is_lost_through_a_rebalance_and_the_crashes_of_a_worker_and_the_coordinator() {
     let mut citus = Citus::start();
-    let stack = stack_on(&citus.distributed_database().await).await;
+    let stack = stack_on(&citus.only_database().await).await;
     let db = &stack.db;
     let replica = Service::start("ingest", &db.url, &[]).await;
     let ledgers = Vec::from_iter((0..LEDGERS).map(|number| format!("shop-{number}")));
@@ -102,7 +102,7 @@ async fn a_shard_does_not_move_from_under_a_snapshot() {
     let stack = stack_on(&SHARED.distributed_database().await).await;
     stack.example().await;
     let db = &stack.db;
-    let from = worker_of(&SHARED, db, "ledger", "default").await;
+    let from = SHARED.worker_of(db, "ledger", "default").await;
     let [source, target] = [from, 1 - from].map(|place| host(&SHARED.workers[place]));
     let snapshot = db.hold("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT FROM ledger.head('default')").await;
 
@@ -115,7 +115,7 @@ async fn a_shard_does_not_move_from_under_a_snapshot() {
         until("the move waits", async || db.count(waiting).await > 0).await;
         drop(snapshot);
     });
-    assert_eq!(worker_of(&SHARED, db, "ledger", "default").await, 1 - from);
+    assert_eq!(SHARED.worker_of(db, "ledger", "default").await, 1 - from);
     stack.correct().await;
     stack.passes().await;
 }

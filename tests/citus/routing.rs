@@ -2,7 +2,7 @@
 
 use refold_platform::cluster::Cluster;
 
-use super::{a_ledger_on_each_worker, stack_on, worker_of};
+use super::{a_ledger_on_each_worker, stack_on};
 use crate::support::citus::SHARED;
 use crate::support::receiver::{Behaviour, Receiver};
 use crate::support::*;
@@ -69,7 +69,7 @@ async fn writes_and_deliveries_keep_to_their_ledgers_own_shards_without_a_two_ph
     let other_worker = async || statements(&SHARED.workers[1], db).await;
     until("a poll has come by", async || calls(&other_worker().await, POLLS[0]) > 0).await;
 
-    assert_eq!(worker_of(&SHARED, db, "ledger", &name).await, 0);
+    assert_eq!(SHARED.worker_of(db, "ledger", &name).await, 0);
     let own = statements(&SHARED.workers[0], db).await;
     let other = other_worker().await;
     assert_eq!((calls(&own, "store_commit("), calls(&other, "store_commit(")), (commits, 0));

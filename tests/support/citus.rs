@@ -52,17 +52,28 @@ impl Citus {
     pub async fn empty_database(&self) -> Database {
         let template = self.templates[0].get_or_init(async || {
             let name = Database::new_name();
-            for node in self.nodes() {
-                create_with_extension(node, &name).await;
-            }
-            let db = Database::named(&self.coordinator, &name);
-            db.execute(&format!("SELECT citus_set_coordinator_host('{}', 5432)", host(&self.coordinator))).await;
-            for worker in &self.workers {
-                db.execute(&format!("SELECT citus_add_node('{}', 5432)", host(worker))).await;
-            }
+            Database::named(&self.coordinator, "postgres").execute(&format!("CREATE DATABASE {name}")).await;
+            self.take_in(&Database::named(&self.coordinator, &name)).await;
             self.seal(name).await
         });
         self.copy(template.await).await
+    }
+
+    /// A distributed database for a test that has the cluster to itself.
+    pub async fn only_database(&self) -> Database {
+        let db = Database::on(&self.coordinator).await;
+        self.take_in(&db).await;
+        db.distribute().await;
+        db
+    }
+
+    /// Installs Citus in a plain database of the coordinator's, and gives it the workers.
+    pub async fn take_in(&self, db: &Database) {
+        db.execute("CREATE EXTENSION citus").await;
+        db.execute(&format!("SELECT citus_set_coordinator_host('{}', 5432)", host(&self.coordinator))).await;
+        for worker in &self.workers {
+            join(worker, db).await;
+        }
     }
 
     pub async fn distributed_database(&self) -> Database {
@@ -101,18 +112,28 @@ impl Citus {
         Database { nodes: Some(Arc::new(OnAllNodes(droppings))), ..Database::named(&self.coordinator, &name) }
     }
 
+    /// The place among the workers of the one that holds a ledger's rows in a schema.
+    pub async fn worker_of(&self, db: &Database, schema: &str, ledger: &str) -> usize {
+        let sql = format!(
+            "SELECT nodename FROM pg_dist_shard_placement, {schema}.names
+         WHERE name = '{ledger}' AND shardid = get_shard_id_for_distribution_column('{schema}.ledgers', id)"
+        );
+        let name = db.rows(&sql).await.remove(0);
+        self.workers.iter().position(|worker| host(worker) == name).unwrap()
+    }
+
     /// It gets no shards until they are rebalanced.
     pub async fn add_worker(&mut self, db: &Database) {
         let worker = tokio::task::spawn_blocking(node).await.unwrap();
-        create_with_extension(&worker, &db.name).await;
-        db.execute(&format!("SELECT citus_add_node('{}', 5432)", host(&worker))).await;
+        join(&worker, db).await;
         self.workers.push(worker);
     }
 }
 
-async fn create_with_extension(node: &Cluster, name: &str) {
-    Database::named(node, "postgres").execute(&format!("CREATE DATABASE {name}")).await;
-    Database::named(node, name).execute("CREATE EXTENSION citus").await;
+async fn join(worker: &Cluster, db: &Database) {
+    Database::named(worker, "postgres").execute(&format!("CREATE DATABASE {}", db.name)).await;
+    Database::named(worker, &db.name).execute("CREATE EXTENSION citus").await;
+    db.execute(&format!("SELECT citus_add_node('{}', 5432)", host(worker))).await;
 }
 
 /// The name under which the other nodes reach it: the folder of its socket.
@@ -128,6 +149,7 @@ fn node() -> Cluster {
          max_worker_processes = 64
          citus.shard_count = {SHARDS}
          citus.local_hostname = '{}'
+         citus.enable_unsafe_triggers = on
          citus.recover_2pc_interval = '2s'
         ",
         host(&node),

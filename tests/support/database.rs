@@ -62,6 +62,15 @@ impl Database {
         self.nodes.is_some()
     }
 
+    /// The database in which the default ledger's rows of a schema are written: on Citus, its worker's.
+    pub async fn holder(&self, schema: &str) -> Self {
+        if !self.is_on_citus() {
+            return self.clone();
+        }
+        let worker = citus::SHARED.worker_of(self, schema, "default").await;
+        Self::named(&citus::SHARED.workers[worker], &self.name)
+    }
+
     pub async fn distribute(&self) {
         run(&mut refold(&["migrate", "--distribute", "--database-url", &self.url]), b"").await.ok();
     }

@@ -37,7 +37,7 @@ pub fn opening(schemas: &[Schema], definitions: &str, replace: bool) -> String {
 pub fn closing(schemas: &[Schema]) -> String {
     let migrations = schemas.iter().map(|schema| migrations(*schema)).join("");
     let distributions = schemas.iter().map(distribution).join("");
-    format!("\n{REFUSE_NEWER}{migrations}{MEND_NAMES}{AFTER}{distributions}COMMIT;\n")
+    format!("\n{REFUSE_NEWER}{migrations}{MEND_NAMES}{distributions}{AFTER}COMMIT;\n")
 }
 
 /// A schema that was distributed in this place is so again, wherever the backup came from.

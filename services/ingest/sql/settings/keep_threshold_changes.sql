@@ -3,7 +3,10 @@
 INSERT INTO ledger.settings (ledger, commit, request, item, location,
                              opening, threshold, threshold_changes, sender, override, changeset)
 SELECT head.id, $2, s.request, s.item, s.location, s.opening, s.threshold,
-       (SELECT threshold_changes FROM ledger.keys WHERE ledger = head.id AND item = s.item AND location = s.location),
+       (
+           SELECT threshold_changes FROM ledger.keys
+           WHERE ledger = head.id AND ledger = $1 AND item = s.item AND location = s.location
+       ),
        s.sender, s.override, s.changeset
 FROM ledger.ledgers head, unnest($3::ledger.new_settings[]) s
 WHERE head.id = $1
