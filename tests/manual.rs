@@ -5,6 +5,11 @@ use std::path::Path;
 use crate::support::*;
 
 #[tokio::test]
+async fn the_tutorial_prints_what_it_shows() {
+    run_page("docs/tutorial.md", 9).await;
+}
+
+#[tokio::test]
 async fn the_month_end_page_prints_what_it_shows() {
     run_page("docs/month-end.md", 6).await;
 }
@@ -44,6 +49,7 @@ async fn run_page(path: &str, outputs: usize) {
     shell.args(["-ec", &script]).current_dir(&folder);
     shell.env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()));
     shell.env("NO_PROXY", "*").env("REFOLD_INGEST_URL", &stack.ingest.url);
+    shell.env("REFOLD_RELAY_URL", &stack.relay.url).env("REFOLD_VIEW_URL", &stack.view.url);
     let printed = run(&mut shell, b"").await.ok().replace('\r', "");
 
     assert_eq!(shown.len(), outputs);
