@@ -57,7 +57,7 @@ services:
 
   consumer:
     <<: *service
-    command: [consumer, --listen, "0.0.0.0:7072"]
+    command: [consumer, --listen, "0.0.0.0:7072", --ingest-url, "http://ingest:7070", --relay-url, "http://relay:7071"]
     environment:
       <<: *environment
       REFOLD_VIEW_SECRET: ${REFOLD_VIEW_SECRET:?set it in .env}

@@ -105,7 +105,7 @@ async fn a_view_that_awaits_a_commit_which_the_ledger_has_replaced_is_resynced()
     let mut stack = halfway().await;
     // As after a rollback and another write. All that the view has been sent is still the ledger's.
     let last = "commit = (SELECT commit FROM ledger.ledgers)";
-    stack.db.execute(&format!("UPDATE ledger.commits SET commit_id = gen_random_uuid() WHERE {last}")).await;
+    stack.db.execute(&format!("UPDATE ledger.commits SET commit_id = md5('another')::uuid WHERE {last}")).await;
     stack.relay.start_again().await;
     let view = stack.until_subscription("view", |view| view["resync_reason"].is_string() && view["lag"] == 0).await;
     assert_eq!(view["resync_reason"], "the view holds a commit 7 that is not the ledger's");

@@ -30,7 +30,7 @@ async fn assert_lists_50_and_counts_60(stack: &Stack) {
     assert_eq!(stack.db.rows("SELECT status, conflict_count FROM view.keys").await, ["blocked 60"]);
 
     for page in ["/", "/key?item=BOLT&location=main"] {
-        assert!(stack.view.get(page).await.text.contains("m119</bdi></code> and 40 more"), "{page}");
+        assert!(stack.view.get(page).await.text.contains("m119</bdi></a> and 40 more"), "{page}");
     }
 }
 

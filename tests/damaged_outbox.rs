@@ -162,7 +162,7 @@ async fn a_view_restored_to_beyond_the_damage_is_sent_what_it_lacks_in_the_same_
 /// As if the ledger had been restored, and had then made another commit 3.
 async fn diverge(stack: &mut Stack) {
     stack.relay.process.end(Signal::SIGTERM).await;
-    stack.db.execute("UPDATE ledger.commits SET commit_id = gen_random_uuid() WHERE commit = 3").await;
+    stack.db.execute("UPDATE ledger.commits SET commit_id = md5('another')::uuid WHERE commit = 3").await;
     stack.relay.start_again().await;
 }
 

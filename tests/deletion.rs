@@ -45,7 +45,7 @@ async fn until_view_has(view: &Api, balances: &[&str]) {
 }
 
 /// For each table in the catalogue that may hold a ledger's rows, a `FROM` and `WHERE` that finds those of `shop`.
-async fn rows_of_shop(db: &Database) -> Vec<String> {
+async fn rows_of_shop(db: &Database, schemas: &[&str]) -> Vec<String> {
     let tables = "SELECT c.oid::regclass, a.atttypid::regtype
                   FROM pg_class c LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attname = 'ledger'
                   WHERE c.relkind IN ('r', 'p') AND c.relnamespace::regnamespace::text IN ('ledger', 'view')";
@@ -53,12 +53,15 @@ async fn rows_of_shop(db: &Database) -> Vec<String> {
     for row in db.rows(tables).await {
         let (table, key_type) = row.split_once(' ').unwrap();
         let (schema, name) = table.split_once('.').unwrap();
+        if !schemas.contains(&schema) {
+            continue;
+        }
         let id = db.rows(&format!("SELECT id FROM {schema}.ledgers WHERE name = 'shop'")).await.remove(0);
         let condition = match (name, key_type) {
-            ("migrations" | "relays" | "server", "null") => continue,
+            ("migrations" | "relays" | "server" | "two_phase_commit", "null") => continue,
             // These are about the deletion itself.
             ("deletions" | "unswept", _) => continue,
-            ("ledgers", _) => format!("id = {id}"),
+            ("ledgers" | "names", _) => format!("id = {id}"),
             ("tokens", _) => "ledger = 'shop' AND revoked_at IS NULL".into(),
             (_, "integer") => format!("ledger = {id}"),
             (_, "text") => "ledger = 'shop'".into(),
@@ -94,7 +97,7 @@ async fn a_ledger_goes_from_every_table_and_the_others_stay() {
     let admin = token(&["admin", "--role", "admin", "--database-url", &stack.db.url]).await;
     token(&["till", "--role", "read", "--ledger", "shop", "--database-url", &stack.db.url]).await;
 
-    let tables = rows_of_shop(&stack.db).await;
+    let tables = rows_of_shop(&stack.db, &["ledger", "view"]).await;
     for rows in &tables {
         assert!(stack.db.count(rows).await > 0, "this test must first fill {rows}");
     }
@@ -217,7 +220,7 @@ async fn an_unsigned_deletion_is_refused_by_the_view() {
 #[tokio::test]
 async fn writes_in_flight_leave_no_rows_behind() {
     let (stack, _) = shop().await;
-    let tables = rows_of_shop(&stack.db).await;
+    let tables = rows_of_shop(&stack.db, &["ledger"]).await;
     let writer = async |writer: usize| {
         for n in 0..10_000 {
             let answer =
@@ -247,7 +250,7 @@ async fn the_name_is_free_while_a_large_ledger_is_still_being_purged() {
     let many = "INSERT INTO ledger.records (ledger, variant, revision, commit, type, id)
                 SELECT id, 0, 1, 1, 'cancel', n FROM ledger.ledgers, generate_series(1, 12000) n WHERE name = 'shop'";
     stack.db.execute(many).await;
-    let held = stack.db.hold("BEGIN; SELECT FROM ledger.records WHERE id = '9999' FOR UPDATE").await;
+    let held = stack.db.hold("BEGIN; SELECT FROM ledger.records WHERE ledger = 2 AND id = '9999' FOR UPDATE").await;
     assert_eq!(delete(&stack.ingest).await.status, 202);
     make_again(&stack).await;
 

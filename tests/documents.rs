@@ -150,7 +150,7 @@ async fn documents_and_their_revisions_come_in_pages() {
 async fn verify_finds_a_line_that_was_not_withdrawn() {
     let stack = Stack::start().await;
     stack.put_document("D", 1, &["1 receipt BOLT 1", "2 receipt NUT 2"]).await;
-    stack.db.execute("UPDATE ledger.documents SET line_ids = line_ids[1:1], line_variants = '{0}'").await;
+    stack.db.execute("UPDATE ledger.documents SET line_ids = ARRAY[line_ids[1]], line_variants = '{0}'").await;
     assert_eq!(pluck(&stack.verify(&[], "DRIFT").await["drift"], "item"), ["NUT"]);
 }
 

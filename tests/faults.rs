@@ -230,7 +230,7 @@ async fn an_ingest_frozen_with_the_ledgers_lock_loses_it_and_wakes_up_harmless()
 #[tokio::test]
 async fn a_frozen_worker_is_taken_over_and_its_commit_is_refused() {
     let (stack, id) = needing_a_rerun().await;
-    let lock = stack.db.hold("BEGIN; SELECT FROM ledger.ledgers FOR NO KEY UPDATE").await;
+    let lock = stack.db.hold("BEGIN; SELECT FROM ledger.ledgers WHERE id = 1 FOR NO KEY UPDATE").await;
     // Its session outlives its lease, so only the fence stands between it and a commit.
     let zombie = Service::start("ingest", &stack.db.url, &["--stall-timeout", "60"]).await;
     stack.db.until_someone_waits_for_a_lock().await;
@@ -337,8 +337,10 @@ async fn clients_that_leave_mid_request_leave_no_transaction_open() {
         stack.ingest.request("POST", "~/reruns").json(&json!({ "action": "rebuild" })),
     )));
     requests.push(correcting(&stack.ingest, WAYS[1]));
+    // On Citus the commit waits on its worker.
+    let is_held = "wait_event_type = 'Lock' OR wait_event_type = 'Extension' AND query LIKE '%store_commit%'";
     until("all are in the database", async || {
-        stack.db.sessions("wait_event_type = 'Lock' AND query NOT LIKE '%due_at <= now()%'").await >= 6
+        stack.db.sessions(&format!("({is_held}) AND query NOT LIKE '%due_at <= now()%'")).await >= 6
     })
     .await;
     requests.iter().for_each(JoinHandle::abort);

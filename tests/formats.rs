@@ -7,7 +7,7 @@ use crate::valuation::fixtures::{turn_on, until_no_rerun_waits};
 const TOKEN: &str = include_str!("fixtures/format-1.token");
 
 async fn opened(dump: &str) -> Stack {
-    let db = Database::new().await;
+    let db = Database::empty().await;
     db.restore("ledger", dump).await;
     let mut stack = Stack::on(db.clone(), [&db.url; 3], [&[], &[]]).await;
     for service in [&mut stack.ingest, &mut stack.relay, &mut stack.view] {

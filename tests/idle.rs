@@ -73,6 +73,7 @@ async fn an_idle_view_that_has_been_lost_is_refilled_by_the_next_check() {
     let before = stack.db.rows(quiet_row).await;
 
     stack.db.execute("DELETE FROM view.facts; DELETE FROM view.ledgers WHERE name = 'default'").await;
+    stack.db.execute("DELETE FROM view.names WHERE name = 'default'").await;
     let is_back = async || stack.view.get("~/position").await.status == 200;
     until_within(Duration::from_secs(100), "the view is back", is_back).await;
     assert_eq!(stack.viewed("~/balances", "close").await, ["10", "20", "30"]);

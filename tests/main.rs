@@ -12,6 +12,7 @@ mod citus;
 mod client;
 mod conflict_counts;
 mod conflicts;
+mod corrections;
 mod damaged_keys;
 mod damaged_outbox;
 mod deletion;

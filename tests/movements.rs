@@ -179,10 +179,8 @@ async fn explain_names_only_the_records_that_could_move_the_close() {
 async fn records_read_by(db: &Database, mut ingest: Service, path: &str) -> usize {
     let rows_read = async |ingest: &mut Service| {
         ingest.kill().await;
-        until("the sessions have ended", async || db.sessions("true").await == 0).await;
-        let sql = "SELECT seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relid = t.relid)
-                   FROM pg_stat_user_tables t WHERE relname = 'records'";
-        db.rows(sql).await[0].parse::<usize>().unwrap()
+        db.until_sessions_have_ended().await;
+        db.rows_read("ledger.records").await
     };
     let before = rows_read(&mut ingest).await;
     ingest.start_again().await;

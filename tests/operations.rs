@@ -6,7 +6,7 @@ use tokio::net::TcpStream;
 
 use crate::support::*;
 
-const DEFAULT_LOCKED: &str = "BEGIN; SELECT FROM ledger.ledgers WHERE name = 'default' FOR NO KEY UPDATE";
+const DEFAULT_LOCKED: &str = "BEGIN; SELECT FROM ledger.ledgers WHERE id = 1 FOR NO KEY UPDATE";
 
 #[tokio::test]
 async fn a_stuck_ledger_sheds_its_own_load_and_starves_no_other() {

@@ -136,7 +136,9 @@ async fn while_the_server_is_read_only_no_service_is_ready() {
 
 #[tokio::test]
 async fn sessions_that_began_read_only_are_not_kept() {
-    let stack = Stack::start().await;
+    // Never on Citus, where the coordinator's default does not bind the worker that stores the commit.
+    let db = Database::on(&support::database::SHARED).await;
+    let stack = Stack::on(db.clone(), [&db.url; 3], [&[], &[]]).await;
     let services = [&stack.ingest, &stack.relay, &stack.view];
     stack.example().await;
     let alter = format!("ALTER DATABASE {}", stack.db.name);

@@ -27,16 +27,13 @@ async fn assert_reads_follow_writes(before: &str) {
     write_all_kinds(&stack.ingest).await;
     stack.catch_up().await;
 
-    // A session reports its counts when it ends.
     tokio::join!(stack.ingest.kill(), stack.relay.kill(), stack.view.kill());
-    until("the sessions have ended", async || stack.db.sessions("true").await == 0).await;
-    for table in ["commits", "records", "settings", "keys", "pages", "outbox", "replies", "facts"] {
-        let sql = format!(
-            "SELECT n_tup_ins, seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relid = t.relid)
-             FROM pg_stat_user_tables t WHERE relname = '{table}'"
-        );
-        let counts: Vec<usize> = stack.db.rows(&sql).await[0].split(' ').map(|n| n.parse().unwrap()).collect();
-        let (written, read) = (counts[0], counts[1]);
+    stack.db.until_sessions_have_ended().await;
+    let of_ledger =
+        ["commits", "records", "settings", "keys", "pages", "outbox", "replies"].map(|name| format!("ledger.{name}"));
+    for table in of_ledger.iter().map(String::as_str).chain(["view.facts"]) {
+        let written = stack.db.statistic(table, "n_tup_ins").await;
+        let read = stack.db.rows_read(table).await;
         assert!(written >= ROUNDS && read <= 20 * written, "{table}: {read} rows read for {written} written");
     }
 }

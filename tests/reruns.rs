@@ -38,7 +38,7 @@ async fn pending_reruns_merge_and_a_running_one_gets_a_successor() {
     assert_eq!(pluck(&merged[0]["merged"], "reason"), ["second"]);
     assert_eq!(pluck(&queue(&stack, json!({ "action": "recompute" })).await, "id action from"), ["1 rebuild null"]);
 
-    let lock = stack.db.hold("BEGIN; SELECT FROM ledger.ledgers FOR NO KEY UPDATE").await;
+    let lock = stack.db.hold("BEGIN; SELECT FROM ledger.ledgers WHERE id = 1 FOR NO KEY UPDATE").await;
     let _worker = Service::start("ingest", &stack.db.url, &[]).await;
     stack.until_rerun(&json!("1"), "running").await;
     let successor = queue(&stack, json!({ "action": "recompute" })).await;
@@ -157,8 +157,10 @@ async fn of_a_movement_and_a_rerun_that_race_under_one_idempotency_key_one_is_re
         // Both may look for the key, and neither can store it yet.
         let lock = stack.db.hold("BEGIN; LOCK ledger.replies IN SHARE MODE").await;
         let racing = [send(&stack.ingest, "~/movements", &record("m 1 cancel")), send(&other, "~/reruns", &rerun)];
-        until("both wait", async || stack.db.sessions("wait_event_type = 'Lock' AND query !~ 'DELETE'").await == 2)
-            .await;
+        let sessions = if stack.db.is_on_citus() { "citus_stat_activity" } else { "pg_stat_activity" };
+        let waiting =
+            format!("{sessions} WHERE datname = current_database() AND wait_event_type = 'Lock' AND query !~ 'DELETE'");
+        until("both wait", async || stack.db.count(&waiting).await == 2).await;
         drop(lock);
 
         let [movement, rerun] = racing;

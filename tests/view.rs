@@ -254,7 +254,7 @@ async fn a_sql_user_granted_only_the_public_views_gets_the_stock_that_the_api_gi
     stack.catch_up().await;
     let role = format!("reports_{}", stack.db.name);
     let grants = format!(
-        "CREATE ROLE {role};
+        "CREATE ROLE {role} LOGIN;
          GRANT USAGE ON SCHEMA view TO {role};
          GRANT SELECT ON view.balances, view.alerts, view.keys TO {role}"
     );
@@ -275,7 +275,7 @@ async fn a_sql_user_granted_only_the_public_views_gets_the_stock_that_the_api_gi
 
 #[tokio::test]
 async fn the_view_can_live_on_another_server() {
-    let (ledger, server) = (Database::new().await, support::database::cluster());
+    let (ledger, server) = (Database::empty().await, support::database::cluster());
     let view = Database::on(&server).await;
     let stack = Stack::on(ledger.clone(), [&ledger.url, &ledger.url, &view.url], [&[], &[]]).await;
     stack.example().await;

@@ -166,7 +166,7 @@ async fn two_ingests_on_the_same_keys_leave_no_gap_and_agree_with_the_oracle() {
 #[tokio::test]
 async fn requests_that_wait_share_a_commit_and_a_refused_one_harms_no_other() {
     let stack = Stack::with(&["--max-queue", "4"], &[]).await;
-    let lock = stack.db.hold("BEGIN; SELECT FROM ledger.ledgers FOR NO KEY UPDATE").await;
+    let lock = stack.db.hold("BEGIN; SELECT FROM ledger.ledgers WHERE id = 1 FOR NO KEY UPDATE").await;
     let post = |query: &str, lines: &[&str]| {
         tokio::spawn(Answer::to(stack.ingest.request("POST", &format!("~/movements{query}")).json(&records(lines))))
     };

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from browsing import chromium, pages_of
 from harness import ROOT, up
 from servers import running_postgres
 
@@ -19,3 +20,15 @@ def stack():
 def postgres():
     with running_postgres() as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def new_page(browser):
+    with pages_of(browser) as new_page:
+        yield new_page

@@ -96,6 +96,9 @@ class Stack:
             .json()
         )
 
+    def status(self, service, path, token):
+        return httpx.get(self.url(service) + path, headers={"Authorization": f"Bearer {token}"}).status_code
+
     def write(self, *records):
         written = self.call("ingest", "POST", "/movements", records)
         self.call("consumer", "GET", f"/position?min_sequence={written['sequence']}")

@@ -6,10 +6,11 @@ import os
 import shutil
 import subprocess
 import tempfile
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import documented, free_ports, process, until
+from harness import documented, free_ports, process, psql, until
 
 PASSWORD = "a-password+for-this-test"
 # Neither program runs as root.
@@ -40,6 +41,11 @@ class Postgres:
 
     def url(self, query: str = "", host: str = "localhost") -> str:
         return f"postgres://refold:{PASSWORD}@{host}:{self.port}/refold?{query}"
+
+    def new_database(self) -> str:
+        name = f"test_{uuid.uuid4().hex}"
+        psql(self.url(), f"CREATE DATABASE {name}")
+        return self.url().replace("/refold?", f"/{name}?")
 
 
 @contextlib.contextmanager

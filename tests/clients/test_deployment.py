@@ -39,8 +39,9 @@ def test_each_service_runs_with_the_compose_files_command_and_environment(postgr
 
     def here(text):
         """Only the containers' addresses change."""
-        text = text.replace("postgres:5432", f"127.0.0.1:{postgres.port}").replace("consumer:", "127.0.0.1:")
-        for offset in range(3):
+        text = text.replace("postgres:5432", f"127.0.0.1:{postgres.port}")
+        for offset, name in enumerate(["ingest", "relay", "consumer"]):
+            text = text.replace(f"//{name}:", "//127.0.0.1:")
             text = text.replace(f":{7070 + offset}", f":{stack.port + offset}")
         return text
 

@@ -133,6 +133,7 @@ def read_the_ledger(ingest: Service) -> None:
     found = ingest.call("look_up", body=ingest.models.Lookup(movements=["R3", "other"])).movements
     assert [(row.record.id, row.state) for row in found] == [("R3", "cancelled")]
     assert ingest.call("explain_close", **BOLT, day=DAY).close == "50"
+    assert ingest.call("list_corrections", **BOLT).data[-1].movements[0].id == "I1"
     assert ingest.call("list_conflicts").data == []
     assert ingest.call("list_duplicates").data == []
     assert_whole(ingest.call("get_history"))

@@ -1,21 +1,24 @@
 //! A Citus coordinator and its workers, from a PostgreSQL installation that has the extension.
 
-use std::process::{Command, Stdio};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::unistd::Pid;
 use refold_platform::cluster::Cluster;
+use sqlx::AssertSqlSafe;
 use tokio::sync::OnceCell;
 
 use super::Database;
 use super::database::cluster;
 
-pub static SHARED: LazyLock<Citus> = LazyLock::new(Citus::start);
+pub static SHARED: LazyLock<Citus> = LazyLock::new(|| Citus::start_with(NEVER_CRASHED));
+
+/// No test crashes the shared nodes, and they make and drop three databases for each.
+const NEVER_CRASHED: &str = "fsync = off\njit = off\nshared_buffers = 48MB";
 
 /// Few shards make a database quick to set up.
-pub const SHARDS: usize = 6;
+const SHARDS: usize = 4;
 
 /// Whether the whole suite is to run on Citus.
 pub fn is_chosen() -> bool {
@@ -27,22 +30,33 @@ pub struct Citus {
     pub workers: Vec<Cluster>,
     /// Databases to copy: one that knows the nodes, and one that is distributed too.
     templates: [OnceCell<String>; 2],
+    abandoned: Arc<Mutex<Vec<String>>>,
 }
 
-/// Drops a database from every node, since each costs them a background process.
-pub struct OnAllNodes(Vec<Command>);
+/// Once it is dropped and no service is connected, its database goes from every node. Each costs them a process.
+pub struct OnAllNodes {
+    name: String,
+    abandoned: Arc<Mutex<Vec<String>>>,
+}
 
 impl Drop for OnAllNodes {
     fn drop(&mut self) {
-        for mut dropping in self.0.drain(..) {
-            std::thread::spawn(move || dropping.stdout(Stdio::null()).stderr(Stdio::null()).status());
-        }
+        self.abandoned.lock().unwrap().push(self.name.clone());
     }
 }
 
 impl Citus {
     pub fn start() -> Self {
-        Self { coordinator: node(), workers: vec![node(), node()], templates: Default::default() }
+        Self::start_with("")
+    }
+
+    fn start_with(settings: &str) -> Self {
+        Self {
+            coordinator: node(settings),
+            workers: vec![node(settings), node(settings)],
+            templates: Default::default(),
+            abandoned: Arc::default(),
+        }
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = &Cluster> {
@@ -84,8 +98,8 @@ impl Citus {
             self.seal(db.name).await
         });
         let db = self.copy(template.await).await;
-        // A copy lacks the role's settings.
-        db.distribute().await;
+        // A copy lacks the settings that distributing has given the role.
+        db.execute(&format!("ALTER ROLE refold IN DATABASE {} SET lock_timeout = '15s'", db.name)).await;
         db
     }
 
@@ -102,14 +116,32 @@ impl Citus {
 
     async fn copy(&self, template: &str) -> Database {
         let name = Database::new_name();
-        let mut droppings = Vec::new();
+        self.drop_abandoned().await;
         for node in self.nodes() {
-            Database::named(node, "postgres").execute(&format!("CREATE DATABASE {name} TEMPLATE {template}")).await;
-            let mut dropping = Command::new(node.binaries().join("psql"));
-            dropping.args([&node.url("postgres"), "--command", &format!("DROP DATABASE {name} WITH (FORCE)")]);
-            droppings.push(dropping);
+            let create = format!("CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY");
+            Database::named(node, "postgres").execute(&create).await;
         }
-        Database { nodes: Some(Arc::new(OnAllNodes(droppings))), ..Database::named(&self.coordinator, &name) }
+        let nodes = OnAllNodes { name: name.clone(), abandoned: self.abandoned.clone() };
+        Database { nodes: Some(Arc::new(nodes)), ..Database::named(&self.coordinator, &name) }
+    }
+
+    async fn drop_abandoned(&self) {
+        let abandoned = std::mem::take(&mut *self.abandoned.lock().unwrap());
+        let in_use = "SELECT datname FROM pg_stat_activity WHERE application_name LIKE 'refold%'";
+        let in_use = Database::named(&self.coordinator, "postgres").rows(in_use).await;
+        for name in abandoned {
+            if in_use.contains(&name) {
+                self.abandoned.lock().unwrap().push(name);
+                continue;
+            }
+            for node in self.nodes() {
+                let mut postgres = Database::named(node, "postgres").connect().await;
+                // A background process may start there at this very moment, and then the database stays.
+                let _ = sqlx::raw_sql(AssertSqlSafe(format!("DROP DATABASE {name} WITH (FORCE)")))
+                    .execute(&mut postgres)
+                    .await;
+            }
+        }
     }
 
     /// The place among the workers of the one that holds a ledger's rows in a schema.
@@ -124,7 +156,7 @@ impl Citus {
 
     /// It gets no shards until they are rebalanced.
     pub async fn add_worker(&mut self, db: &Database) {
-        let worker = tokio::task::spawn_blocking(node).await.unwrap();
+        let worker = tokio::task::spawn_blocking(|| node("")).await.unwrap();
         join(&worker, db).await;
         self.workers.push(worker);
     }
@@ -141,7 +173,7 @@ pub fn host(node: &Cluster) -> String {
     node.socket().parent().unwrap().display().to_string()
 }
 
-fn node() -> Cluster {
+fn node(more_settings: &str) -> Cluster {
     let mut node = cluster();
     let settings = format!(
         "shared_preload_libraries = 'citus, pg_stat_statements'
@@ -151,6 +183,7 @@ fn node() -> Cluster {
          citus.local_hostname = '{}'
          citus.enable_unsafe_triggers = on
          citus.recover_2pc_interval = '2s'
+         {more_settings}
         ",
         host(&node),
     );

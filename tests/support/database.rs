@@ -122,6 +122,34 @@ impl Database {
         .await
     }
 
+    /// A session reports its statistics when it ends, and so does each that it has opened on a worker.
+    pub async fn until_sessions_have_ended(&self) {
+        until("the sessions have ended", async || self.sessions("true").await == 0).await;
+        // A global id ends in the coordinator's process id.
+        let orphans = "citus_stat_activity
+                       WHERE datname = current_database() AND application_name LIKE 'citus_internal%'
+                         AND global_pid % 10000000000 NOT IN (SELECT pid FROM pg_stat_activity)";
+        until("the workers' have too", async || !self.is_on_citus() || self.count(orphans).await == 0).await;
+    }
+
+    /// A figure from `pg_stat_user_tables t` for a table such as `view.facts`, or for its shards together.
+    pub async fn statistic(&self, table: &str, figure: &str) -> usize {
+        let (schema, name) = table.split_once('.').unwrap();
+        let sql = format!(
+            "SET citus.show_shards_for_app_name_prefixes = '*';
+             SELECT sum({figure}) FROM pg_stat_user_tables t WHERE schemaname = '{schema}' AND relname ~ '^{name}(_[0-9]+)?$'"
+        );
+        self.holder(schema).await.rows(&sql).await[0].parse().unwrap()
+    }
+
+    pub async fn rows_read(&self, table: &str) -> usize {
+        self.statistic(
+            table,
+            "seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relid = t.relid)",
+        )
+        .await
+    }
+
     /// Waits until a service is held up by a lock of the test's own. Services also wait for each other, briefly.
     pub async fn until_someone_waits_for_a_lock(&self) {
         let own = "SELECT pid FROM pg_stat_activity WHERE application_name NOT LIKE 'refold%'";

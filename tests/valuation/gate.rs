@@ -148,9 +148,8 @@ async fn restating_2000_values_touches_no_index() {
     }
     assert_eq!(db.rows("SELECT sum(value) FROM view.item_values").await, ["400000.00"]);
 
-    // A session reports its counts when it ends.
     view.kill().await;
-    until("the sessions have ended", async || db.sessions("true").await == 0).await;
-    let updates = "SELECT n_tup_upd, n_tup_hot_upd FROM pg_stat_user_tables WHERE relname = 'facts'";
-    assert_eq!(db.rows(updates).await, ["2000 2000"]);
+    db.until_sessions_have_ended().await;
+    assert_eq!(db.statistic("view.facts", "n_tup_upd").await, 2000);
+    assert_eq!(db.statistic("view.facts", "n_tup_hot_upd").await, 2000);
 }

@@ -20,7 +20,9 @@ async fn upgrade_after(stack: &mut Stack, statements: &[&str]) -> Value {
     let view = stack.until_subscription("view", |view| view["lag"] == 0).await;
     stack.relay.process.end(Signal::SIGTERM).await;
     stack.view.kill().await;
-    stack.db.execute(&statements.join(";")).await;
+    for statement in statements {
+        stack.db.execute(statement).await;
+    }
     stack.view.start_again().await;
     stack.relay.start_again().await;
     view["epoch"].clone()

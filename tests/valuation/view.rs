@@ -175,7 +175,7 @@ async fn a_sql_user_granted_only_the_public_views_gets_the_figures_that_the_api_
     let stack = two_items().await;
     let role = format!("accounts_{}", stack.db.name);
     let grants = format!(
-        "CREATE ROLE {role};
+        "CREATE ROLE {role} LOGIN;
          GRANT USAGE ON SCHEMA view TO {role};
          GRANT SELECT ON view.items, view.item_values TO {role}"
     );

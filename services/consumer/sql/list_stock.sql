@@ -30,7 +30,6 @@ WHERE k.ledger = $1 AND k.pass = $2 AND k.kind = $3
     AND ($7::text IS NULL OR k.location = $7)
     AND ($8::boolean IS NULL OR stock.low = $8)
     AND ($9::boolean IS NULL OR (stock.close < 0) = $9)
-    AND ($10::text IS NULL OR strpos(lower(k.item || ' ' || k.location COLLATE "default"), lower($10)) > 0)
-    AND ($11::text IS NULL OR (k.item, k.location) > ($11, $12))
+    AND ($10::text IS NULL OR (k.item, k.location) > ($10, $11))
 ORDER BY k.item, k.location
-LIMIT $13
+LIMIT $12

@@ -14,6 +14,7 @@ mod state;
 mod store;
 mod stored;
 mod sweeper;
+mod upstream;
 
 use std::sync::Arc;
 
@@ -26,12 +27,25 @@ use tokio::net::TcpListener;
 use tokio::sync::{Notify, watch};
 
 use crate::state::Consumer;
+pub use crate::upstream::ConsumerOptions;
+use crate::upstream::Upstream;
 
+/// With a dashboard that shows the view alone.
 pub async fn start(
     listener: TcpListener,
     database: &DatabaseUrl,
     serve: ServeOptions,
     secret: Secret,
+) -> Result<Running, StartError> {
+    start_with(listener, database, serve, secret, ConsumerOptions::default()).await
+}
+
+pub async fn start_with(
+    listener: TcpListener,
+    database: &DatabaseUrl,
+    serve: ServeOptions,
+    secret: Secret,
+    options: ConsumerOptions,
 ) -> Result<Running, StartError> {
     let service = Service::open(ServiceName::Consumer, VIEW, &listener, database, serve).await?;
     let consumer = Arc::new(Consumer {
@@ -40,6 +54,7 @@ pub async fn start(
         streams: Streams::new(&service),
         service: service.clone(),
         secret,
+        upstream: Upstream::new(options)?,
         reached: watch::Sender::default(),
         sweep_due: Notify::new(),
     });

@@ -10,6 +10,8 @@ use refold_protocol::{LedgerName, Sequence};
 use sqlx::PgPool;
 use tokio::sync::{Notify, watch};
 
+use crate::upstream::Upstream;
+
 pub type Shared = axum::extract::State<Arc<Consumer>>;
 
 pub struct Consumer {
@@ -19,6 +21,7 @@ pub struct Consumer {
     pub reads: Reads,
     pub streams: Streams,
     pub secret: Secret,
+    pub upstream: Upstream,
     /// How far this process has taken each ledger. It wakes waiting readers, who also poll for other replicas' work.
     pub reached: watch::Sender<HashMap<LedgerName, Sequence>>,
     /// Spares the sweeper the wait for its next poll.

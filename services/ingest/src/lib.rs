@@ -4,6 +4,7 @@
 //! committed by `writer/commit.rs`. A `worker` sends reruns down the same path.
 
 mod checkpointer;
+mod corrections;
 mod explain;
 mod explain_value;
 mod gauges;

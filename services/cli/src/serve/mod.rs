@@ -5,6 +5,7 @@ mod stack;
 use std::net::SocketAddr;
 
 use anyhow::{Context, anyhow};
+use refold_consumer::ConsumerOptions;
 use refold_ingest::IngestOptions;
 use refold_platform::database::DatabaseUrl;
 use refold_platform::signing::Secret;
@@ -63,6 +64,12 @@ pub struct Consumer {
     /// The relay's --view-secret
     #[arg(long, value_name = "SECRET")]
     view_secret: Token,
+    /// Where the consumer reaches ingest, for the dashboard's movements, forms and reports
+    #[arg(long, value_name = "URL")]
+    ingest_url: Option<Url>,
+    /// Where it reaches the relay, for the dashboard's subscriptions
+    #[arg(long, value_name = "URL")]
+    relay_url: Option<Url>,
     #[command(flatten)]
     serve: ServeOptions,
 }
@@ -87,8 +94,9 @@ impl Relay {
 impl Consumer {
     pub async fn run(self) -> anyhow::Result<()> {
         let secret = view_secret(&self.view_secret)?;
-        let Self { listen, database_url, serve, .. } = self;
-        let start = |listener| refold_consumer::start(listener, &database_url, serve, secret);
+        let Self { listen, database_url, ingest_url, relay_url, serve, .. } = self;
+        let options = ConsumerOptions { ingest_url, relay_url };
+        let start = |listener| refold_consumer::start_with(listener, &database_url, serve, secret, options);
         serve_until_stopped(listen, start).await
     }
 }

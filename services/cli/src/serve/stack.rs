@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use refold_api::{Client, Connection};
+use refold_consumer::ConsumerOptions;
 use refold_ingest::IngestOptions;
 use refold_platform::database::DatabaseUrl;
 use refold_platform::signing::Secret;
@@ -69,7 +70,10 @@ impl Stack {
         if serve.docs_links.is_empty() && serve.public_url.is_empty() && ingest.local_addr()?.ip().is_loopback() {
             serve.docs_links = [&ingest_url, &relay_url, &view_url].map(Url::to_string).into();
         }
-        let consumer = refold_consumer::start(consumer, view, serve.clone(), secret.clone()).await?;
+        let consumer_options =
+            ConsumerOptions { ingest_url: Some(ingest_url.clone()), relay_url: Some(relay_url.clone()) };
+        let consumer =
+            refold_consumer::start_with(consumer, view, serve.clone(), secret.clone(), consumer_options).await?;
         let ingest = refold_ingest::start(ingest, ledger, serve.clone(), ingest_options).await?;
         let view = View { url: view_url.clone(), secret };
         let relay = refold_relay::start(relay, ledger, serve.clone(), relay_options, view).await?;

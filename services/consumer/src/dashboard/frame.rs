@@ -1,90 +1,130 @@
-//! What every page about a ledger has around it, and the small pieces that pages share.
+//! What every page about a ledger has around it.
 
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use maud::{Markup, html};
-use refold_protocol::{Instant, Key, KeyState, Quantity};
+use refold_platform::tokens::Role;
+use refold_protocol::words;
+use serde::Deserialize;
 
-use super::document::{LedgerParts, Page, document};
+use super::links;
+use super::shell::{Header, Page, document};
 use super::visit::Visit;
-use crate::gate::Fact;
 
-const CONFLICTS_SHOWN: usize = 20;
+words! {
+    /// What a form has just done. The page that follows says so.
+    pub enum Done {
+        Stored = "stored",
+        Cancelled = "cancelled",
+        Threshold = "threshold",
+        Locked = "locked",
+        Reverted = "reverted",
+        Dismissed = "dismissed",
+        Retried = "retried",
+        Steered = "steered",
+    }
+}
 
-/// `data-live` marks what the script swaps when the view moves.
+impl Done {
+    fn message(self) -> &'static str {
+        match self {
+            Self::Stored => "Stored.",
+            Self::Cancelled => "Cancelled.",
+            Self::Threshold => "The threshold is set.",
+            Self::Locked => "The month is locked.",
+            Self::Reverted => "The changeset is reverted.",
+            Self::Dismissed => "Dismissed.",
+            Self::Retried => "The rerun is queued again.",
+            Self::Steered => "The subscription is changed.",
+        }
+    }
+
+    /// A redirect, so that reloading the next page sends nothing again.
+    pub fn go_to(self, address: &str) -> Response {
+        Redirect::to(&format!("{address}&done={self}")).into_response()
+    }
+}
+
+#[derive(Deserialize)]
+struct Notice {
+    done: Done,
+}
+
+/// The script keeps each part that has `data-live` up to date.
 pub fn page(title: &str, visit: &Visit, content: Markup) -> Page {
-    let progress = visit.ledger.as_ref().map(|ledger| &ledger.progress);
-    let position = progress.map(|progress| progress.served());
+    let header = Header {
+        home_url: &links::to(visit, "/", &[]),
+        beside: ledger_name(visit),
+        below: navigation(visit),
+        can_sign_out: visit.caller.name().is_some(),
+    };
     let content = html! {
-        div #fault data-live {
-            @if let Some(fault) = position.as_ref().and_then(|position| position.fault.as_ref()) {
-                p.banner.bad role="alert" { b { "The view has a fault, so these figures may be wrong: " } (fault) "." }
+        div.pinned {
+            p #offline .banner.bad role="alert" hidden {
+                b { "The dashboard is not answering. " } "These figures may be old."
             }
+            (warnings(visit))
         }
-        p #position data-live {
-            @if let Some(position) = &position {
-                span.dot.settled[position.settled] {}
-                @if position.settled { "Settled at commit " } @else { "Catching up, within commit " } (position.commit)
-                " · sequence " (position.sequence) " · epoch " (position.epoch)
-                @if progress.is_some_and(|progress| progress.is_building()) { " · a new epoch is being built" }
-            }
-            span #offline hidden { " · Cannot reach the view; these figures may be old." }
-        }
+        (position(visit))
+        @if let Ok(Notice { done }) = visit.query() { p #done .banner.good role="status" { (done.message()) } }
         (content)
     };
-    let parts = LedgerParts {
-        home_url: visit.link("/", &[]),
-        pulse: visit.pulse(),
-        pulse_url: visit.link("/pulse", &[]),
-        navigation: navigation(visit),
-    };
-    document(title, Some(&parts), content)
+    document(title, header, content)
+}
+
+/// What the script asks for every second.
+pub async fn pulse(visit: Visit) -> Page {
+    Html(html! { (warnings(&visit)) (position(&visit)) }.into_string())
+}
+
+fn warnings(visit: &Visit) -> Markup {
+    html! { div #warnings role="alert" { (visit.status.warnings(visit.progress.as_ref())) } }
+}
+
+fn position(visit: &Visit) -> Markup {
+    let progress = visit.progress.as_ref();
+    html! {
+        p #position data-pulse=(visit.status.pulse(progress)) data-url=(links::to(visit, "/pulse", &[])) {
+            (visit.status.line(progress))
+        }
+    }
+}
+
+fn ledger_name(visit: &Visit) -> Markup {
+    html! {
+        @if visit.caller.ledger().is_some() { span.ledger { (visit.ledger) } }
+        @else { a.ledger href="/ledgers" title="Choose another ledger" { (visit.ledger) " ▾" } }
+    }
 }
 
 fn navigation(visit: &Visit) -> Markup {
+    let sections = [
+        ("/", "Stock"),
+        ("/find", "Find"),
+        ("/attention", "Attention"),
+        ("/month", "Month end"),
+        ("/changesets", "Changesets"),
+    ];
     html! {
-        nav #ledgers data-live aria-label="Ledgers" {
-            @for name in &visit.ledgers {
-                a href={ "/?ledger=" (name) } aria-current=[(*name == visit.name).then_some("true")] { (name) }
+        @if visit.ingest.is_some() {
+            nav.sections aria-label="Sections" {
+                @for (path, name) in sections {
+                    a href=(links::to(visit, path, &[])) aria-current=[(visit.address.path() == path).then_some("page")] {
+                        (name)
+                    }
+                }
+                @if visit.may(Role::Write) { a.add href=(links::to(visit, "/movement/edit", &[])) { "+ Enter" } }
             }
         }
-        a.aside href="/docs" { "API" }
-        @if visit.signed_in { form method="post" action="/sign-out" { button.aside { "Sign out" } } }
     }
 }
 
-pub fn key_url(visit: &Visit, key: &Key, more: &[(&str, &str)]) -> String {
-    visit.link("/key", &[&[("item", key.item.as_str()), ("location", key.location.as_str())], more].concat())
-}
-
-/// A table's first two cells. Names may be in any script, so each is kept from turning its neighbours around.
-pub fn key_cells(visit: &Visit, key: &Key) -> Markup {
-    html! { th scope="row" { a href=(key_url(visit, key, &[])) { bdi { (key.item) } } } td { bdi { (key.location) } } }
-}
-
-/// The ids that block a key.
-pub fn conflicts(state: &KeyState) -> Markup {
-    let shown = state.conflicts.iter().take(CONFLICTS_SHOWN);
-    let more = state.conflict_count - shown.len() as u64;
+/// Says why a page lacks what ingest would have added.
+pub fn lacking(visit: &Visit, what: &str) -> Markup {
     html! {
-        @for (index, id) in shown.enumerate() { @if index > 0 { ", " } code { bdi { (id) } } }
-        @if more > 0 { " and " (more) " more" }
-    }
-}
-
-pub fn cause(fact: &Fact) -> Markup {
-    html! {
-        @match (&fact.cause_id, fact.cause_revision) {
-            (Some(id), Some(revision)) => { "movement " code { bdi { (id) } } ", revision " (revision) }
-            (Some(id), None) => { (fact.cause) " " (id) }
-            _ => "a change of settings",
+        p.quiet {
+            (what) " come from ingest, "
+            @if visit.ingest.is_some() { "which has not given them." }
+            @else { "and the consumer was started without " code { "--ingest-url" } "." }
         }
     }
-}
-
-pub fn number(quantity: Option<Quantity>) -> String {
-    quantity.map_or("–".into(), |quantity| quantity.to_string())
-}
-
-/// To the minute.
-pub fn moment(instant: Instant) -> String {
-    instant.timestamp().strftime("%Y-%m-%d %H:%M UTC").to_string()
 }

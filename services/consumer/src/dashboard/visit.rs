@@ -1,38 +1,48 @@
-//! Who is looking, and at which ledger. A browser keeps its token in a cookie that only these pages accept.
+//! Who is looking, at which ledger, and what they can reach.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use axum::extract::{FromRequestParts, State};
+use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Redirect, Response};
-use cookie::{Cookie, SameSite};
-use maud::html;
+use axum::http::{StatusCode, Uri};
+use refold_api::ingest::Ledger;
 use refold_platform::access::Caller;
-use refold_platform::http::{Query, Submission, bearer};
-use refold_platform::tokens::Token;
-use refold_platform::{Problem, ServiceName, database};
-use refold_protocol::{LedgerName, Position};
+use refold_platform::http::{Query, bearer};
+use refold_platform::tokens::{Role, Token};
+use refold_platform::{ServiceName, database};
+use refold_protocol::{Day, Instant, LedgerName, Sequence, Zone};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use sqlx::{Postgres, Transaction};
+use tokio::time::{sleep, timeout};
 
-use super::document::{self, Refusal};
+use super::refusal::Refusal;
+use super::session::token_in_cookie;
+use super::status::Status;
+use crate::progress::Progress;
 use crate::state::Consumer;
-use crate::state::Shared;
-use crate::store::ledgers::{self, Ledger};
+use crate::store::facts::Scope;
+use crate::store::ledgers;
+use crate::upstream::Api;
 
-const COOKIE: &str = "refold_token";
+/// After a write, for the view to have it.
+const CATCHING_UP: Duration = Duration::from_secs(2);
 
 pub struct Visit {
-    /// One snapshot for the whole page.
-    pub db: Transaction<'static, Postgres>,
-    pub name: LedgerName,
-    /// `None` until the view has met it.
-    pub ledger: Option<Ledger>,
-    /// All that the visitor may see.
-    pub ledgers: Vec<LedgerName>,
-    pub signed_in: bool,
-    pub ingest_url: String,
+    consumer: Arc<Consumer>,
+    pub caller: Caller,
+    pub ledger: LedgerName,
+    /// Without the empty parameters that a form sends.
+    pub address: Uri,
+    /// `None` until the view has met the ledger.
+    pub progress: Option<Progress>,
+    pub status: Status,
+    pub zone: Zone,
+    pub ingest: Option<Api>,
+    pub relay: Option<Api>,
+    /// Where the visitor's own programs find ingest.
+    pub public_ingest_url: String,
 }
 
 #[derive(Deserialize)]
@@ -40,117 +50,112 @@ struct Chosen {
     ledger: Option<LedgerName>,
 }
 
+pub fn token_of(parts: &Parts) -> Option<Token> {
+    bearer(&parts.headers).or_else(|| token_in_cookie(&parts.headers))
+}
+
 impl FromRequestParts<Arc<Consumer>> for Visit {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, consumer: &Arc<Consumer>) -> Result<Self, Refusal> {
-        let token = bearer(&parts.headers).or_else(|| token_in_cookie(&parts.headers));
-        let caller = identify(consumer, token.as_ref(), &parts.uri.to_string())?;
-        let Chosen { ledger: chosen } = Query::of(&parts.uri)?;
-        let name = chosen.or(caller.ledger().cloned()).unwrap_or_default();
-        caller.require_ledger(Some(name.as_str()))?;
-        consumer.service.database.workers.require(name.as_str(), caller.ledger().is_none())?;
+        let service = &consumer.service;
+        let token = token_of(parts);
+        let caller = service.access.identify(token.as_ref())?;
+        let address = without_empty_parameters(&parts.uri);
+        let chosen: Chosen = Query::of(&address)?;
+        let ledger = chosen.ledger.or(caller.ledger().cloned()).unwrap_or_default();
+        caller.require_ledger(Some(ledger.as_str()))?;
+        service.database.workers.require(ledger.as_str(), caller.ledger().is_none())?;
 
-        let mut db = database::snapshot(&consumer.service.pool).await?;
-        let ledger = ledgers::get(&mut db, &name).await?;
-        let ledgers = ledgers::names(&mut db, caller.ledger(), 1_000).await?;
-        let ingest_url = consumer.service.base_url(ServiceName::Ingest, &parts.headers);
-        Ok(Self { db, name, ledger, ledgers, signed_in: caller.name().is_some(), ingest_url })
+        let for_visitor = |api: &Api| api.for_visitor(&ledger, token.as_ref());
+        let ingest = consumer.upstream.ingest.as_ref().map(for_visitor);
+        let relay = consumer.upstream.relay.as_ref().map(for_visitor);
+        // The view is read last, so that it does not seem behind by what was written meanwhile.
+        let status = Status::ask(ingest.as_ref(), relay.as_ref()).await;
+        let viewed = ledgers::get(&mut *service.pool.acquire().await?, &ledger).await?;
+        if viewed.is_none() && status.ledger.is_none() && ledger != LedgerName::default() {
+            return Err(Refusal::not_found(format!("there is no ledger {ledger}")));
+        }
+
+        let zone_at_ingest = status.ledger.as_ref().map(|ledger| ledger.time_zone.clone());
+        let zone = zone_at_ingest.or(viewed.as_ref().map(|viewed| viewed.time_zone.clone())).unwrap_or(Zone::UTC);
+        Ok(Self {
+            consumer: consumer.clone(),
+            zone,
+            progress: viewed.map(|viewed| viewed.progress),
+            public_ingest_url: service.base_url(ServiceName::Ingest, &parts.headers),
+            caller,
+            ledger,
+            address,
+            status,
+            ingest,
+            relay,
+        })
     }
+}
+
+fn without_empty_parameters(address: &Uri) -> Uri {
+    let parameters = address.query().unwrap_or_default().split('&');
+    let filled: Vec<_> = parameters.filter(|parameter| !parameter.ends_with('=')).collect();
+    format!("{}?{}", address.path(), filled.join("&")).parse().unwrap_or_else(|_| address.clone())
 }
 
 impl Visit {
-    /// Changes whenever a page could.
-    pub fn pulse(&self) -> String {
-        let progress = self.ledger.as_ref().map(|ledger| &ledger.progress);
-        let is_building = progress.is_some_and(|progress| progress.is_building());
-        let position = progress.map(|progress| progress.served()).unwrap_or_default();
-        let Position { epoch, sequence, settled, fault, .. } = position;
-        let has_fault = fault.is_some();
-        format!("{epoch}.{sequence}.{settled}.{has_fault}.{is_building}.{}", self.ledgers.len())
+    pub fn query<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
+        Ok(Query::of(&self.address)?)
     }
 
-    /// The address of a page about this ledger. Empty values are left out.
-    pub fn link(&self, path: &str, query: &[(&str, &str)]) -> String {
-        let mut pairs = form_urlencoded::Serializer::new(String::new());
-        pairs
-            .append_pair("ledger", self.name.as_str())
-            .extend_pairs(query.iter().filter(|(_, value)| !value.is_empty()));
-        format!("{path}?{}", pairs.finish())
+    pub fn today(&self) -> Day {
+        self.zone.day_of(Instant::now())
     }
-}
 
-pub async fn pulse(visit: Visit) -> String {
-    visit.pulse()
-}
+    /// Whether to offer what needs this role. Ingest and the relay check it again.
+    pub fn may(&self, role: Role) -> bool {
+        self.ingest.is_some() && self.caller.require(role).is_ok()
+    }
 
-/// Other programs on this host share the header, and their cookies may hold any bytes.
-fn token_in_cookie(headers: &HeaderMap) -> Option<Token> {
-    let lines = headers.get_all(header::COOKIE).iter();
-    lines
-        .flat_map(|line| Cookie::split_parse(String::from_utf8_lossy(line.as_bytes())))
-        .flatten()
-        .find(|cookie| cookie.name() == COOKIE)
-        .map(|cookie| cookie.value().into())
-}
+    pub fn ingest(&self) -> Result<&Api, Refusal> {
+        let detail = "this page is made from ingest's answers; start the consumer with --ingest-url";
+        self.ingest.as_ref().ok_or(Refusal { status: StatusCode::SERVICE_UNAVAILABLE, detail: detail.into() })
+    }
 
-fn ask_for_token(next: &str, was_refused: bool) -> Refusal {
-    let form = html! {
-        form.card.narrow method="post" action="/sign-in" {
-            h1 { "Sign in" }
-            p.quiet { "This view needs a token. " code { "refold token create NAME --role read" } " makes one." }
-            @if was_refused { p.banner.bad role="alert" { "That token is unknown or revoked." } }
-            input type="hidden" name="next" value=(next);
-            label for="token" { "Token" }
-            input #token type="password" name="token" autocomplete="current-password" required autofocus;
-            button { "Sign in" }
+    /// For a form, which is shown only to those who may send it.
+    pub fn ingest_as(&self, role: Role) -> Result<&Api, Refusal> {
+        self.caller.require(role)?;
+        self.ingest()
+    }
+
+    /// For the extras of a page that works without them.
+    pub fn ingest_if_up(&self) -> Option<&Api> {
+        self.ingest.as_ref().filter(|_| !self.status.is_ingest_down)
+    }
+
+    /// The ledger as ingest has it. It is asked again if it was slow the first time.
+    pub async fn ledger_at_ingest(&self) -> Result<Ledger, Refusal> {
+        match &self.status.ledger {
+            Some(ledger) => Ok(ledger.clone()),
+            None => Ok(self.ingest()?.get("").read().await?),
         }
-    };
-    Refusal(StatusCode::UNAUTHORIZED, document::bare("Sign in", form))
-}
-
-pub async fn sign_in(State(consumer): Shared, submission: Submission) -> Result<Response, Refusal> {
-    let field = |name| {
-        form_urlencoded::parse(&submission.body)
-            .find(|(field, _)| field == name)
-            .map(|(_, value)| value)
-            .unwrap_or_default()
-    };
-    let next = Some(field("next")).filter(|next| is_own_page(next)).unwrap_or("/".into());
-    let token = Token::from(field("token").as_ref());
-    let fits_a_cookie = token.reveal().bytes().all(|byte| byte.is_ascii_graphic() && byte != b';');
-    if !fits_a_cookie {
-        return Err(ask_for_token(&next, true));
     }
-    identify(&consumer, Some(&token), &next)?;
-    set_cookie(&submission.headers, Cookie::new(COOKIE, token.reveal()), &next)
-}
 
-/// `next` is the page to go on to after signing in.
-fn identify(consumer: &Consumer, token: Option<&Token>, next: &str) -> Result<Caller, Refusal> {
-    consumer.service.access.identify(token).map_err(|problem| match problem.status {
-        StatusCode::UNAUTHORIZED => ask_for_token(next, token.is_some()),
-        _ => problem.into(),
-    })
-}
-
-/// Keeps the redirect after signing in from leading to another site.
-fn is_own_page(address: &str) -> bool {
-    let is_page = address.starts_with("/?") || address.starts_with("/key?");
-    is_page && address.bytes().all(|byte| byte.is_ascii_graphic())
-}
-
-pub async fn sign_out(headers: HeaderMap) -> Result<Response, Refusal> {
-    set_cookie(&headers, Cookie::build(COOKIE).removal().build(), "/")
-}
-
-fn set_cookie(headers: &HeaderMap, cookie: Cookie, next: &str) -> Result<Response, Refusal> {
-    if headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin") {
-        let detail = "sign in from the dashboard's own page";
-        return Err(Problem::new(StatusCode::FORBIDDEN, "cross_site", detail).into());
+    /// One moment of the view, unless that has not met the ledger. Drop it before asking another service.
+    pub async fn snapshot(&self) -> sqlx::Result<Option<(Transaction<'static, Postgres>, Scope)>> {
+        let mut db = database::snapshot(&self.consumer.service.pool).await?;
+        let viewed = ledgers::get(&mut db, &self.ledger).await?;
+        Ok(viewed.map(|viewed| (db, viewed.served())))
     }
-    let origin = headers.get(header::ORIGIN);
-    let is_https = origin.is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
-    let cookie = Cookie::build(cookie).path("/").http_only(true).same_site(SameSite::Strict).secure(is_https);
-    Ok(([(header::SET_COOKIE, cookie.to_string())], Redirect::to(next)).into_response())
+
+    /// Gives the view a moment to get a write, so that the next page shows it.
+    pub async fn let_view_reach(&self, sequence: Sequence) {
+        let waiting = async {
+            loop {
+                let viewed = ledgers::get(&mut *self.consumer.service.pool.acquire().await?, &self.ledger).await?;
+                if viewed.is_some_and(|viewed| viewed.progress.has_reached(sequence)) {
+                    return Ok::<_, sqlx::Error>(());
+                }
+                sleep(Duration::from_millis(25)).await;
+            }
+        };
+        let _ = timeout(CATCHING_UP, waiting).await;
+    }
 }

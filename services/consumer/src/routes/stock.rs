@@ -38,7 +38,7 @@ pub async fn list_stock(
 ) -> Result<Response, Problem> {
     list(reading, paging, Selection { key, ..Selection::default() }, move |db, ledger, selection| {
         let on = on.unwrap_or_else(|| ledger.time_zone.day_of(Instant::now()));
-        let rows = lists::stock(db, ledger.served(), &StockSelection { on, low, negative, search: None }, selection);
+        let rows = lists::stock(db, ledger.served(), &StockSelection { on, low, negative }, selection);
         rows.map_ok(move |row| Stock::on(on, row)).boxed()
     })
     .await

@@ -71,7 +71,8 @@ pub async fn check_positions(State(consumer): Shared, submission: Submission) ->
         return Err(Problem::field("views", Invalid::new("too_many", "holds at most 1,000 ledgers")));
     }
     let names = Vec::from_iter(views.iter().map(|view| &view.ledger));
-    let found = ledgers::named(&mut *consumer.writes.acquire().await?, &names).await?;
+    let reachable = consumer.service.database.workers.reachable();
+    let found = ledgers::named(&mut *consumer.writes.acquire().await?, &names, reachable.as_deref()).await?;
     let positions: HashMap<_, _> = found.into_iter().map(|ledger| (ledger.name, ledger.progress.highest())).collect();
     let moved = views.into_iter().filter(|view| positions.get(&view.ledger) != Some(&view.position));
     Ok(Reply::ok(&MovedViews { moved: moved.map(|view| view.ledger).collect() }))

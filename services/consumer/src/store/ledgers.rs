@@ -115,10 +115,17 @@ pub async fn get(db: &mut PgConnection, name: &LedgerName) -> sqlx::Result<Optio
     .await
 }
 
-pub async fn named(db: &mut PgConnection, names: &[&LedgerName]) -> sqlx::Result<Vec<Ledger>> {
-    sqlx::query_as!(Ledger, "SELECT id, name, time_zone, progress FROM view.ledgers WHERE name = ANY ($1)", names as _)
-        .fetch_all(db)
-        .await
+/// Without ids, among all.
+pub async fn named(db: &mut PgConnection, names: &[&LedgerName], among: Option<&[i32]>) -> sqlx::Result<Vec<Ledger>> {
+    sqlx::query_as!(
+        Ledger,
+        "SELECT id, name, time_zone, progress FROM view.ledgers
+         WHERE name = ANY ($1) AND ($2::integer[] IS NULL OR id = ANY ($2))",
+        names as _,
+        among,
+    )
+    .fetch_all(db)
+    .await
 }
 
 /// Those that have had more than one epoch. Without ids, among all.
@@ -133,11 +140,14 @@ pub async fn resynced(db: &mut PgConnection, among: Option<&[i32]>) -> sqlx::Res
     .await
 }
 
-/// The first so many, in order. It reads no worker.
-pub async fn names(db: &mut PgConnection, only: Option<&LedgerName>, limit: i64) -> sqlx::Result<Vec<LedgerName>> {
+/// The first so many after a name that hold some text. It reads no worker.
+pub async fn names(db: &mut PgConnection, text: &str, after: &str, limit: i64) -> sqlx::Result<Vec<LedgerName>> {
     sqlx::query_scalar!(
-        r#"SELECT name AS "name: LedgerName" FROM view.names WHERE $1::text IS NULL OR name = $1 ORDER BY name LIMIT $2"#,
-        only.map(LedgerName::as_str),
+        r#"SELECT name AS "name: LedgerName" FROM view.names
+           WHERE strpos(name, $1) > 0 AND name > $2
+           ORDER BY name LIMIT $3"#,
+        text,
+        after,
         limit,
     )
     .fetch_all(db)

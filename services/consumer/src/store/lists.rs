@@ -102,8 +102,6 @@ pub struct StockSelection {
     pub on: Day,
     pub low: Option<bool>,
     pub negative: Option<bool>,
-    /// Text that the item or the location must hold, in any case.
-    pub search: Option<String>,
 }
 
 #[derive(Debug)]
@@ -134,7 +132,6 @@ pub fn stock<'a>(
         selection.key.location.as_ref().map(Name::as_str),
         stock.low,
         stock.negative,
-        stock.search.as_deref(),
         after.map(|(item, _, _)| item.as_str()),
         after.map(|(_, location, _)| location.as_str()),
         selection.limit,

@@ -5,6 +5,7 @@ mod balances;
 mod body;
 mod changesets;
 mod conflicts;
+mod corrections;
 mod damage;
 mod deletion;
 mod documents;
@@ -74,6 +75,7 @@ pub(crate) fn all() -> (Router<Arc<Ingest>>, serde_json::Value) {
         .routes(routes!(documents::post_documents, documents::list_documents))
         .routes(routes!(balances::list_balances))
         .routes(routes!(balances::explain_close))
+        .routes(routes!(corrections::list_corrections))
         .routes(routes!(reports::list_summary))
         .routes(routes!(reports::list_card))
         .routes(routes!(reports::list_counts))

@@ -5,7 +5,7 @@ use refold_api::ingest::{AcceptedLoss, Loss};
 use refold_engine::Missing;
 use refold_protocol::outbox::{self, Gap, Scan};
 use refold_protocol::{Commit, LedgerName, Sequence};
-use sqlx::{PgConnection, query, query_as, query_file, query_file_as, query_file_scalar, query_scalar};
+use sqlx::{PgConnection, query, query_as, query_file, query_file_as, query_scalar};
 
 use super::ledgers::Head;
 use super::{LedgerId, column};
@@ -89,15 +89,23 @@ pub async fn accept(
     acceptance: Acceptance<'_>,
 ) -> sqlx::Result<()> {
     let rows: Vec<_> = gaps.iter().flat_map(|gap| outbox::lost_rows(gap.after, gap.through)).collect();
-    let unreadable = query_file_scalar!(
+    let ends = column(&rows, |row| row.through);
+    let unreadable = query_scalar!(
+        "SELECT events FROM ledger.outbox WHERE ledger = $1 AND through = ANY ($2) ORDER BY through",
+        head.id,
+        &ends,
+    );
+    let unreadable = unreadable.fetch_all(&mut *db).await?;
+    query_file!(
         "sql/losses/replace_rows.sql",
         head.id,
         loss.commit,
         &column(&rows, |row| row.after),
-        &column(&rows, |row| row.through),
+        &ends,
         column(&rows, |row| row.events.as_slice()) as _,
-    );
-    let unreadable = unreadable.fetch_all(&mut *db).await?;
+    )
+    .execute(&mut *db)
+    .await?;
     query!(
         "INSERT INTO ledger.losses (ledger, commit, records, settings, events, detail, unreadable,
                                     accepted_after, reason, sender)

@@ -11,6 +11,7 @@ pub mod changesets;
 pub mod checkpoints;
 pub mod commits;
 pub mod conflicts;
+pub mod corrections;
 pub mod deletions;
 pub mod documents;
 pub mod duplicates;

@@ -1,7 +1,7 @@
 //! The writer's own threads and connections.
 
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use refold_platform::Service;
@@ -22,7 +22,7 @@ pub struct Connections {
     pub database: Database,
     pub pool: PgPool,
     /// Kept out of the pool, which would spend a round trip on it after every group.
-    spare: Mutex<Option<PoolConnection<Postgres>>>,
+    spare: Mutex<Option<Held>>,
     /// Apart from `pool`, or ledgers that each held one connection could all be waiting for a second.
     readers: PgPool,
     pub stall_timeout: Duration,
@@ -43,41 +43,51 @@ impl Connections {
 
     pub async fn writer(&self) -> sqlx::Result<Held> {
         let spare = self.spare.lock().take();
-        match spare {
-            Some(db) => Ok(Held(Some(db))),
-            None => Ok(Held(Some(self.pool.acquire().await?))),
+        match spare.filter(|held| !self.database.is_outdated(held.since.elapsed())) {
+            Some(held) => Ok(held),
+            None => Held::acquire(&self.pool).await,
         }
     }
 
     /// For reading beside a transaction.
     pub async fn reader(&self) -> sqlx::Result<Held> {
-        Ok(Held(Some(self.readers.acquire().await?)))
+        Held::acquire(&self.readers).await
     }
 
     /// Keeps a writer's connection as the spare, unless somebody may be waiting for the pool.
-    pub fn give_back(&self, mut held: Held) {
-        let Some(db) = held.0.take() else { return };
-        if self.pool.num_idle() > 0 || self.pool.size() < self.pool.options().get_max_connections() {
-            *self.spare.lock() = Some(db);
+    pub fn give_back(&self, held: Held) {
+        let is_pool_free = self.pool.num_idle() > 0 || self.pool.size() < self.pool.options().get_max_connections();
+        let surplus = if is_pool_free && held.db.is_some() { self.spare.lock().replace(held) } else { Some(held) };
+        if let Some(surplus) = surplus {
+            surplus.release();
         }
     }
 }
 
 /// A connection that is closed unless it is given back. Whatever ends an attempt early thus ends its transaction too.
-pub struct Held(Option<PoolConnection<Postgres>>);
+pub struct Held {
+    db: Option<PoolConnection<Postgres>>,
+    /// When its pool last found it fit for use.
+    since: Instant,
+}
 
 impl Held {
+    async fn acquire(pool: &PgPool) -> sqlx::Result<Self> {
+        let since = Instant::now();
+        Ok(Self { db: Some(pool.acquire().await?), since })
+    }
+
     pub fn db(&mut self) -> &mut PgConnection {
-        self.0.as_mut().expect("a closed connection is not used again")
+        self.db.as_mut().expect("a closed connection is not used again")
     }
 
     /// Returns it to its pool.
     pub fn release(mut self) {
-        self.0.take();
+        self.db.take();
     }
 
     pub fn close(&mut self) {
-        if let Some(mut db) = self.0.take() {
+        if let Some(mut db) = self.db.take() {
             db.close_on_drop();
         }
     }

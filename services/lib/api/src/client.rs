@@ -106,12 +106,26 @@ impl Client {
         Self { http: self.http.clone(), connection }
     }
 
+    /// The same client, with another caller's token.
+    pub fn with_token(mut self, token: Option<String>) -> Self {
+        self.connection.token = token;
+        self
+    }
+
+    /// Asks whether a service is ready.
+    pub fn readiness(&self, service: ServiceName) -> Call {
+        self.call_at_root(Method::GET, service, "/readyz")
+    }
+
     /// `path` follows `/v1/ledgers/{ledger}`.
     pub fn call(&self, method: Method, service: ServiceName, path: &str) -> Call {
+        self.call_at_root(method, service, &format!("/v1/ledgers/{}{path}", self.connection.ledger))
+    }
+
+    fn call_at_root(&self, method: Method, service: ServiceName, path: &str) -> Call {
         let base_url = self.connection.base_url(service);
         let base = base_url.as_str().trim_end_matches('/');
-        let ledger = &self.connection.ledger;
-        let mut request = self.http.request(method, format!("{base}/v1/ledgers/{ledger}{path}"));
+        let mut request = self.http.request(method, format!("{base}{path}"));
         if let Some(token) = &self.connection.token {
             request = request.bearer_auth(token);
         }
@@ -149,6 +163,11 @@ impl Call {
 
     pub fn header(self, name: &str, value: &str) -> Self {
         self.map(|request| request.header(name, value))
+    }
+
+    /// For the whole exchange, to the end of the reply.
+    pub fn timeout(self, limit: Duration) -> Self {
+        self.map(|request| request.timeout(limit))
     }
 
     pub fn json(self, body: &impl serde::Serialize) -> Self {

@@ -1,4 +1,4 @@
-//! What one item's stock is worth on each day: the seven steps of `docs/valuation.md`, in big integers.
+//! What one item's stock is worth on each day: the seven steps of `docs/costing.md`, in big integers.
 //!
 //! Quantities are counted in billionths, and amounts in minor units.
 

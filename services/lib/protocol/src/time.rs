@@ -67,7 +67,12 @@ impl Zone {
     }
 
     pub fn day_of(&self, instant: Instant) -> Day {
-        self.0.to_datetime(instant.timestamp()).date().into()
+        self.local(instant).date().into()
+    }
+
+    /// What the zone's clocks show at an instant.
+    pub fn local(&self, instant: Instant) -> DateTime {
+        self.0.to_datetime(instant.timestamp())
     }
 
     /// The instant of a local time. One that occurs twice means the earlier; one that a clock change skips is read

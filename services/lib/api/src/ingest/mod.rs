@@ -3,6 +3,7 @@
 mod audit;
 mod balances;
 mod changesets;
+mod corrections;
 mod damage;
 mod documents;
 mod ledgers;
@@ -15,6 +16,7 @@ mod writes;
 pub use audit::*;
 pub use balances::*;
 pub use changesets::*;
+pub use corrections::*;
 pub use damage::*;
 pub use documents::*;
 pub use ledgers::*;

@@ -1,4 +1,4 @@
-//! An item's pool, and what one day does to it. The steps are those of `docs/valuation.md`.
+//! An item's pool, and what one day does to it. The steps are those of `docs/costing.md`.
 //!
 //! A pool has the same small size however many layers it holds. Only its oldest and its newest layer can change; those
 //! between wait on the [`Shelf`], under the day that put them there.

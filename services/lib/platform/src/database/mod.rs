@@ -161,6 +161,11 @@ impl Database {
         self.health.has_citus()
     }
 
+    /// Whether a connection of this age is from before a failover, a restore or Citus, and must not be used again.
+    pub fn is_outdated(&self, age: Duration) -> bool {
+        self.health.is_outdated(age)
+    }
+
     /// Why a commit would fail now, if it would.
     pub fn fault(&self) -> Option<&'static str> {
         self.health.fault()

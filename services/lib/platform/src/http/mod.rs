@@ -31,6 +31,7 @@ pub use refold_api::transport::{client, error_chain};
 pub use replies::Unread;
 pub(crate) use server::serve;
 pub(crate) use stack::Stack;
+pub use stack::no_route;
 pub use stream::{Sink, Stream, Streams};
 pub use submission::Submission;
 

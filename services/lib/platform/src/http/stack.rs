@@ -120,7 +120,7 @@ async fn ready(State(service): State<Arc<Service>>) -> Result<Reply, Problem> {
     Ok(Reply::ok(&json!({ "status": "ready" })))
 }
 
-async fn no_route(uri: Uri) -> Problem {
+pub async fn no_route(uri: Uri) -> Problem {
     let detail = format!("this service has no route {}; /docs lists those it has", uri.path());
     Problem::not_found("route_not_found", detail)
 }

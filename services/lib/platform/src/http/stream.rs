@@ -58,8 +58,10 @@ impl Streams {
         let place = self.places.request(ledger.as_str(), 1).await?;
         let mut db = self.pool.acquire().await?;
         db.close_on_drop();
+        // Not `SET LOCAL`, for which Citus would send this whole text to the worker.
         let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-                     SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10min'";
+                     SELECT set_config('statement_timeout', '0', true),
+                            set_config('idle_in_transaction_session_timeout', '10min', true)";
         sqlx::raw_sql(begin).execute(&mut *db).await?;
         Ok(Stream { db, place })
     }

@@ -2,13 +2,15 @@
 //! its size. Floats only place things: every figure that is shown is exact.
 
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 use maud::{Markup, html};
 use refold_protocol::{Day, Quantity};
 
-use super::frame::number;
+use super::correction::Chosen;
 use super::key_view::KeyView;
+use crate::dashboard::show::or_dash;
 
 const HEIGHT: f64 = 280.0;
 /// Beyond this, dots would hide the line. The script's readout still reaches every day.
@@ -107,56 +109,51 @@ impl Scale {
     }
 }
 
-pub fn chart(view: &KeyView, first: Day, last: Day) -> Markup {
+pub fn chart(view: &KeyView, correction: Option<&Chosen>, days: RangeInclusive<Day>, today: Day) -> Markup {
+    let first = *days.start();
+    let last = *days.end();
     let settings = &view.state.settings;
-    let correction = view.correction.as_ref();
-    let closes = view.timeline.balances.within(first..);
-    let before: Vec<Point> = correction
-        .iter()
-        .flat_map(|correction| correction.before.range(first..))
-        .map(|(day, close)| (*day, *close))
-        .collect();
-    let changes = settings.threshold_changes.iter().filter(|change| (first..=last).contains(&change.from));
-    let thresholds = changes.map(|change| (change.from, change.threshold)).collect_vec();
+    let closes = view.timeline.balances.within(days.clone());
     let carried_in = view.close_on(first.plus(-1));
+    let before = correction.map_or(&[][..], |correction| correction.before.balances.within(days.clone()));
+    let before_carried_in = correction.map(|correction| correction.close_before(first.plus(-1)));
+    let changes = settings.threshold_changes.iter().filter(|change| days.contains(&change.from));
+    let thresholds = changes.map(|change| (change.from, change.threshold)).collect_vec();
     let first_threshold = settings.threshold_on(first.plus(-1));
-    let raised = view.timeline.alerts.within(first..).iter().map(|(day, figures)| (*day, figures.close, false));
+    let raised = view.timeline.alerts.within(days.clone()).iter().map(|(day, figures)| (*day, figures.close, false));
     // A withdrawn alert stands where it stood.
-    let withdrawn =
-        view.withdrawn.alerts.range(first..).map(|(day, close)| (*day, close.unwrap_or(view.close_on(*day)), true));
+    let withdrawn = view.withdrawn.alerts.range(days.clone());
+    let withdrawn = withdrawn.map(|(day, close)| (*day, close.unwrap_or(view.close_on(*day)), true));
     let alerts = raised.merge(withdrawn).collect_vec();
 
-    let values = (closes.iter().chain(&before).map(|point| point.1).chain(alerts.iter().map(|alert| alert.1)))
+    let values = (closes.iter().chain(before).map(|point| point.1).chain(alerts.iter().map(|alert| alert.1)))
         .chain(thresholds.iter().flat_map(|change| change.1))
-        .chain(first_threshold)
-        .chain([carried_in]);
+        .chain([first_threshold, before_carried_in, Some(carried_in)].into_iter().flatten());
     let scale = Scale::new(first, last, values);
     let line = |points: &[Point], carried_in, until| {
         scale.steps(carried_in, points.iter().map(|(day, close)| (*day, Some(*close))), until)
     };
-    // The opening stock is known only as it is now, and a change of settings may have been to just that.
-    let before_carried_in = correction.and_then(|correction| {
-        let opening = correction.first.1.cause_id.is_some().then_some(settings.opening);
-        correction.before.range(..first).next_back().map(|(_, close)| *close).or(opening)
-    });
-    // The faint line ends where the earlier closes are no longer known.
-    let before_until = before
-        .last()
-        .and_then(|(known, _)| closes.iter().find(|(day, _)| day > known))
-        .map_or(100.0, |(day, _)| scale.x(*day));
+    // The faint line ends where the days begin that the key did not have then.
+    let last_before = correction.and_then(|correction| correction.before.balances.days().last());
+    let before_until = closes.iter().find(|(day, _)| Some(*day) > last_before).map_or(100.0, |(day, _)| scale.x(*day));
+    let ahead_from = (today < last).then(|| if today < first { 0.0 } else { scale.x(today) });
     let place = |day, close| (format!("{:.3}%", scale.x(day)), format!("{:.1}", scale.y(float(close))));
     let radius = if closes.len() > 40 { 2.5 } else { 4.0 };
     let label = format!("Daily closes from {first} to {last}. Arrow keys step through them; a table follows.");
 
     html! {
         figure.chart.frozen[view.state.is_blocked()].dense[closes.len() > 800] {
-            p.readout aria-live="polite" {}
-            svg #chart height=(HEIGHT) role="img" tabindex="0" data-points=(points(view, &scale))
-                aria-label=(label) {
+            p #readout aria-live="polite" data-script {}
+            svg #chart height=(HEIGHT) role="img" tabindex="0" aria-label=(label)
+                data-points=(points(view, correction, &scale)) data-first=(first.number()) data-last=(last.number())
+                data-margin=(format!("{:.4}", scale.x(first))) {
+                @if let Some(x) = ahead_from {
+                    rect.ahead x=(format!("{x:.3}%")) width=(format!("{:.3}%", 100.0 - x)) height=(HEIGHT) {}
+                }
                 (scale.axes())
                 svg viewBox=(format!("0 0 100 {HEIGHT}")) preserveAspectRatio="none" height=(HEIGHT) {
                     path.threshold d=(scale.steps(first_threshold, thresholds.into_iter(), 100.0)) {}
-                    @if correction.is_some() { path.before d=(line(&before, before_carried_in, before_until)) {} }
+                    @if correction.is_some() { path.before d=(line(before, before_carried_in, before_until)) {} }
                     path.closes d=(line(closes, Some(carried_in), 100.0)) {}
                 }
                 @for &(day, close) in closes.iter().filter(|_| closes.len() <= MAX_DOTS) {
@@ -170,9 +167,9 @@ pub fn chart(view: &KeyView, first: Day, last: Day) -> Markup {
                         (triangle(withdrawn))
                     }
                 }
-                circle.cursor r="7" visibility="hidden" {}
+                circle #cursor data-script r="7" visibility="hidden" {}
             }
-            figcaption { (legend(correction.is_some())) }
+            figcaption { (legend(correction.is_some(), ahead_from.is_some())) }
         }
     }
 }
@@ -185,24 +182,24 @@ fn triangle(withdrawn: bool) -> Markup {
     }
 }
 
-/// For the script: each day's place, and what to say about it.
-fn points(view: &KeyView, scale: &Scale) -> String {
-    let describe = |&day: &Day| {
+/// For the script: each day's number, height, close and notes. The day before the first gives what is carried in.
+fn points(view: &KeyView, correction: Option<&Chosen>, scale: &Scale) -> String {
+    let describe = |day: Day| {
         let close = view.close_on(day);
         let raised = view.timeline.alerts.on(day);
         let notes = [
-            Some(format!("{day}: close {close}")),
-            view.timeline.balances.on(day).is_none().then(|| "carried".into()),
-            view.corrected_close(day).map(|before| format!("was {before}")),
-            raised.map(|figures| format!("alert, below {}", number(figures.threshold))),
-            view.withdrawn.alerts.contains_key(&day).then(|| "alert withdrawn".into()),
+            view.timeline.balances.on(day).is_none().then(|| " · carried".into()),
+            correction.and_then(|correction| correction.replaced_close(day)).map(|before| format!(" · was {before}")),
+            raised.map(|figures| format!(" · alert, below {}", or_dash(figures.threshold))),
+            view.withdrawn.alerts.contains_key(&day).then(|| " · alert withdrawn".into()),
         ];
-        format!("{:.3}|{:.1}|{}", scale.x(day), scale.y(float(close)), notes.into_iter().flatten().join(" · "))
+        format!("{}|{:.1}|{close}|{}", day.number(), scale.y(float(close)), notes.into_iter().flatten().join(""))
     };
-    view.days.range(scale.first..).map(describe).join(";")
+    let days = view.days.range(scale.first..=scale.last).copied();
+    std::iter::once(scale.first.plus(-1)).chain(days).map(describe).join(";")
 }
 
-fn legend(has_correction: bool) -> Markup {
+fn legend(has_correction: bool, has_days_ahead: bool) -> Markup {
     let line = |class| html! { svg width="24" height="14" aria-hidden="true" { path class=(class) d="M0 7H24" {} } };
     let marker = |withdrawn| {
         html! { svg width="24" height="16" viewBox="-12 5 24 16" aria-hidden="true" { (triangle(withdrawn)) } }
@@ -214,6 +211,9 @@ fn legend(has_correction: bool) -> Markup {
             li { (line("threshold")) "Threshold" }
             li { (marker(false)) "Alert" }
             li { (marker(true)) "Withdrawn alert" }
+            @if has_days_ahead {
+                li { svg width="24" height="14" aria-hidden="true" { rect.ahead width="24" height="14" {} } "After today" }
+            }
         }
         p.quiet {
             "Each point is the stock at the close of a day. A day without movements carries the last close forward."

@@ -1,13 +1,14 @@
-//! What a key's page shows: the facts that stand, the tombstones, and the last correction.
+//! What a key's page shows: the facts that stand, and the tombstones.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::TryStreamExt;
 use refold_platform::http::KeyFilter;
-use refold_protocol::{Day, FactKind, Figures, Key, KeyState, Quantity, Timeline};
+use refold_protocol::{Day, FactKind, Figures, Key, KeyState, Name, Quantity, Timeline};
 use sqlx::PgConnection;
 
-use super::correction::{self, Correction};
+use crate::dashboard::refusal::Refusal;
+use crate::dashboard::visit::Visit;
 use crate::gate::Fact;
 use crate::store::facts::Scope;
 use crate::store::lists::{self, Selection};
@@ -17,10 +18,9 @@ pub struct KeyView {
     pub state: KeyState,
     pub timeline: Timeline,
     pub withdrawn: Tombstones,
-    pub correction: Option<Correction>,
     /// Every day on which there is, or was, something to show.
     pub days: BTreeSet<Day>,
-    /// The item's, after its last day, if the ledger has valued it.
+    /// The item's, today, if the ledger has valued it.
     pub worth: Option<Worth>,
 }
 
@@ -31,8 +31,13 @@ pub struct Tombstones {
 }
 
 impl KeyView {
-    /// `None` if the view has no such key.
-    pub async fn load(db: &mut PgConnection, scope: Scope, key: &Key) -> sqlx::Result<Option<Self>> {
+    pub async fn of(visit: &Visit, key: &Key) -> Result<Self, Refusal> {
+        let unknown = || Refusal::not_found(format!("the view has no key {key}"));
+        let (mut db, scope) = visit.snapshot().await?.ok_or_else(unknown)?;
+        Self::load(&mut db, scope, key, visit.today()).await?.ok_or_else(unknown)
+    }
+
+    async fn load(db: &mut PgConnection, scope: Scope, key: &Key, today: Day) -> sqlx::Result<Option<Self>> {
         let stated = facts_by_day(db, scope, key, FactKind::Key).await?;
         let Some(state) = stated.into_values().find_map(|fact| fact.content.state) else { return Ok(None) };
         let balances = facts_by_day(db, scope, key, FactKind::Balance).await?;
@@ -49,25 +54,23 @@ impl KeyView {
             alerts: tombstones(&alerts).map(|(day, fact)| (*day, fact.earlier_close)).collect(),
         };
         let days = balances.keys().chain(alerts.keys()).chain(recoveries.keys()).copied().collect();
-        let worth = last_worth(db, scope, key).await?;
-        Ok(Some(Self { state: *state, timeline, withdrawn, correction: correction::last(&balances), days, worth }))
+        let worth = worth_on(db, scope, &key.item, today).await?;
+        Ok(Some(Self { state: *state, timeline, withdrawn, days, worth }))
     }
 
     pub fn close_on(&self, day: Day) -> Quantity {
         self.timeline.close_on(day, self.state.settings.opening)
     }
 
-    /// The day's close before the last correction, if that was another.
-    pub fn corrected_close(&self, day: Day) -> Option<Quantity> {
-        let before = self.correction.as_ref()?.before.get(&day)?;
-        (self.timeline.balances.on(day) != Some(*before)).then_some(*before)
+    pub fn figures_on(&self, day: Day) -> Figures {
+        Figures { close: self.close_on(day), threshold: self.state.settings.threshold_on(day) }
     }
 }
 
-async fn last_worth(db: &mut PgConnection, scope: Scope, key: &Key) -> sqlx::Result<Option<Worth>> {
-    let key = KeyFilter { item: Some(key.item.clone()), location: None };
+pub async fn worth_on(db: &mut PgConnection, scope: Scope, item: &Name, day: Day) -> sqlx::Result<Option<Worth>> {
+    let key = KeyFilter { item: Some(item.clone()), location: None };
     let selection = Selection { key, ..Selection::default() };
-    let rows: Vec<_> = values::by_item(db, scope, Day::LAST, &selection).try_collect().await?;
+    let rows: Vec<_> = values::by_item(db, scope, day, &selection).try_collect().await?;
     Ok(rows.into_iter().next())
 }
 
