@@ -337,10 +337,10 @@ async fn clients_that_leave_mid_request_leave_no_transaction_open() {
         stack.ingest.request("POST", "~/reruns").json(&json!({ "action": "rebuild" })),
     )));
     requests.push(correcting(&stack.ingest, WAYS[1]));
-    // On Citus the commit waits on its worker.
-    let is_held = "wait_event_type = 'Lock' OR wait_event_type = 'Extension' AND query LIKE '%store_commit%'";
+    // On Citus a statement may wait on its worker.
+    let is_held = "wait_event_type IN ('Lock', 'Extension')";
     until("all are in the database", async || {
-        stack.db.sessions(&format!("({is_held}) AND query NOT LIKE '%due_at <= now()%'")).await >= 6
+        stack.db.sessions(&format!("{is_held} AND query NOT LIKE '%due_at <= now()%'")).await >= 6
     })
     .await;
     requests.iter().for_each(JoinHandle::abort);

@@ -254,11 +254,12 @@ async fn a_sql_user_granted_only_the_public_views_gets_the_stock_that_the_api_gi
     stack.catch_up().await;
     let role = format!("reports_{}", stack.db.name);
     let grants = format!(
-        "CREATE ROLE {role} LOGIN;
+        "CREATE ROLE {role};
          GRANT USAGE ON SCHEMA view TO {role};
          GRANT SELECT ON view.balances, view.alerts, view.keys TO {role}"
     );
     stack.db.execute(&grants).await;
+    stack.db.let_workers_serve(&role).await;
 
     let active_days = stack.view.list("~/balances", "day").await.into_iter().unique().step_by(3);
     for day in active_days.chain(["1900-01-01".into(), "2199-01-01".into()]) {

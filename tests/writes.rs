@@ -213,7 +213,7 @@ async fn an_idempotency_key_gets_the_first_reply_from_any_replica_for_a_day() {
     let repeated = send(&stack.ingest, "~/reruns", &rebuild).await;
     assert_eq!((repeated.status, repeated.text, stack.db.count("ledger.reruns").await), (202, queued.text, 1));
 
-    stack.db.execute("UPDATE ledger.replies SET expires_at = expires_at - interval '24 hours'").await;
+    stack.db.execute("UPDATE ledger.replies SET expires_at = (expires_at AT TIME ZONE 'UTC' - interval '24 hours') AT TIME ZONE 'UTC'").await;
     send(&other, "~/movements", &record("x 1 cancel")).await.ok();
 }
 

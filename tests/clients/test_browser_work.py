@@ -157,6 +157,45 @@ def test_a_colleagues_change_is_shown_and_not_overwritten(stack, visit):
     assert closes(stack) == ["55", "35", "85"]
 
 
+def test_a_rival_content_that_came_meanwhile_is_shown_and_not_overruled(stack, visit):
+    page = visit("/movement/edit?id=I1")
+    press(page, "Preview")
+    stack.write(movement("I1", "issue", "2026-01-01", 99))
+    press(page, "Store the movement")
+    expect(page.locator("#outcome")).to_contain_text("Someone else has changed this movement")
+    assert stack.call("ingest", "GET", "")["blocked_keys"] == 1
+
+
+def test_an_amendment_leaves_the_remarks_as_they_were(stack, visit):
+    remarks = {"reference": " r ", "source": "a\nb", "note": " n\n"}
+    stack.write({**movement("R", "receipt", "2026-01-04", 1), **remarks})
+    page = visit("/movement/edit?id=R")
+    fill(page, quantity=2)
+    press(page, "Preview")
+    press(page, "Store the movement")
+    _, amended = stack.call("ingest", "GET", "/movements/R")["revisions"]
+    assert {field: amended[field] for field in remarks} == remarks
+
+
+def test_a_cancelled_movement_is_not_said_to_be_entered_by_its_first_content(stack, visit):
+    stack.call("ingest", "POST", "/movements/R3/cancellations", {})
+    page = visit("/movement/edit?new_id=R3&type=receipt&item=BOLT&location=main&quantity=50&day=2026-01-03")
+    press(page, "Preview")
+    expect(page.locator("#outcome")).to_contain_text("That id is in use already")
+
+
+def test_a_lines_own_date_is_shown_and_can_be_given_up(stack, visit):
+    dated = document(1, 5)
+    dated["lines"][0]["occurred_at"] = "2026-01-09"
+    stack.call("ingest", "PUT", "/documents/DN-1", dated)
+    page = visit("/document/edit?id=DN-1")
+    expect(page.get_by_label("Own date")).to_have_value("2026-01-09")
+    fill(page, own_date="")
+    press(page, "Preview")
+    press(page, "Store the document")
+    assert closes(stack) == ["50", "30", "85"]
+
+
 def test_an_amendment_keeps_an_instant_in_the_hour_that_occurs_twice(stack, visit):
     stack.call("ingest", "PUT", "/../berlin", {"time_zone": "Europe/Berlin"})
     stack.call("ingest", "POST", "/../berlin/movements", movement("R", "receipt", "2026-10-25T02:30:00+01:00", 1))
@@ -245,6 +284,22 @@ def test_a_threshold_is_set(visit):
     expect(page.locator("h1")).to_have_text("BOLT at main short")
 
 
+def test_a_colleagues_threshold_is_not_overwritten_and_a_double_click_is_no_colleague(stack, visit):
+    page = visit("/threshold?item=BOLT&location=main")
+    fill(page, threshold=5, **{"from": ""})
+    press(page, "Preview")
+    stack.call("ingest", "PATCH", "/keys", {"item": "BOLT", "location": "main", "threshold": 50})
+    press(page, "Set the threshold")
+    expect(page.locator("#outcome")).to_contain_text("Someone else has changed this threshold")
+    assert commit(stack) == 3
+
+    spent = page.locator("[name=once]").input_value()
+    form = previewed_form(page)
+    assert form["once"] != spent
+    assert [httpx.post(page.url, data=form).status_code for _ in range(2)] == [303, 303]
+    assert commit(stack) == 4
+
+
 def test_a_quarantined_record_is_entered_corrected_and_dismissed(stack, visit):
     stack.call("ingest", "POST", "/movements?on_invalid=quarantine", [movement("Q", "issue", "2026-01-03", "five")])
     page = visit("/")
@@ -323,6 +378,10 @@ def test_a_changeset_is_reverted_after_a_preview(stack, visit):
     fill(page, reason="the wrong file")
     press(page, "Preview")
     assert rows(page, ".preview")[0] == "2026-01-02 5030 30"
+    stack.call("ingest", "POST", "/movements?changeset=wrong/file", movement("Y", "receipt", "2026-01-02", 1))
+    press(page, "Revert the changeset")
+    expect(page.locator(".preview")).to_contain_text("Something has changed since the last preview")
+    assert rows(page, ".preview")[0] == "2026-01-02 5031 30"
     press(page, "Revert the changeset")
     expect(page.locator("#changesets")).to_contain_text("reverted")
     assert closes(stack) == ["50", "30", "80"]

@@ -75,6 +75,14 @@ impl Database {
         run(&mut refold(&["migrate", "--distribute", "--database-url", &self.url]), b"").await.ok();
     }
 
+    /// What the manual asks for a reporting role on Citus.
+    pub async fn let_workers_serve(&self, role: &str) {
+        if self.is_on_citus() {
+            self.execute(&format!("ALTER ROLE {role} LOGIN")).await;
+            self.execute(&format!("GRANT SELECT ON view.ledgers, view.facts, view.names TO {role}")).await;
+        }
+    }
+
     pub async fn connect(&self) -> PgConnection {
         PgConnection::connect(&self.url).await.unwrap()
     }
@@ -128,6 +136,7 @@ impl Database {
         // A global id ends in the coordinator's process id.
         let orphans = "citus_stat_activity
                        WHERE datname = current_database() AND application_name LIKE 'citus_internal%'
+                         AND citus_nodeid_for_gpid(global_pid) = citus_coordinator_nodeid()
                          AND global_pid % 10000000000 NOT IN (SELECT pid FROM pg_stat_activity)";
         until("the workers' have too", async || !self.is_on_citus() || self.count(orphans).await == 0).await;
     }

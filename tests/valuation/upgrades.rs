@@ -20,7 +20,7 @@ async fn upgrade_after(stack: &mut Stack, statements: &[&str]) -> Value {
     let view = stack.until_subscription("view", |view| view["lag"] == 0).await;
     stack.relay.process.end(Signal::SIGTERM).await;
     stack.view.kill().await;
-    for statement in statements {
+    for statement in statements.iter().flat_map(|statements| statements.split(';')) {
         stack.db.execute(statement).await;
     }
     stack.view.start_again().await;

@@ -175,11 +175,12 @@ async fn a_sql_user_granted_only_the_public_views_gets_the_figures_that_the_api_
     let stack = two_items().await;
     let role = format!("accounts_{}", stack.db.name);
     let grants = format!(
-        "CREATE ROLE {role} LOGIN;
+        "CREATE ROLE {role};
          GRANT USAGE ON SCHEMA view TO {role};
          GRANT SELECT ON view.items, view.item_values TO {role}"
     );
     stack.db.execute(&grants).await;
+    stack.db.let_workers_serve(&role).await;
     let select = async |sql: &str| stack.db.rows(&format!("SET ROLE {role}; SELECT {sql}")).await;
 
     let fields = "item day quantity value received received_value issued issued_value adjusted adjusted_value \

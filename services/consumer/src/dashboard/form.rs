@@ -114,7 +114,10 @@ impl Form {
     }
 
     pub fn text(&self, name: &str, caption: &str) -> Markup {
-        self.input(name, caption, "text", None)
+        match self.get(name).contains('\n') {
+            true => self.paragraph(name, caption),
+            false => self.input(name, caption, "text", None),
+        }
     }
 
     /// Not `type="number"`, which would round it or drop it.

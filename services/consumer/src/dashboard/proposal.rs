@@ -12,6 +12,7 @@ use refold_platform::tokens::Role;
 use refold_protocol::Outcome;
 use serde::Deserialize;
 use serde_json::Value;
+use uuid::Uuid;
 
 use super::form::{Form, digest};
 use super::refusal::Refusal;
@@ -39,6 +40,8 @@ pub struct Panel {
     status: StatusCode,
     /// The revision that the form was made from is no longer the highest.
     pub is_outdated: bool,
+    /// The ledger has that revision already, with the same content.
+    pub is_repeat: bool,
     pub complaint: Option<Markup>,
     /// With the digest of what was previewed.
     preview: Option<(Markup, String)>,
@@ -53,11 +56,11 @@ struct Reply {
 }
 
 /// Previews it, or stores it if that is asked for and it has been previewed. The form's `base` is the revision that
-/// it replaces, if any.
+/// it replaces, if any. Its `seen` marks whatever else the request rests on, so that a change to that is previewed too.
 pub async fn submit(visit: &Visit, form: &mut Form, proposal: Proposal) -> Result<Step, Refusal> {
     let ingest = visit.ingest_as(Role::Write)?;
     let Proposal { method, path, body } = proposal;
-    let digest = digest(&(&path, body.to_string(), form.get("base"), form.get("override")));
+    let digest = digest(&(&path, body.to_string(), form.get("base"), form.get("seen"), form.get("override")));
     let is_to_store = form.get("store") == digest;
 
     let mut call = ingest.call(method, &path).json(&body).query_if("override", form.filled("override"));
@@ -81,13 +84,16 @@ pub async fn submit(visit: &Visit, form: &mut Form, proposal: Proposal) -> Resul
     }
     let is_repeat = results.iter().any(|result| result.outcome == Outcome::Duplicate);
     let preview = html! {
+        @if form.has("store") { p.banner.warn { "Something has changed since the last preview, so here is a new one." } }
         @if is_repeat { p { "Exactly this is stored already." } }
         (preview::of(ingest, &written).await)
     };
-    Ok(Step::Shown(Panel { preview: Some((preview, digest)), ..Panel::default() }))
+    // Storing this preview is a new deed, even if the same form has stored the same before.
+    form.set("once", Uuid::new_v4());
+    Ok(Step::Shown(Panel { preview: Some((preview, digest)), is_repeat, ..Panel::default() }))
 }
 
-fn id_taken() -> Markup {
+pub fn id_taken() -> Markup {
     html! { b { "That id is in use already. " } "Choose another, or find it and amend it." }
 }
 
@@ -129,6 +135,10 @@ impl Panel {
         Self { status, complaint: Some(complaint), ..Self::default() }
     }
 
+    pub fn refusing(Refusal { status, detail }: Refusal) -> Self {
+        Self::complaining(status, html! { b { "Nothing was stored. " } (sentence(&detail)) })
+    }
+
     /// Enter presses a form's first button, so an unseen one that previews comes before all others.
     pub fn page(self, visit: &Visit, form: &Form, sheet: Sheet) -> Response {
         let content = html! {
@@ -139,6 +149,7 @@ impl Panel {
                 section.card {
                     (form.once())
                     (form.hidden("base"))
+                    (form.hidden("seen"))
                     (sheet.fields)
                     @if visit.may(Role::Admin) {
                         details open[form.filled("override").is_some() || self.status == StatusCode::CONFLICT] {

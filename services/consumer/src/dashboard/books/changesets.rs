@@ -90,6 +90,12 @@ pub async fn revert_page(visit: Visit) -> Result<Response, Refusal> {
 
 pub async fn revert(visit: Visit, mut form: Form) -> Result<Response, Refusal> {
     let Named { name } = visit.query()?;
+    // An import that is still running adds to its changeset.
+    let found = visit.ingest_as(Role::Write)?.get("/changesets").query("name", &name).first::<Changeset>(1).await;
+    match found {
+        Ok(found) => form.set_if("seen", found.first().map(|changeset| changeset.last_commit)),
+        Err(error) => return Ok(show(&visit, &name, &form, Panel::refusing(error.into()))),
+    }
     let path = format!("/changesets/{}/revert", segment(name.as_str()));
     let body = json!({ "reason": form.get("reason"), "skip_changed": form.has("skip_changed") });
     match proposal::submit(&visit, &mut form, Proposal { method: Method::POST, path, body }).await? {

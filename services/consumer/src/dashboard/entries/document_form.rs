@@ -20,7 +20,7 @@ use crate::dashboard::visit::Visit;
 const MAX_LINES: usize = 500;
 const BLANK_LINES: usize = 2;
 const BLANK_LINES_ON_REQUEST: usize = 6;
-/// A line keeps these where it has its own, though the form does not offer them.
+/// The form shows these only where a line has its own.
 const OWN: [&str; 4] = ["occurred_at", "source", "reference", "note"];
 
 fn prefix(place: usize) -> String {
@@ -141,7 +141,9 @@ fn line(visit: &Visit, form: &Form, place: usize, is_used: bool) -> Markup {
         fieldset.fields.substance.line aria-label={ "Line " (place + 1) } {
             div.label { (form.text(&name("line"), "Line")) }
             (fields::substance(visit, form, &prefix(place)))
-            @for field in OWN { (form.hidden(&name(field))) }
+            @for (field, caption) in OWN.into_iter().zip(["Own date", "Own source", "Own reference", "Own note"]) {
+                @if form.has(&name(field)) { (form.text(&name(field), caption)) }
+            }
             @if is_used { (form.tick(&name("remove"), "Remove")) }
         }
     }

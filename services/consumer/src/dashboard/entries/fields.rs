@@ -81,7 +81,11 @@ pub fn filled(form: &Form, prefix: &str, fields: &[&str]) -> Map<String, Value> 
         _ => true,
     };
     let entry = |field: &&str| {
-        Some((field.to_string(), form.filled(&format!("{prefix}{field}"))?.replace("\r\n", "\n").into()))
+        let name = format!("{prefix}{field}");
+        let trimmed = form.filled(&name)?;
+        // A remark that was left alone must stay as it is stored.
+        let text = if REMARKS.contains(field) { form.get(&name) } else { trimmed };
+        Some((field.to_string(), text.replace("\r\n", "\n").into()))
     };
     fields.iter().filter(applies).filter_map(entry).collect()
 }

@@ -1,5 +1,6 @@
 //! What entering, amending and cancelling have in common: none overwrites what somebody else has stored meanwhile.
 
+use axum::http::StatusCode;
 use axum::response::Response;
 use maud::{Markup, html};
 use refold_protocol::Name;
@@ -26,8 +27,18 @@ pub struct Editing {
 /// A form that will replace the highest revision.
 pub fn form_on(history: &History) -> Form {
     let mut form = Form::default();
-    form.set("base", history.revision);
+    rest_on(&mut form, history);
     form
+}
+
+fn rest_on(form: &mut Form, history: &History) {
+    form.set("base", history.revision);
+    form.set("seen", history.highest().count());
+}
+
+/// Another content has come for the revision that the form replaces. `If-Match` names only the revision.
+fn has_new_rival(form: &Form, history: &History) -> bool {
+    form.get("base") == history.revision.to_string() && form.get("seen") != history.highest().count().to_string()
 }
 
 /// A form for a new entry of today, with an id that can be kept or replaced.
@@ -48,16 +59,29 @@ pub async fn submit(
     done: Done,
     show: impl FnOnce(&Form, Panel) -> Response,
 ) -> Result<Response, Refusal> {
+    let history = async || History::load(visit, kind, &id.parse().ok()?).await.ok();
+    let is_new = !form.has("base");
+    if !is_new
+        && let Some(history) = history().await
+        && has_new_rival(&form, &history)
+    {
+        rest_on(&mut form, &history);
+        return Ok(show(&form, Panel::complaining(StatusCode::CONFLICT, changed_meanwhile(visit, &history))));
+    }
+
     let mut panel = match proposal::submit(visit, &mut form, proposal).await? {
         Step::Stored => return Ok(done.go_to(&kind.page(visit, "", id))),
         Step::Shown(panel) => panel,
     };
     if panel.is_outdated
-        && let Ok(id) = id.parse()
-        && let Ok(history) = History::load(visit, kind, &id).await
+        && let Some(history) = history().await
     {
-        form.set("base", history.revision);
+        rest_on(&mut form, &history);
         panel.complaint = Some(changed_meanwhile(visit, &history));
+    }
+    // It repeats a first revision that no longer applies.
+    if is_new && panel.is_repeat && history().await.is_some_and(|history| history.contents.len() > 1) {
+        panel = Panel::complaining(StatusCode::CONFLICT, proposal::id_taken());
     }
     for error in &mut form.errors {
         if error.field == "occurred_at" {

@@ -61,7 +61,10 @@ impl Corrections {
         let Correction { commit, settings, .. } = &listed.data[place];
         let closes_as_of = async |commit: Commit| {
             let mut closes = Timeline::default();
-            let add = |balance: Balance| Ok::<_, ApiError>(closes.balances.push(balance.day, balance.close));
+            let add = |balance: Balance| {
+                closes.balances.push(balance.day, balance.close);
+                Ok::<_, ApiError>(())
+            };
             of_key("/balances").query("as_of", commit).each(add).await?;
             Ok::<_, ApiError>(closes)
         };
