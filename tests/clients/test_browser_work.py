@@ -178,7 +178,7 @@ def test_an_amendment_leaves_the_remarks_as_they_were(stack, visit):
 
 
 def test_a_cancelled_movement_is_not_said_to_be_entered_by_its_first_content(stack, visit):
-    stack.call("ingest", "POST", "/movements/R3/cancellations", {})
+    stack.write({"id": "R3", "revision": 2, "type": "cancel"})
     page = visit("/movement/edit?new_id=R3&type=receipt&item=BOLT&location=main&quantity=50&day=2026-01-03")
     press(page, "Preview")
     expect(page.locator("#outcome")).to_contain_text("That id is in use already")

@@ -99,7 +99,7 @@ impl Citus {
         });
         let db = self.copy(template.await).await;
         // A copy lacks the settings that distributing has given the role.
-        db.execute(&format!("ALTER ROLE refold IN DATABASE {} SET lock_timeout = '15s'", db.name)).await;
+        db.execute(include_str!("../../services/lib/platform/sql/citus/prepare_role.sql")).await;
         db
     }
 

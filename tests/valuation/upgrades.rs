@@ -13,7 +13,7 @@ const AS_ITS_SCHEMA_WAS: &str = "
     DROP FUNCTION view.valuation_on, view.worth_of, view.shares_of, view.quotient;
     DROP VIEW view.items, view.item_values;
     ALTER TABLE view.facts DROP valuation;
-    DELETE FROM view.migrations WHERE version >= 7";
+    DELETE FROM view.migrations WHERE version = 7";
 
 /// A relay that starts asks the view where it stands, as an idle one does each minute. Gives the epoch before.
 async fn upgrade_after(stack: &mut Stack, statements: &[&str]) -> Value {
