@@ -79,7 +79,7 @@ def test_the_citus_file_runs_the_same_services_once_its_nodes_are_added_and_dist
         assert citus[name] == plain[name]
     assert citus["distribute"]["depends_on"]["add-nodes"]["condition"] == "service_completed_successfully"
 
-    nodes = {name for name, service in citus.items() if service.get("command", [""])[0] == "postgres"}
+    nodes = {name for name, service in citus.items() if (service.get("command") or [""])[0] == "postgres"}
     assert nodes == {"postgres", "worker-1", "worker-2"} == set(citus["add-nodes"]["depends_on"])
     for name in nodes:
         assert citus[name]["image"].startswith("citusdata/citus:") and "ports" not in citus[name]

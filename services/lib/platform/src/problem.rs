@@ -7,8 +7,6 @@ use refold_api::{Particulars, ProblemDocument};
 use refold_protocol::{FieldError, Invalid, Key, LedgerName};
 use serde::Serialize;
 
-use crate::database;
-
 /// A JSON reply that is already bytes, so that it can be stored and sent again.
 #[derive(Clone, Debug)]
 pub struct Reply {
@@ -135,16 +133,6 @@ impl Problem {
     pub fn internal(cause: impl std::fmt::Display) -> Self {
         tracing::error!(%cause, "internal error");
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", "an internal error; the service's log has the cause")
-    }
-}
-
-impl From<sqlx::Error> for Problem {
-    fn from(error: sqlx::Error) -> Self {
-        if !database::is_transient(&error) {
-            return Self::internal(error);
-        }
-        tracing::warn!(%error, "the database is unavailable");
-        Self::unavailable("database_unavailable", "the database is busy or out of reach; nothing was stored")
     }
 }
 

@@ -2,6 +2,8 @@
 
 use sqlx::postgres::PgDatabaseError;
 
+use crate::Problem;
+
 /// Whether trying again later may help.
 pub fn is_transient(error: &sqlx::Error) -> bool {
     match error {
@@ -28,4 +30,14 @@ fn is_transient_refusal(error: &PgDatabaseError) -> bool {
     // A restore also gives new numbers to the composite types that a connection has looked up.
     let is_stale_type = error.code() == "XX000" && error.message().starts_with("cache lookup failed for type");
     is_stale_plan || is_stale_type || SQLSTATES.iter().any(|prefix| error.code().starts_with(prefix))
+}
+
+impl From<sqlx::Error> for Problem {
+    fn from(error: sqlx::Error) -> Self {
+        if !is_transient(&error) {
+            return Self::internal(error);
+        }
+        tracing::warn!(%error, "the database is unavailable");
+        Self::unavailable("database_unavailable", "the database is busy or out of reach; nothing was stored")
+    }
 }
