@@ -107,6 +107,20 @@ async fn an_unsound_price_is_refused_by_its_field_and_stores_nothing() {
 }
 
 #[tokio::test]
+async fn a_document_that_makes_an_amount_too_large_is_refused_by_its_lines_with_the_item_and_the_day() {
+    let stack = valued_stack().await;
+    stack.write(&["dear 1 receipt GOLD 2026-01-01 0.000000001 cost=100000000000000"]).await;
+    let line =
+        json!({ "line": "1", "type": "receipt", "item": "GOLD", "location": "main", "quantity": 100000000000000_u64 });
+    let document = json!({ "revision": 1, "occurred_at": "2026-01-02", "lines": [line] });
+
+    let problem = stack.ingest.send("PUT", "~/documents/DN-1", document).await.refused(422, "invalid_body");
+    assert_eq!(pluck(&problem["errors"], "field code"), ["lines too_large"]);
+    let detail = problem["errors"][0]["detail"].as_str().unwrap();
+    assert!(detail.contains(r#""GOLD" to 10^21 or more on 2026-01-02"#), "{detail}");
+}
+
+#[tokio::test]
 async fn a_price_is_part_of_a_records_content_wherever_that_is_read() {
     let stack = valued_stack().await;
     stack.write(&["a 1 receipt BOLT 2026-01-01 2 unit_cost=1.25"]).await;

@@ -65,20 +65,14 @@ fn error_row((service, error): &(ServiceName, ApiError)) -> Row {
 }
 
 fn ledger_row(ledger: &Ledger) -> Row {
-    let troubles = [
-        (ledger.blocked_keys, "blocked key"),
-        (ledger.quarantined, "quarantined record"),
-        (ledger.dead_reruns, "dead rerun"),
-    ];
-    let needs_attention = troubles.iter().any(|(number, _)| *number > 0);
-    let state = if needs_attention { "needs attention" } else { "ok" };
+    let troubles = ledger.troubles();
+    let state = if troubles.is_empty() { "ok" } else { "needs attention" };
 
-    let waiting = (ledger.pending_reruns + ledger.running_reruns, "waiting rerun");
+    let waiting = ledger.pending_reruns + ledger.running_reruns;
     let mut notes = vec![format!("commit {}", ledger.commit), count(ledger.records, "record")];
-    for (number, noun) in troubles.into_iter().chain([waiting]) {
-        if number > 0 {
-            notes.push(count(number, noun));
-        }
+    notes.extend(troubles.into_iter().map(|(number, noun)| count(number, noun)));
+    if waiting > 0 {
+        notes.push(count(waiting, "waiting rerun"));
     }
     notes.extend(ledger.closed_through.map(|day| format!("closed through {day}")));
     notes.extend(ledger.valuation.map(|terms| format!("valued in {} by {}", terms.currency, terms.method)));

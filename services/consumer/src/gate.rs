@@ -43,7 +43,7 @@ pub struct Fact {
     pub cause: String,
     pub cause_id: Option<Name>,
     pub cause_revision: Option<Revision>,
-    /// The second highest version seen, and its close: what a correction replaced.
+    /// The second highest version seen, and its close. A withdrawn alert is shown with that close.
     pub earlier_version: Option<Commit>,
     pub earlier_close: Option<Quantity>,
 }

@@ -14,7 +14,7 @@ use super::entries::Entries;
 use super::movements::{RevisionPaging, SourceFilter};
 use super::options::{Override, RecordOptions, WriteOptions};
 use super::precondition::{IfMatch, tagged};
-use super::prices::screened;
+use super::prices::read_checking_prices;
 use super::records::Cancellation;
 use super::submit::RecordQuery;
 use crate::state::Shared;
@@ -79,11 +79,11 @@ pub async fn post_documents(
 ) -> Result<Reply, Problem> {
     let zone = ingest.zone(&ledger).await?;
     let missing = query.records.missing_revision(MissingRevision::Refused);
-    let read_body = |screen| {
-        let read = |draft: Draft| draft.into_document(&zone, missing).and_then(screen);
+    let read_body = |check_price| {
+        let read = |draft: Draft| draft.into_document(&zone, missing).and_then(check_price);
         Entries::read(&submission, None, query.records.invalids(), read)
     };
-    let entries = screened(&ingest, &ledger, read_body).await?;
+    let entries = read_checking_prices(&ingest, &ledger, read_body).await?;
     if entries.valid.iter().map(|incoming| incoming.document.lines.len()).sum::<usize>() > MAX_RECORDS {
         return Err(Problem::too_large("a request's documents have at most 10,000 lines"));
     }

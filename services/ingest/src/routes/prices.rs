@@ -27,13 +27,13 @@ impl MayHavePrice for IncomingDocument {
 }
 
 /// The last check of an entry.
-pub type Screen<T> = fn(T) -> Result<T, Vec<FieldError>>;
+pub type PriceCheck<T> = fn(T) -> Result<T, Vec<FieldError>>;
 
 /// Reads a body, and reads it again if it turns out to have prices that the ledger cannot take.
-pub async fn screened<T: MayHavePrice>(
+pub async fn read_checking_prices<T: MayHavePrice>(
     ingest: &Ingest,
     ledger: &LedgerName,
-    read: impl Fn(Screen<T>) -> Result<Entries<T>, Problem>,
+    read: impl Fn(PriceCheck<T>) -> Result<Entries<T>, Problem>,
 ) -> Result<Entries<T>, Problem> {
     let entries = read(Ok)?;
     if entries.valid.iter().all(|entry| entry.price_field().is_none()) || ingest.is_valued(ledger).await? {

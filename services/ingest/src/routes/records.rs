@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use super::entries::Entries;
 use super::options::{CsvOptions, Override, RecordOptions, WriteOptions};
 use super::precondition::IfMatch;
-use super::prices::screened;
+use super::prices::read_checking_prices;
 use super::submit::RecordQuery;
 use crate::state::Shared;
 
@@ -30,6 +30,8 @@ pub struct Cancellation {
     /// Required, unless the request has `revision=auto` or `If-Match`.
     revision: Option<Revision>,
     note: Option<String>,
+    source: Option<String>,
+    reference: Option<String>,
 }
 
 impl Cancellation {
@@ -65,11 +67,11 @@ pub async fn post_movements(
     let zone = ingest.zone(&ledger).await?;
     let missing = query.records.missing_revision(MissingRevision::First);
     let table = csv.of(Subject::Movements);
-    let read_body = |screen| {
-        let read = |draft: Draft| draft.into_record(&zone, missing).and_then(screen);
+    let read_body = |check_price| {
+        let read = |draft: Draft| draft.into_record(&zone, missing).and_then(check_price);
         Entries::read(&submission, Some(&table), query.records.invalids(), read)
     };
-    let entries = screened(&ingest, &ledger, read_body).await?;
+    let entries = read_checking_prices(&ingest, &ledger, read_body).await?;
     query.submit(&ingest, ledger, entries, zone, submission).await
 }
 

@@ -14,7 +14,7 @@ use serde_json::json;
 use super::entries::Entries;
 use super::options::{Override, RecordOptions, WriteOptions};
 use super::precondition;
-use super::prices::{MayHavePrice, screened};
+use super::prices::{MayHavePrice, read_checking_prices};
 use crate::state::Ingest;
 use crate::writer::{Options, Write};
 use crate::{nearest, problems};
@@ -99,8 +99,9 @@ impl RecordQuery {
             if *read.id() == id { Ok(read) } else { Err(differs()) }
         };
         let invalids = self.records.invalids();
-        let read_body = |screen| Entries::read_one(&submission, invalids, |draft: Draft| read(draft).and_then(screen));
-        let mut entries = screened(ingest, &ledger, read_body).await?;
+        let read_body =
+            |check_price| Entries::read_one(&submission, invalids, |draft: Draft| read(draft).and_then(check_price));
+        let mut entries = read_checking_prices(ingest, &ledger, read_body).await?;
         for invalid in &mut entries.set_aside {
             // The id must be part of the raw content, or the same slip on two movements would be kept once.
             if invalid.id.replace(id.clone()).is_none() {
@@ -134,7 +135,8 @@ impl RecordQuery {
     }
 }
 
-/// Puts an id in front of an object's fields. They stay as they were sent, which parsing them would not ensure.
+/// Puts an id in front of an object's fields. They stay as they were sent, which parsing them would not ensure. So an
+/// `"id": null` among them stays too.
 fn with_id(object: &str, id: &Name) -> String {
     let fields = object.trim_ascii().trim_start_matches('{').trim_ascii_start();
     let separator = if fields == "}" { "" } else { "," };

@@ -49,7 +49,7 @@ pub fn problem(failure: Failure, input: &Input) -> Problem {
         Failure::Aborted(abort @ (Abort::TooMuchWork(_) | Abort::TooManyLines(_) | Abort::TooManyRevaluations(_))) => {
             Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "too_much_work", abort.to_string())
         }
-        Failure::Aborted(abort @ Abort::TooLarge(..)) => {
+        Failure::Aborted(abort @ (Abort::TooLarge(..) | Abort::OpeningTooLarge(_))) => {
             Problem::field(field_of_amount(input), Invalid::new("too_large", abort.to_string()))
         }
         Failure::Aborted(Abort::Damaged(key, damage)) => problems::damaged_key(&key, &damage),
@@ -68,6 +68,7 @@ fn field_of_amount(input: &Input) -> &'static str {
         Input::Settings(_) => "opening",
         Input::Items(patches) if patches.iter().any(|patch| patch.unit_cost.is_some()) => "unit_cost",
         Input::Items(_) => "revaluations",
+        Input::Documents(_) => "lines",
         _ => input.records().find_map(Record::price).map_or("quantity", Price::field),
     }
 }

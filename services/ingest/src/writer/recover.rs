@@ -37,17 +37,14 @@ pub async fn recover(connections: &Connections, head: &Head, lost: sqlx::Error) 
     let looking = async {
         while !connections.database.workers.is_unreachable(head.id) {
             match find_commit(connections, head).await {
-                Ok(found) => return Some(found),
+                Ok(Some(stored)) => return Ok(stored),
+                Ok(None) => return Err(Failure::NotCommitted(lost)),
                 Err(_) => sleep(Duration::from_millis(100)).await,
             }
         }
-        None
+        Err(Failure::OutcomeUnknown)
     };
-    match timeout(connections.stall_timeout * 2, looking).await {
-        Ok(Some(Some(stored))) => Ok(stored),
-        Ok(Some(None)) => Err(Failure::NotCommitted(lost)),
-        Ok(None) | Err(_) => Err(Failure::OutcomeUnknown),
-    }
+    timeout(connections.stall_timeout * 2, looking).await.unwrap_or(Err(Failure::OutcomeUnknown))
 }
 
 /// Once the head has a new stamp, the old attempt has ended or can store nothing, and its `commit_id` says which.

@@ -113,8 +113,7 @@ impl<'a> Session<'a> {
 
     pub async fn store_piece(&self, piece: Piece, writes: &[&Write]) {
         if let Some(pieces) = &self.pieces {
-            let origins = writes.iter().map(|write| write.options.origin.clone()).collect();
-            pieces.push(piece, origins).await;
+            pieces.push(piece, Write::origins(writes)).await;
         }
     }
 

@@ -38,7 +38,7 @@ pub async fn store(
         return Ok(Some(Stored::by_commit(after, Instant::now(), backfill)));
     }
 
-    let origins: Vec<_> = writes.iter().map(|write| write.options.origin.clone()).collect();
+    let origins = Write::origins(writes);
     // A transaction keeps its replies later, since some of them tell what it has stored.
     let replies = if session.is_optimistic() { replies_to_keep(writes, prepared, &after) } else { Vec::new() };
     let footprint = footprint(writes, prepared, &before).filter(|_| !session.stores_in_pieces());

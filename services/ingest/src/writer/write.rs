@@ -11,6 +11,7 @@ use super::options::Options;
 use crate::store::jobs::Lease;
 use crate::store::ledgers::Head;
 use crate::store::quarantine::SetAside;
+use crate::store::rows::Origin;
 
 pub type Answer = Result<Reply, Problem>;
 
@@ -106,6 +107,11 @@ impl Write {
     /// checked as a commit is stored, and a kept reply holds the commit's numbers.
     pub fn may_be_rebased(&self) -> bool {
         self.input.has_only_first_revisions() && self.precondition.is_none() && self.claim.is_none()
+    }
+
+    /// Who sent each write of a group.
+    pub fn origins(group: &[&Self]) -> Vec<Origin> {
+        group.iter().map(|write| write.options.origin.clone()).collect()
     }
 
     /// A repeat of an idempotency key waits for the next group, which finds the first reply stored.

@@ -11,7 +11,7 @@ use crate::{Day, Name, OccurredAt, Record, Revision};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Document {
     pub header: DocumentHeader,
-    /// Each has the document's revision, and an id made by [`Name::line`]. None is a cancel.
+    /// Each has the document's revision, and an id made by [`Name::line`]. No line is a cancel.
     pub lines: Vec<Record>,
 }
 
@@ -20,7 +20,7 @@ pub struct Document {
 pub struct DocumentHeader {
     pub id: Name,
     pub revision: Revision,
-    /// A cancellation has none.
+    /// A cancellation need not have one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub occurred_at: Option<OccurredAt>,
     /// The date of `occurred_at` in the ledger's zone.

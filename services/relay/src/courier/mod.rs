@@ -118,7 +118,7 @@ impl Courier {
 
         if self.held.is_view() && self.view.needs_probe(&head) {
             if backlog <= 0 && turn_to_probe.is_none() {
-                // That has the rest end with a turn.
+                // Without a position, the rest ends as soon as it is this view's turn for a probe.
                 self.view.position = None;
                 return Ok(Next::Rest);
             }

@@ -210,13 +210,7 @@ fn scope(visit: &Visit, closing: &Closing) -> Markup {
 
 fn lock_card(visit: &Visit, closing: &Closing, form: &Form, refusal: Option<&Refusal>) -> Markup {
     let Closing { ledger, month, .. } = closing;
-    let waiting = [
-        (ledger.blocked_keys, "blocked key"),
-        (ledger.quarantined, "quarantined record"),
-        (ledger.dead_reruns, "dead rerun"),
-    ];
-    let waiting: Vec<_> =
-        waiting.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)).collect();
+    let waiting: Vec<_> = ledger.troubles().into_iter().map(|(number, noun)| count(number, noun)).collect();
     html! {
         section #lock .card {
             h2 { "Lock" }

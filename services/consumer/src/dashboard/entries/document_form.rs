@@ -92,14 +92,9 @@ pub async fn send(visit: Visit, mut form: Form) -> Result<Response, Refusal> {
     }
     // To ingest, no lines mean a cancellation.
     if line_count(&form) == 0 {
-        let complaint = html! { b { "Nothing was stored. " } "A document needs a line with an item and a quantity." };
-        return Ok(show(
-            &visit,
-            &editing,
-            &form,
-            Panel::complaining(StatusCode::UNPROCESSABLE_ENTITY, complaint),
-            BLANK_LINES,
-        ));
+        let detail = "a document needs a line with an item and a quantity".to_owned();
+        let panel = Panel::refusing(Refusal { status: StatusCode::UNPROCESSABLE_ENTITY, detail });
+        return Ok(show(&visit, &editing, &form, panel, BLANK_LINES));
     }
 
     let id = editing.id.as_ref().map_or(form.get("id").trim(), |id| id.as_str()).to_owned();

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 use refold_api::ingest::{Balance, CorrectedSettings, Correction};
 use refold_api::{ApiError, ListPage};
-use refold_protocol::{ChangeKind, Commit, Day, Key, Quantity, Timeline};
+use refold_protocol::{ChangeKind, Commit, Day, Key, Name, Quantity, Timeline};
 use serde::Deserialize;
 
 use crate::dashboard::links;
@@ -78,7 +78,8 @@ impl Corrections {
         Ok(Self { listed, chosen: Some(Chosen { place, changed: changed.collect(), before, opening_before }) })
     }
 
-    pub fn markup(&self, visit: &Visit, choice: &Choice) -> Markup {
+    /// `valued_item` is the key's item, if it has values. A corrected price changes those, and no close.
+    pub fn markup(&self, visit: &Visit, choice: &Choice, valued_item: Option<&Name>) -> Markup {
         let chosen_place = self.chosen.as_ref().map(|chosen| chosen.place);
         let page = |cursor| links::here(visit, &[("older", cursor), ("correction", "")]);
         html! {
@@ -88,7 +89,12 @@ impl Corrections {
                     b { @if chosen.place == 0 && choice.older.is_none() { "Last correction: " } @else { "Correction: " } }
                     (causes(correction, |id| links::movement(visit, id))) ". "
                     @match (chosen.changed.first(), chosen.changed.len()) {
-                        (None, _) => "It changed no close.",
+                        (None, _) => {
+                            "It changed no close."
+                            @if let Some(item) = valued_item.filter(|_| correction.movement_count > 0) {
+                                " A new price shows in the value of " (links::item(visit, item)) "."
+                            }
+                        }
                         (Some(day), 1) => { "It changed the close of " span.day { (day) } "." }
                         (Some(day), days) => { "It changed " (count(days, "close")) " from " span.day { (day) } "." }
                     }
@@ -118,7 +124,7 @@ impl Corrections {
 }
 
 /// Everything in the commit that corrected the key.
-fn causes(correction: &Correction, name: impl Fn(&refold_protocol::Name) -> Markup) -> Markup {
+fn causes(correction: &Correction, name: impl Fn(&Name) -> Markup) -> Markup {
     let mut causes = Vec::new();
     for movement in &correction.movements {
         let change = match movement.change {

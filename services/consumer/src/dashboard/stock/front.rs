@@ -112,7 +112,7 @@ fn day_picker(visit: &Visit, choice: &Choice, on: Day) -> Markup {
     }
 }
 
-/// What only ingest knows of.
+/// What only ingest knows of. Blocked keys are in the view, and have their own place on the page.
 fn troubles(visit: &Visit) -> Markup {
     let counts = visit
         .status

@@ -40,6 +40,7 @@ pub async fn page(visit: Visit) -> Result<Page, Refusal> {
         None => None,
     };
     let chosen = corrections.as_ref().and_then(|corrections| corrections.chosen.as_ref());
+    let valued_item = view.worth.as_ref().map(|worth| &worth.item);
 
     let list = choice.list.as_ref().map_or(String::new(), |choices| format!("&{choices}#keys"));
     let content = html! {
@@ -56,7 +57,7 @@ pub async fn page(visit: Visit) -> Result<Page, Refusal> {
                         (ranges(&visit, choice.days, last.number() - first.number()))
                     }
                     @match &corrections {
-                        Some(corrections) => (corrections.markup(&visit, &of_corrections)),
+                        Some(corrections) => (corrections.markup(&visit, &of_corrections, valued_item)),
                         None => (frame::lacking(&visit, "Corrections and earlier closes")),
                     }
                     (chart(&view, chosen, days, visit.today()))

@@ -117,6 +117,18 @@ pub struct Ledger {
     pub worker: Option<String>,
 }
 
+impl Ledger {
+    /// What waits for a person: how many of each kind that there is, and its noun.
+    pub fn troubles(&self) -> Vec<(i64, &'static str)> {
+        let kinds = [
+            (self.blocked_keys, "blocked key"),
+            (self.quarantined, "quarantined record"),
+            (self.dead_reruns, "dead rerun"),
+        ];
+        kinds.into_iter().filter(|(number, _)| *number > 0).collect()
+    }
+}
+
 /// Where a ledger stood after a commit. Before the first, everything is 0 or null.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Standing {

@@ -36,7 +36,7 @@ struct OpenItem {
     known: Known,
     /// The day whose page was last asked for.
     asked: Option<Day>,
-    /// Set while it waits for an earlier item to finish.
+    /// Set once it is revalued, while it waits for an earlier item to finish. `Some(None)` if nothing has changed.
     update: Option<Option<ItemUpdate>>,
 }
 
@@ -113,7 +113,7 @@ impl Items {
             if open.update.is_none() && pages < SLICE_PAGES {
                 match revalue(&open.work, &open.known, valuation) {
                     Ok(update) => {
-                        self.charge(&open.work, update.as_ref())?;
+                        self.count_facts(&open.work, update.as_ref())?;
                         open.known.history = None;
                         open.update = Some(update);
                     }
@@ -132,8 +132,9 @@ impl Items {
         Ok(needs)
     }
 
-    /// A rebuild is never too much, or a conflict could not be ended. Only a change of method counts, from the second on.
-    fn charge(&mut self, work: &ItemWork, update: Option<&ItemUpdate>) -> Result<(), Abort> {
+    /// Holds the commit to its limit of facts. A rebuild is not counted, or a long item's conflict could never be ended.
+    /// One for a change of method is counted, but may pass the limit if it comes first.
+    fn count_facts(&mut self, work: &ItemWork, update: Option<&ItemUpdate>) -> Result<(), Abort> {
         let Some(update) = update.filter(|update| !update.is_rebuilt || work.settings.is_some()) else { return Ok(()) };
         let is_only_rebuild = update.is_rebuilt && self.facts == 0;
         self.facts += update.changes.len();
@@ -162,6 +163,7 @@ impl OpenItem {
                 Ok(SLICE_PAGES)
             }
             Stop::Damaged(damage) => Err(Abort::DamagedItem(item, damage)),
+            Stop::OpeningTooLarge => Err(Abort::OpeningTooLarge(item)),
             Stop::TooLarge(day) => Err(Abort::TooLarge(item, day)),
         }
     }

@@ -42,7 +42,7 @@ pub(super) struct Keys {
 }
 
 /// Where a finished key goes.
-pub(super) struct Outlet<'a> {
+pub(super) struct Outputs<'a> {
     pub prepared: &'a mut Prepared,
     pub results: &'a mut Results,
     pub items: &'a mut Items,
@@ -105,9 +105,9 @@ impl Keys {
     }
 
     /// Refolds whatever can be refolded, and says what the rest need. `None` once all are done.
-    pub fn refold<'a>(&mut self, outlet: &mut Outlet) -> Result<Option<Needs<'a>>, Abort> {
+    pub fn refold<'a>(&mut self, outputs: &mut Outputs) -> Result<Option<Needs<'a>>, Abort> {
         loop {
-            let needs = self.refold_slice(outlet)?;
+            let needs = self.refold_slice(outputs)?;
             if !self.open.is_empty() {
                 return Ok(Some(needs));
             }
@@ -129,7 +129,7 @@ impl Keys {
         }
     }
 
-    fn refold_slice<'a>(&mut self, outlet: &mut Outlet) -> Result<Needs<'a>, Abort> {
+    fn refold_slice<'a>(&mut self, outputs: &mut Outputs) -> Result<Needs<'a>, Abort> {
         let mut needs = Needs::default();
         let is_shared = self.open.len() > 1;
         let mut pages = 0;
@@ -151,13 +151,13 @@ impl Keys {
                         ask(&mut needs, &open.key, need);
                     }
                     Step::Done(update) => {
-                        self.charge(&open, &update)?;
+                        self.count_facts(&open, &update)?;
                         open.update = Some(update);
                     }
                 }
             }
             match open.update.take_if(|_| self.open.is_empty()) {
-                Some(update) => self.join(open, *update, outlet),
+                Some(update) => self.join(open, *update, outputs),
                 None => {
                     pages += pages_held.unwrap_or(0);
                     self.open.push_back(open);
@@ -167,8 +167,8 @@ impl Keys {
         Ok(needs)
     }
 
-    /// A rerun is of one key, which is never too much.
-    fn charge(&mut self, open: &OpenKey, update: &Update) -> Result<(), Abort> {
+    /// Holds the commit to its limit of facts. A rerun is of one key, and is not counted.
+    fn count_facts(&mut self, open: &OpenKey, update: &Update) -> Result<(), Abort> {
         if update.was_blocked {
             if !update.row.state.is_blocked() {
                 self.unblocking += update.changes.len() + open.known.legs.values().map(Vec::len).sum::<usize>();
@@ -180,8 +180,8 @@ impl Keys {
     }
 
     /// Adds a finished key to the commit.
-    fn join(&mut self, open: OpenKey, update: Update, outlet: &mut Outlet) {
-        let Outlet { prepared, results, items } = outlet;
+    fn join(&mut self, open: OpenKey, update: Update, outputs: &mut Outputs) {
+        let Outputs { prepared, results, items } = outputs;
         let OpenKey { key, work, known, .. } = open;
         let mut tail = known.tail.expect("a key is refolded only once its tail is loaded");
         let old_row = tail.row.take();

@@ -23,7 +23,7 @@ mod watch;
 
 use self::blocked::BlockedKeys;
 use self::items::Items;
-use self::keys::{Keys, Outlet};
+use self::keys::{Keys, Outputs};
 use self::patches::Patches;
 pub use self::patches::SETTINGS_AT_ONCE;
 pub use self::piece::{KEPT_EVENTS, Piece};
@@ -161,8 +161,8 @@ impl<'a> Decision<'a> {
     }
 
     fn refold(&mut self) -> Result<(), Abort> {
-        let mut outlet = Outlet { prepared: &mut self.prepared, results: &mut self.results, items: &mut self.items };
-        if let Some(needs) = self.keys.refold(&mut outlet)? {
+        let mut outputs = Outputs { prepared: &mut self.prepared, results: &mut self.results, items: &mut self.items };
+        if let Some(needs) = self.keys.refold(&mut outputs)? {
             self.stage = Stage::Refold;
             self.needs = needs;
         } else if let Some(needs) = self.patches.needs() {

@@ -106,8 +106,10 @@ pub enum Abort {
     TooManyLines(usize),
     #[error("this would replace more than {0} stored revaluations; send it in smaller requests")]
     TooManyRevaluations(usize),
-    #[error("would bring an amount of the item {0:?} to 10^21 or more, which is too large to hold")]
+    #[error("would bring an amount of the item {0:?} to 10^21 or more on {1}, which is too large to hold")]
     TooLarge(Name, Day),
+    #[error("would bring the opening value of the item {0:?} to 10^21 or more, which is too large to hold")]
+    OpeningTooLarge(Name),
     #[error("{0}: {1}")]
     Damaged(Key, Damage),
     #[error("{0}: {1}")]

@@ -52,12 +52,12 @@ pub(super) struct Shifts<'a>(pub BTreeMap<Day, Shift<'a>>);
 
 /// How an item is costed.
 #[derive(Clone, Copy)]
-pub(super) struct Terms {
+pub(super) struct Costing {
     pub method: Method,
     pub decimals: u8,
 }
 
-impl Terms {
+impl Costing {
     pub fn of(state: &ItemState) -> Self {
         Self { method: state.settings.method, decimals: state.opening_value.decimals() }
     }
@@ -121,9 +121,9 @@ impl Flows {
         layers.clone().filter(|layer| layer.has_quantity()).chain(layers.filter(|layer| !layer.has_quantity()))
     }
 
-    pub fn shift(&mut self, shift: &Shift, terms: Terms) {
-        let removed = Self::of_legs(&shift.removed, terms);
-        let added = Self::of_legs(&shift.added, terms);
+    pub fn shift(&mut self, shift: &Shift, costing: Costing) {
+        let removed = Self::of_legs(&shift.removed, costing);
+        let added = Self::of_legs(&shift.added, costing);
         self.active_keys += shift.active_keys;
         self.net += shift.net;
         self.issued += added.issued - removed.issued;
@@ -137,7 +137,7 @@ impl Flows {
         self.lots.sort_by(|one, other| (one.moment, &one.id).cmp(&(other.moment, &other.id)));
     }
 
-    fn of_legs(legs: &[(&Leg, Option<Price>)], terms: Terms) -> Self {
+    fn of_legs(legs: &[(&Leg, Option<Price>)], costing: Costing) -> Self {
         let mut flows = Self::default();
         for &(leg, price) in legs {
             let (Effect::Add(quantity) | Effect::Count(quantity)) = leg.effect;
@@ -145,9 +145,9 @@ impl Flows {
                 _ if leg.kind == MovementType::Issue => flows.issued += -quantity,
                 None => flows.unpriced += quantity,
                 Some(price) => {
-                    let layer = Layer::of_receipt(quantity, price, terms.decimals);
+                    let layer = Layer::of_receipt(quantity, price, costing.decimals);
                     flows.priced += layer;
-                    if terms.method == Method::Fifo {
+                    if costing.method == Method::Fifo {
                         flows.lots.push(Lot { moment: leg.moment, id: leg.id.clone(), layer });
                     }
                 }

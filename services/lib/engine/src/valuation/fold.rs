@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use refold_protocol::{Amount, Day, ItemState};
 
-use super::flows::{Flows, Shifts, Terms};
+use super::flows::{Costing, Flows, Shifts};
 use super::money::can_hold;
 use super::pool::Pool;
 use super::sheet::{Entry, Sheet};
@@ -29,7 +29,7 @@ pub(super) fn open(state: &mut ItemState) -> Result<Pool, Stop> {
     let decimals = state.opening_value.decimals();
     let pool = Pool::at(state.settings.unit_cost, state.opening, decimals);
     state.opening_value = Amount::new(pool.total.amount, decimals);
-    if can_hold(pool.total.amount, decimals) { Ok(pool) } else { Err(Stop::TooLarge(Day::FIRST)) }
+    if can_hold(pool.total.amount, decimals) { Ok(pool) } else { Err(Stop::OpeningTooLarge) }
 }
 
 impl<'a> Fold<'a> {
@@ -40,7 +40,7 @@ impl<'a> Fold<'a> {
 
     /// Folds the next page's days, as the commit leaves them. It may come out as several pages.
     pub fn page(&mut self, old: &Sheet) -> Result<Vec<Sheet>, Stop> {
-        let terms = Terms::of(self.state);
+        let costing = Costing::of(self.state);
         let days = self.flows(old)?;
         // Only the last page is cut as soon as it is full, or backdated days would leave a trail of tiny ones.
         let may_cut = old.days.last == Day::LAST || days.values().map(weight).sum::<usize>() > 2 * PAGE_WEIGHT;
@@ -57,7 +57,7 @@ impl<'a> Fold<'a> {
             }
             filled += weight(&flows);
             let revaluation = self.state.settings.revaluation_on(day);
-            let value = self.pool.run_day(day, &flows, revaluation, terms, &mut self.shelf)?;
+            let value = self.pool.run_day(day, &flows, revaluation, costing, &mut self.shelf)?;
             sheet.entries.push(Entry { day, flows, shelved: self.shelf.end_day(), value });
         }
         sheets.push(sheet);
@@ -66,12 +66,12 @@ impl<'a> Fold<'a> {
 
     /// Of each day that has a value.
     fn flows(&self, old: &Sheet) -> Result<BTreeMap<Day, Flows>, Damage> {
-        let terms = Terms::of(self.state);
+        let costing = Costing::of(self.state);
         let mut days: BTreeMap<_, _> = old.entries.iter().map(|entry| (entry.day, entry.flows.clone())).collect();
         for (day, shift) in self.shifts.0.range(old.days.days()) {
-            days.entry(*day).or_default().shift(shift, terms);
+            days.entry(*day).or_default().shift(shift, costing);
         }
-        if let Some((day, _)) = days.iter().find(|(_, flows)| !flows.is_sound(terms.method)) {
+        if let Some((day, _)) = days.iter().find(|(_, flows)| !flows.is_sound(costing.method)) {
             return Err(Damage::Values(*day));
         }
         days.retain(|_, flows| flows.active_keys > 0);

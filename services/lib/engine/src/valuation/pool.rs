@@ -5,7 +5,7 @@
 
 use refold_protocol::{Amount, Day, DayValue, Method, Quantity};
 
-use super::flows::{Flows, Terms};
+use super::flows::{Costing, Flows};
 use super::money::{Layer, can_hold, share};
 use super::shelf::{Place, Shelf};
 use super::stop::Stop;
@@ -40,7 +40,7 @@ impl Pool {
         day: Day,
         flows: &Flows,
         revaluation: Option<Quantity>,
-        Terms { method, decimals }: Terms,
+        Costing { method, decimals }: Costing,
         shelf: &mut Shelf,
     ) -> Result<DayValue, Stop> {
         let adjusted = flows.adjusted();

@@ -13,6 +13,7 @@ pub(crate) enum Stop {
     },
     Damaged(Damage),
     TooLarge(Day),
+    OpeningTooLarge,
 }
 
 impl From<Damage> for Stop {

@@ -160,6 +160,6 @@ fn damage(stop: Stop) -> Damage {
         Stop::Damaged(damage) => damage,
         Stop::NeedsPage(day) => Damage::NoPage(day),
         Stop::TooLarge(day) => Damage::Values(day),
-        Stop::NeedsHistory { .. } => Damage::Values(Day::FIRST),
+        Stop::NeedsHistory { .. } | Stop::OpeningTooLarge => Damage::Values(Day::FIRST),
     }
 }

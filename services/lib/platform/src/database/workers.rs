@@ -113,16 +113,16 @@ impl Workers {
 
     async fn check(&self, pool: &PgPool) -> sqlx::Result<()> {
         let groups = self.groups_down(pool).await?;
-        let mut db = pool.acquire().await?;
-        if groups.is_empty() || !citus::is_distributed(&mut db, self.schema).await? {
+        if groups.is_empty() || !citus::is_distributed(&mut *pool.acquire().await?, self.schema).await? {
             if self.outage.write().take().is_some() {
                 tracing::info!("every worker answers again");
             }
             return Ok(());
         }
 
+        let placements = self.placements(&mut *pool.acquire().await?, None).await?;
         let mut outage = Outage::default();
-        for Placement { id, name, group, worker } in self.placements(&mut db, None).await? {
+        for Placement { id, name, group, worker } in placements {
             if groups.contains(&group) {
                 outage.workers.insert(name, worker);
                 outage.unreachable_ids.insert(id);

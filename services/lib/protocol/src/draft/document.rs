@@ -24,9 +24,9 @@ pub struct IncomingDocument {
 }
 
 impl<'a> Draft<'a> {
-    pub const DOCUMENT_FIELDS: [&'static str; 7] =
+    const DOCUMENT_FIELDS: [&'static str; 7] =
         ["id", "revision", "occurred_at", "source", "reference", "note", "lines"];
-    pub const LINE_FIELDS: [&'static str; 12] = [
+    const LINE_FIELDS: [&'static str; 12] = [
         "line",
         "type",
         "item",
