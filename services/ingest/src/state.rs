@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
 use refold_platform::Problem;
 use refold_platform::database::Workers;
 use refold_platform::http::Streams;
@@ -41,8 +40,7 @@ impl Ingest {
         Ok(self.head(ledger).await?.valuation().is_some())
     }
 
-    /// Boxed, or every write's future would have room for a query that few of them make.
-    fn head<'a>(&'a self, ledger: &'a LedgerName) -> BoxFuture<'a, Result<Head, Problem>> {
-        Box::pin(async move { ledgers::head(&mut *self.pool.acquire().await?, ledger).await })
+    async fn head(&self, ledger: &LedgerName) -> Result<Head, Problem> {
+        ledgers::head(&mut *self.pool.acquire().await?, ledger).await
     }
 }

@@ -128,7 +128,7 @@ impl RecordQuery {
         };
         match ingest.writer.submit(ledger.clone(), write).await {
             Err(problem) if problem.code == "unknown_key" => {
-                Err(Box::pin(nearest::suggest(&ingest.pool, &ledger, problem)).await)
+                Err(nearest::suggest(&ingest.pool, &ledger, problem).await)
             }
             answer => answer,
         }

@@ -94,7 +94,7 @@ impl<'a> Intake<'a> {
             Err(Stop::Failed(problem)) => Err(problem),
             Err(Stop::Refused(problem)) if awaits_continue && self.bytes.is_empty() => Err(problem),
             Err(Stop::Refused(problem)) => {
-                Box::pin(self.discard_the_rest()).await;
+                self.discard_the_rest().await;
                 Err(problem)
             }
         }
@@ -127,7 +127,7 @@ impl<'a> Intake<'a> {
             if let Some(outgrown) = &mut self.share {
                 outgrown.shrink_to(2 * SMALL_BODY_BYTES);
             }
-            self.share = Some(Box::pin(budget.request(self.ledger, footprint(length))).await?);
+            self.share = Some(budget.request(self.ledger, footprint(length)).await?);
             self.start_lap();
         }
         self.bytes.reserve_exact(length - self.bytes.len());
@@ -149,7 +149,7 @@ impl<'a> Intake<'a> {
         tokio::select! {
             biased;
             chunk = self.chunks.next() => chunk.transpose().map_err(unreadable),
-            () = Box::pin(share.wanted_after(lap_end)) => Err(too_slow()),
+            () = share.wanted_after(lap_end) => Err(too_slow()),
         }
     }
 

@@ -44,7 +44,7 @@ impl Reads {
         let uri = request.uri().clone();
         let ledger = ledger_in(uri.path()).unwrap_or_default();
         let turn = match request.method().is_safe() {
-            true => Some(Box::pin(self.turn(ledger)).await?),
+            true => Some(self.turn(ledger).await?),
             false => None,
         };
         let response = next.run(request).await;
@@ -56,7 +56,7 @@ impl Reads {
         let (parts, body) = response.into_parts();
         let body = to_bytes(body, usize::MAX).await.map_err(Problem::internal)?;
         let body = match turn {
-            Some(turn) => Box::pin(turn.admit(body)).await,
+            Some(turn) => turn.admit(body).await,
             None => self.unread.admit_now(ledger, body)?,
         };
         Ok(Response::from_parts(parts, Body::from(body)))
