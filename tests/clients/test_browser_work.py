@@ -106,9 +106,9 @@ def test_an_amendment_is_previewed_with_closes_alerts_and_values_and_then_stored
 
 def test_a_corrected_price_changes_no_close_and_leads_to_the_items_value(stack, visit):
     turn_valuation_on(stack)
-    stack.write(movement("R3", "receipt", "2026-01-03", 50, revision=2, unit_cost=3))
+    stack.write({**movement("R3", "receipt", "2026-01-03", 50, revision=2), "unit_cost": 3})
     page = visit(BOLT)
-    expect(page.locator("#correction")).to_contain_text("It changed no close. A new price shows in the value of BOLT.")
+    expect(page.locator("#correction")).to_contain_text("no close. If it changed a price, see the value of BOLT.")
     page.locator("#correction").get_by_role("link", name="BOLT").click()
     assert rows(page, "#locations") == ["main 80 210.00"]
 

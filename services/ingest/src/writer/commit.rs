@@ -62,12 +62,13 @@ pub async fn commit(session: &mut Session<'_>, writes: &[&Write]) -> Result<Outc
 /// A long round leaves the writer's thread to the other ledgers, and to this commit's own pieces.
 fn decide(decision: Decision<'_>, loaded: Loaded, stores_in_pieces: bool) -> Result<Decision<'_>, Abort> {
     const LONG_ROUND: usize = 20_000;
-    const MOST_DAYS_IN_PAGE: usize = 64;
-    let days: usize = loaded.tails.iter().map(|(_, tail)| tail.pages.len() * MOST_DAYS_IN_PAGE).sum();
+    /// The days of a key's page. An item's page has fewer, and each is more work.
+    const PAGE_WORK: usize = 64;
+    let days: usize = loaded.tails.iter().map(|(_, tail)| tail.pages.len() * PAGE_WORK).sum();
     let legs: usize = loaded.legs.iter().map(|(_, _, legs)| legs.len()).sum();
     let rows = loaded.tails.iter().filter_map(|(_, tail)| tail.row.as_ref());
     let thresholds: usize = rows.map(|row| row.state.settings.threshold_changes.len()).sum();
-    let values: usize = loaded.item_tails.iter().map(|(_, tail)| tail.pages.len() * MOST_DAYS_IN_PAGE).sum();
+    let values: usize = loaded.item_tails.iter().map(|(_, tail)| tail.pages.len() * PAGE_WORK).sum();
     let is_long = loaded.revisions.len() + days + legs + thresholds + values > LONG_ROUND;
     if stores_in_pieces || is_long || !loaded.item_histories.is_empty() {
         tokio::task::block_in_place(|| decision.decide(loaded))

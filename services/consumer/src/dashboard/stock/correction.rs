@@ -92,7 +92,7 @@ impl Corrections {
                         (None, _) => {
                             "It changed no close."
                             @if let Some(item) = valued_item.filter(|_| correction.movement_count > 0) {
-                                " A new price shows in the value of " (links::item(visit, item)) "."
+                                " If it changed a price, see the value of " (links::item(visit, item)) "."
                             }
                         }
                         (Some(day), 1) => { "It changed the close of " span.day { (day) } "." }

@@ -1,4 +1,5 @@
-//! Valuing an item from its records: at first, in a rerun, when its method changes, and when its last conflict ends.
+//! Valuing an item from its records: if it had stock before valuation was on, in a rerun, when its method changes, and
+//! when its last conflict ends.
 
 use std::collections::BTreeMap;
 
