@@ -30,6 +30,7 @@ use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser};
 use refold_platform::ServiceName;
+use tokio::runtime::Runtime;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -89,13 +90,12 @@ enum Command {
     },
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     // Freed memory goes back within 10 ms, not a second. Otherwise one burst's peak stands on top of the last one's.
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10);
     let Cli { command, logging } = parse().unwrap_or_else(|error| error.exit());
     logging.start(matches!(command, Command::Ingest(_) | Command::Relay(_) | Command::Consumer(_)));
-    match run(command).await {
+    match runtime(&command).block_on(run(command)) {
         Ok(code) => code,
         Err(error) if show::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
@@ -103,6 +103,16 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn runtime(command: &Command) -> Runtime {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    // A ledger's commits run one after another on ingest's writer threads, and set its rate. Requests leave them a core.
+    if let Command::Ingest(_) = command {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        builder.worker_threads((cores - 1).max(1));
+    }
+    builder.enable_all().build().expect("a process can start a thread")
 }
 
 fn parse() -> Result<Cli, clap::Error> {
