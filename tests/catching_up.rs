@@ -9,13 +9,17 @@ const DAYS: i32 = 6_000;
 const FACTS: &str = "SELECT kind, item, day, version, withdrawn, close, cause_id, cause_revision, committed_at
                      FROM view.facts WHERE pass = (SELECT pass FROM view.ledgers) ORDER BY 1, 2, 3";
 
+async fn write_history(stack: &Stack, item: &str) {
+    let first: Day = "2000-01-01".parse().unwrap();
+    let receipts = (0..DAYS).map(|n| record(&format!("{item}{n} 1 receipt {item} {} 1", first.plus(n))));
+    stack.ingest.post("~/movements", receipts.collect()).await.ok();
+}
+
 /// Two keys of 6,000 days, a day of which is withdrawn, and three corrections of them all. That is 48,003 events
 /// about 12,002 facts, which take two batches.
 async fn write_and_correct(stack: &Stack) {
-    let first: Day = "2000-01-01".parse().unwrap();
     for item in ["A", "B"] {
-        let receipts = (0..DAYS).map(|n| record(&format!("{item}{n} 1 receipt {item} {} 1", first.plus(n))));
-        stack.ingest.post("~/movements", receipts.collect()).await.ok();
+        write_history(stack, item).await;
     }
     for revision in 2..=4 {
         let amended = ["A", "B"].map(|item| format!("{item}0 {revision} receipt {item} 2000-01-01 {revision}"));
@@ -56,6 +60,36 @@ async fn a_subscriber_gets_every_event_however_far_behind_it_is() {
     receiver.subscribe(&stack, "all", json!({ "max_events": 10_000 })).await;
     stack.until_subscription("all", |all| all["lag"] == 0).await;
     assert!(receiver.events("sequence").into_iter().eq((1..=48_003).map(|sequence| sequence.to_string())));
+}
+
+#[tokio::test]
+async fn a_burst_that_ends_while_the_view_catches_up_supersedes_what_is_still_unsent() {
+    const ITEMS: [&str; 4] = ["A", "B", "C", "D"];
+    let stack = Stack::start().await;
+    let correct_all = async |revision: u32| {
+        for item in ITEMS {
+            stack.write(&[&format!("{item}0 {revision} receipt {item} 2000-01-01 {revision}")]).await;
+        }
+    };
+    stack.write(&["first 1 receipt A 1999-12-31 1"]).await;
+    stack.until_subscription("view", |view| view["lag"] == 0).await;
+    steer(&stack, "pause").await;
+    for item in ITEMS {
+        write_history(&stack, item).await;
+    }
+    correct_all(2).await;
+
+    let lock = stack.db.hold("BEGIN; LOCK view.facts IN SHARE MODE").await;
+    steer(&stack, "resume").await;
+    let waiting = "pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'";
+    until("the first batch waits", async || stack.db.count(waiting).await > 0).await;
+    correct_all(3).await;
+    drop(lock);
+
+    stack.catch_up().await;
+    stack.passes().await;
+    let each_fact_twice = 2 * 4 * i64::from(DAYS);
+    assert!(events_taken(&stack.view).await < each_fact_twice);
 }
 
 /// The view has taken the first of two batches that leave events out, and the relay is dead.

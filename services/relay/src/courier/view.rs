@@ -11,7 +11,7 @@ use crate::sender::{Destination, Sent};
 use crate::store::held::Settlement;
 use crate::store::ledgers::{self, Head};
 use crate::store::{deletions, marks};
-use crate::superseded::Search;
+use crate::superseded::{Schedule, Search};
 
 impl Courier {
     /// A view that is more than a batch behind may be spared the events that later ones supersede.
@@ -21,14 +21,20 @@ impl Courier {
         self.view.superseded.take_if(|superseded| superseded.last.sequence <= cursor || !view_allows_it);
 
         let is_far_behind = head.sequence - cursor > self.held.max_events.into();
-        let is_due = self.view.searched_through <= cursor && self.pending_end().is_none();
+        let is_due = self.view.searches.is_due(cursor, head.sequence) && self.pending_end().is_none();
         if view_allows_it
             && is_far_behind
             && is_due
             && let Some(search) = Search::start(cursor, head.sequence)
         {
-            self.view.searched_through = search.through;
-            self.view.superseded = search.run(&self.relay.pool, self.held.ledger).await?;
+            let through = search.through;
+            let found = search.run(&self.relay.pool, self.held.ledger).await?;
+            let in_use = self.view.superseded.as_ref();
+            let better = found.filter(|found| in_use.is_none_or(|in_use| found.improves_on(in_use)));
+            self.view.searches.note(cursor, through, better.is_some());
+            if better.is_some() {
+                self.view.superseded = better;
+            }
         }
         Ok(())
     }
@@ -38,7 +44,7 @@ impl Courier {
         let through = self.held.sequence;
         // Whatever called for a probe may also have changed the events that were searched.
         self.view.superseded = None;
-        self.view.searched_through = 0;
+        self.view.searches = Schedule::default();
         self.view.time_zone = Some(head.time_zone.clone());
         // A deleted namesake goes first, so that its tokens never read this ledger.
         for deletion in deletions::undelivered(&self.relay.pool, Some(&head.name)).await? {

@@ -1,13 +1,13 @@
 //! What the view's courier knows of the view.
 
-use refold_protocol::{Position, Sequence, Zone};
+use refold_protocol::{Position, Zone};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::contact::Contact;
 use crate::heal::Healer;
 use crate::state::Relay;
 use crate::store::ledgers::Head;
-use crate::superseded::Superseded;
+use crate::superseded::{Schedule, Superseded};
 
 #[derive(Default)]
 pub struct ViewState {
@@ -19,8 +19,7 @@ pub struct ViewState {
     pub turn_to_probe: Option<OwnedSemaphorePermit>,
     /// The events that the next batches leave out.
     pub superseded: Option<Superseded>,
-    /// How far the last search for those went.
-    pub searched_through: Sequence,
+    pub searches: Schedule,
 }
 
 impl ViewState {
