@@ -121,6 +121,18 @@ async fn a_document_that_makes_an_amount_too_large_is_refused_by_its_lines_with_
 }
 
 #[tokio::test]
+async fn an_opening_that_is_worth_too_much_is_refused_as_the_opening_value() {
+    let stack = valued_stack().await;
+    stack.ingest.send("PATCH", "~/items", json!({ "item": "GOLD", "unit_cost": 100000000000000_u64 })).await.ok();
+    let opening = json!({ "item": "GOLD", "location": "main", "opening": 100000000000000_u64 });
+
+    let problem = stack.ingest.send("PATCH", "~/keys", opening).await.refused(422, "invalid_body");
+    assert_eq!(pluck(&problem["errors"], "field code"), ["opening too_large"]);
+    let detail = problem["errors"][0]["detail"].as_str().unwrap();
+    assert!(detail.contains(r#"the opening value of the item "GOLD""#), "{detail}");
+}
+
+#[tokio::test]
 async fn a_price_is_part_of_a_records_content_wherever_that_is_read() {
     let stack = valued_stack().await;
     stack.write(&["a 1 receipt BOLT 2026-01-01 2 unit_cost=1.25"]).await;
